@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.harness import Inputs, Row
-from exactrisk.show.style import COLOURS, new_axes, save
+from exactrisk.results.style import COLOURS, new_axes, save
 
 SUITES = ("goals", "large", "wide", "programs", "deterministic", "curves", "answers", "entropy", "sinkhorn")
 HEADER = "| Work | Seconds | Yardstick | Its seconds | Ratio | Goal | Result |\n|---|--:|---|--:|--:|--:|---|"

@@ -15,7 +15,7 @@ from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.files import PathLike
 from exactrisk.runtime.watch import Stopped, Watch
-from exactrisk.solvers.fast import solve_fast
+from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
 from exactrisk.threats.problem import problem
 
@@ -50,7 +50,7 @@ def solve(
         raise InputError(f"the {method} program is over randomized classifiers; leave out the method")
     seed = None if start is None else as_certificate(start)
     if deterministic:
-        from exactrisk.solvers.deterministic import DeterministicLedger
+        from exactrisk.solvers.deterministic.solver import DeterministicLedger
 
         ledger: Ledger = DeterministicLedger(threat.on(data))
     else:
@@ -62,7 +62,7 @@ def solve(
         if seed is not None and not deterministic:
             _resume(ledger, seed)
         if deterministic:
-            from exactrisk.solvers.deterministic import solve_deterministic
+            from exactrisk.solvers.deterministic.solver import solve_deterministic
 
             return solve_deterministic(ledger, seed)
         if method != "auto":

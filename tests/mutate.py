@@ -1,6 +1,6 @@
 """Mutation tests of the trusted base: make one small fault at a time in a copy, and see whether a test fails.
 
-    python tests/mutate.py exactrisk/proof/*.py --tests tests/test_checker.py tests/test_damage.py
+    python tests/mutate.py exactrisk/proof/*.py --tests tests/proof/test_checker.py tests/proof/test_damage.py
 
 It prints the mutants that survive. Each needs a new test, unless it changes only the speed or a
 message, or errs on the side of refusing.
@@ -91,7 +91,7 @@ def passes(arguments, seconds=None):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+", help="from the project's root; FILE:12,40 keeps to these lines")
-    parser.add_argument("--tests", nargs=argparse.REMAINDER, default=["tests/test_checker.py"], help="for pytest")
+    parser.add_argument("--tests", nargs=argparse.REMAINDER, default=["tests/proof/test_checker.py"], help="for pytest")
     arguments = parser.parse_args()
     for library in ("numpy", "scipy.sparse.csgraph", "highspy"):  # once, and not in every run
         import_module(library)

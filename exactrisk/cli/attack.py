@@ -7,7 +7,7 @@ from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.solve import add_run_options, solved
 from exactrisk.data.rationals import spell
 from exactrisk.results.attack_files import check_path
-from exactrisk.show.text import aligned, as_json, solution_lines, value
+from exactrisk.results.text import aligned, as_json, solution_lines, value
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,17 +4,17 @@ import argparse
 import json
 from pathlib import Path
 
-from exactrisk.analysis.audit import audit
-from exactrisk.analysis.audit_linear import LinearModel
-from exactrisk.analysis.audit_model import Model
-from exactrisk.analysis.population import proportion
+from exactrisk.certify.audit.audit import audit
+from exactrisk.certify.audit.display import audit_json, summary
+from exactrisk.certify.audit.linear import LinearModel
+from exactrisk.certify.audit.model import Model
+from exactrisk.certify.population import proportion
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import note
 from exactrisk.cli.solve import add_run_options, solved
 from exactrisk.data.rationals import listing
-from exactrisk.data.readers import read_arrays
 from exactrisk.errors import InputError
-from exactrisk.show.audits import audit_json, summary
+from exactrisk.io.readers import read_arrays
 
 ARRAYS = ["coef", "intercept", "classes"]
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.analysis.compare import DEFAULT_REGS, compare
-from exactrisk.analysis.sinkhorn import FORMS
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import ProgressLines, add_table_options, check_table_options, note, print_table, time_left
+from exactrisk.comparison.compare import DEFAULT_REGS, compare
+from exactrisk.comparison.display import comparison_figure, comparison_json, table
+from exactrisk.comparison.sinkhorn import FORMS
 from exactrisk.errors import InputError
-from exactrisk.show.comparisons import comparison_figure, comparison_json, table
-from exactrisk.show.style import check_picture_path, save
+from exactrisk.results.style import check_picture_path, save
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

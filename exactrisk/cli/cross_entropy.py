@@ -8,10 +8,10 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from exactrisk.analysis.cross_entropy import CrossEntropy, cross_entropy
+from exactrisk.certify.entropy.cross_entropy import CrossEntropy, cross_entropy
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import ProgressLines, finished
-from exactrisk.show.text import aligned, data_line, decimal
+from exactrisk.results.text import aligned, data_line, decimal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

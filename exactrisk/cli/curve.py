@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from exactrisk.analysis.curve import curve, record
-from exactrisk.analysis.steps import breakpoints
-from exactrisk.analysis.threshold import threshold
+from exactrisk.certify.curves.curve import curve, record
+from exactrisk.certify.curves.display import curve_json, table, threshold_json, verdict
+from exactrisk.certify.curves.steps import breakpoints
+from exactrisk.certify.curves.threshold import threshold
 from exactrisk.cli.options import add_budget_options, read_budgets
 from exactrisk.cli.output import (
     add_table_options,
@@ -17,9 +18,8 @@ from exactrisk.cli.output import (
     print_table,
 )
 from exactrisk.errors import InputError
+from exactrisk.results.style import check_picture_path, save
 from exactrisk.runtime.files import check_writable
-from exactrisk.show.curves import curve_json, table, threshold_json, verdict
-from exactrisk.show.style import check_picture_path, save
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from dataclasses import fields
 from typing import Any
 
 from exactrisk.data.dataset import DataOptions, Dataset
-from exactrisk.data.loading import list_instances, load
 from exactrisk.data.rationals import listing
+from exactrisk.io.loading import list_instances, load
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:

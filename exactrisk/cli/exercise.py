@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from exactrisk.analysis.exercises import RINGS, exercise
+from exactrisk.teach.exercises import RINGS, exercise
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import argparse
 from exactrisk.api import METHODS
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.runtime.files import check_writable
-from exactrisk.show.explain import FORMATS, IN_FULL, explain
+from exactrisk.teach.explain import FORMATS, IN_FULL, explain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,15 +2,15 @@
 
 import argparse
 
-from exactrisk.analysis.figures import experiment
-from exactrisk.analysis.sinkhorn import FORMS
 from exactrisk.cli.data_options import add_data_options, read_data
 from exactrisk.cli.options import read_list
 from exactrisk.cli.output import ProgressLines, note
+from exactrisk.comparison.experiments import experiment
+from exactrisk.comparison.figures import curves_figure, regions_figure
+from exactrisk.comparison.sinkhorn import FORMS
+from exactrisk.results.regions import check_planar
+from exactrisk.results.style import check_picture_path, save
 from exactrisk.runtime.files import check_writable, records_csv, write_text
-from exactrisk.show.figures import curves_figure, regions_figure
-from exactrisk.show.regions import check_planar
-from exactrisk.show.style import check_picture_path, save
 
 METRICS = ("l2", "linf", "l1")
 CLASSES, PER_CLASS = 4, 25

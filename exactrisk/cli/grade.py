@@ -4,11 +4,11 @@ import argparse
 import json
 import re
 
-from exactrisk.analysis.grade import grade
 from exactrisk.cli import FALSE_CERTIFICATE
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.data.rationals import excerpt, spell
 from exactrisk.errors import InputError
+from exactrisk.teach.grade import grade
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

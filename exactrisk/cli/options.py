@@ -54,7 +54,7 @@ def add_budget_options(parser: argparse.ArgumentParser) -> None:
 
 def read_budgets(arguments: argparse.Namespace) -> tuple[Dataset, list[Any] | None]:
     """The data, and the threats if any are listed."""
-    from exactrisk.analysis.budgets import read_threats
+    from exactrisk.certify.curves.budgets import read_threats
 
     if arguments.power is not None and arguments.tau is None:
         raise InputError("--power belongs to a penalty: give --tau in place of --eps, or leave it out")

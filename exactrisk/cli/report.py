@@ -4,14 +4,14 @@ import argparse
 import re
 from functools import partial
 
-from exactrisk.analysis.curve import curve
+from exactrisk.certify.curves.curve import curve
 from exactrisk.cli.options import add_budget_options, read_budgets
 from exactrisk.cli.output import finished
 from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
+from exactrisk.results.layout import Images
 from exactrisk.runtime.files import check_writable
-from exactrisk.show.layout import Images
-from exactrisk.show.report import report
+from exactrisk.teach.report.page import report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import finished
 from exactrisk.data.dataset import Dataset
 from exactrisk.results.solution import Solution
+from exactrisk.results.text import aligned, as_json, solution_lines
 from exactrisk.runtime.files import check_writable
-from exactrisk.show.text import aligned, as_json, solution_lines
 from exactrisk.threats import Threat
 
 
@@ -46,8 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
         check_writable(arguments.certificate)
     data, threat = read_problem(arguments)
     if arguments.confidence is not None:
-        from exactrisk.analysis.population import population_bound, sampling_margin
-        from exactrisk.show.audits import population_json, population_lines
+        from exactrisk.certify.audit.display import population_json, population_lines
+        from exactrisk.certify.population import population_bound, sampling_margin
 
         sampling_margin(data, arguments.confidence)  # refuses unequal weights before the work
     solution = solved(arguments, data, threat, method=arguments.method, deterministic=arguments.deterministic)

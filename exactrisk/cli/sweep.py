@@ -2,8 +2,8 @@
 
 import argparse
 
-from exactrisk.analysis.budgets import choose_budgets
-from exactrisk.analysis.sweep import sweep
+from exactrisk.certify.curves.budgets import choose_budgets
+from exactrisk.certify.curves.sweep import sweep
 from exactrisk.cli.options import add_budget_options, read_budgets
 from exactrisk.cli.output import add_table_options, check_table_options, print_table
 from exactrisk.threats.metric import Metric

@@ -5,9 +5,10 @@ import json
 
 from exactrisk.cli.data_options import add_data_options, announce, given_options
 from exactrisk.errors import CertificateError
+from exactrisk.io.verify import load_as_recorded
 from exactrisk.proof.certificate import Certificate
-from exactrisk.proof.verify import confirm, load_as_recorded
-from exactrisk.show.text import aligned, as_json, statement
+from exactrisk.proof.verify import confirm
+from exactrisk.results.text import aligned, as_json, statement
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

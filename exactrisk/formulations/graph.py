@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.lp.witnesses import Finder
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import interruptible
 from exactrisk.threats import Threat
 from exactrisk.threats.base import Geometry
 from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
+from exactrisk.witnesses.finder import Finder
 
 BYTES_PER_EDGE = 600
 

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from exactrisk.data.rationals import Rationals
-from exactrisk.lp.witnesses import Finder
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.check import attack_bound, potentials_bound
 from exactrisk.results.plans import as_attack, pooled_weights
 from exactrisk.runtime.watch import current
 from exactrisk.threats.base import Conflicts, Geometry, Pairs, Witnesses
 from exactrisk.threats.groups import Group, Groups
+from exactrisk.witnesses.finder import Finder
 
 
 class CheckedAttack(NamedTuple):

@@ -52,21 +52,21 @@ class Solution(Proof):
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """The points and the attack, as `plot_attack` draws them."""
-        from exactrisk.show.plots import plot_attack
+        from exactrisk.results.plots import plot_attack
 
         return plot_attack(self, ax, **options)
 
     def _lines(self) -> list[tuple[str, str]]:
-        from exactrisk.show.text import summary_lines
+        from exactrisk.results.text import summary_lines
 
         return summary_lines(self)
 
     def __str__(self) -> str:
-        from exactrisk.show.text import aligned
+        from exactrisk.results.text import aligned
 
         return aligned(self._lines())
 
     def _repr_html_(self) -> str:
-        from exactrisk.show.text import html_table
+        from exactrisk.results.text import html_table
 
         return html_table(self._lines(), heading=False)

@@ -1,1 +1,0 @@
-"""Questions built on `solve`: curves, audits, comparisons, grading and cross-entropy."""

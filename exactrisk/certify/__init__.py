@@ -1,0 +1,1 @@
+"""Certifying the optimal risk on your own data: curves, audits and cross-entropy."""

@@ -1,0 +1,1 @@
+"""A model, or a claim about one, beside the optimum."""

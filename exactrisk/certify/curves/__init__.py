@@ -1,0 +1,1 @@
+"""The optimal risk at many budgets."""

@@ -1,0 +1,1 @@
+"""The least cross-entropy under attack."""

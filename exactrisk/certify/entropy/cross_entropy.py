@@ -1,0 +1,120 @@
+"""The least cross-entropy of any classifier under attack (Bhagoji et al. 2021; Dai et al. 2023)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context
+from fractions import Fraction
+from typing import Any
+
+from exactrisk.api import Interrupted, Progress
+from exactrisk.certify.entropy.columns import solve_by_columns
+from exactrisk.certify.entropy.cuts import solve_by_cuts
+from exactrisk.certify.entropy.ledger import EntropyLedger
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.rationals import Array, Rationals, float_above, float_below
+from exactrisk.errors import InputError, LimitError, SolverError
+from exactrisk.results.ledger import Ledger
+from exactrisk.runtime.watch import Stopped, Watch, tick
+from exactrisk.solvers.randomized.greedy import stack_classes
+from exactrisk.threats import Threat
+from exactrisk.threats.groups import Groups
+from exactrisk.threats.problem import problem
+
+DIGITS = 12  # of a bound; later ones would only show the last steps of the solver
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossEntropy:
+    """Proved bounds in nats, rounded outward. `status` is "converged" (within 1e-9) or "bounded".
+
+    `potentials` satisfy (3.13) and prove `upper`. `masses` on `groups` that can meet prove `lower`; a row
+    there stands for all rows with its point and label.
+    """
+
+    lower: float
+    upper: float
+    status: str
+    potentials: Rationals
+    groups: Groups
+    masses: Rationals
+    data: Dataset
+    threat: Threat
+    seconds: float
+    notes: tuple[str, ...] = ()
+
+    @property
+    def gap(self) -> float:
+        return float_above(Fraction(self.upper) - Fraction(self.lower))
+
+    @property
+    def probabilities(self) -> Array:
+        """For each row, the probability that the classifier gives its label anywhere in its ball."""
+        return self.potentials.floats()
+
+    def __repr__(self) -> str:
+        return f"<CrossEntropy {self.status}: between {self.lower!r} and {self.upper!r} nats>"
+
+
+def cross_entropy(
+    X: Any,
+    y: Any = None,
+    threat: Threat | None = None,
+    *,
+    weights: Any = None,
+    priors: Any = None,
+    time_limit: float | None = None,
+    progress: Progress | None = None,
+) -> CrossEntropy:
+    """The minimum of -sum w_i log g_i under (3.13), for a threat whose moves are free or impossible.
+
+    The arguments are those of `solve`. A `time_limit` gives the bounds proved so far.
+    """
+    watch = Watch(time_limit)
+    data, threat = problem(X, y, threat, weights, priors)
+    geometry = threat.on(data)
+    if not geometry.hard:
+        raise InputError(
+            f"cross-entropy needs moves that are free or impossible, unlike those of the {threat.describe()}; "
+            "use a ball"
+        )
+    ledger = EntropyLedger(geometry)
+
+    def heartbeat() -> None:
+        if progress:
+            progress(watch.elapsed, watch.stage, ledger.lower, ledger.upper)
+
+    notes, interrupted = [], False
+    try:
+        watch.run(lambda: _close(ledger), heartbeat)
+    except Stopped as stop:
+        notes, interrupted = [f"{stop} during {watch.stage}"], stop.interrupted
+    except (LimitError, SolverError, MemoryError) as error:
+        notes = [f"stopped during {watch.stage}: {str(error) or 'memory limit'}"]
+    status = "converged" if ledger.closed else "bounded"
+    (lower, groups, masses), (upper, potentials) = ledger.dual, ledger.primal
+    bounds = _below(lower), 0.0 - _below(-upper)
+    result = CrossEntropy(*bounds, status, potentials, groups, masses, data, threat, watch.elapsed, tuple(notes))
+    if interrupted:
+        raise Interrupted(result)  # type: ignore[arg-type]
+    return result
+
+
+def _below(bound: Fraction) -> float:
+    short = Context(DIGITS, ROUND_FLOOR).divide(bound.numerator, bound.denominator)
+    return min(float(short), float_below(bound))
+
+
+def _close(ledger: EntropyLedger) -> None:
+    data = ledger.data
+    present = data.class_weights.numerators > 0
+    if present.sum() == 1:
+        return
+    # Where the budget joins everything the priors are optimal, and the conflicts might not fit in memory.
+    balanced = Ledger(ledger.geometry.threat.on(data.with_priors(present.astype(int))))
+    stack_classes(balanced)
+    if balanced.lower == balanced.upper:
+        ledger.offer_multipliers(balanced.attack.groups, balanced.attack.masses)
+        return
+    tick("conflicts")
+    (solve_by_cuts if present.sum() == 2 else solve_by_columns)(ledger)

@@ -1,0 +1,1 @@
+"""Approximations beside the exact answer. The name `compare` belongs to the function."""

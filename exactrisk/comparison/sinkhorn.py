@@ -1,0 +1,200 @@
+"""`sinkhorn`: the entropic estimate of the risk, and the bounds that it proves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from exactrisk.api import Interrupted, Progress, run
+from exactrisk.comparison.bounds import offer_raised, offer_rounded
+from exactrisk.comparison.ghost import Ghost
+from exactrisk.comparison.scaling import Iterate, Scaling
+from exactrisk.comparison.strata import Plan, Strata
+from exactrisk.data.numbers import exact
+from exactrisk.data.rationals import Array, excerpt, float_below
+from exactrisk.errors import InputError
+from exactrisk.results.ledger import Ledger
+from exactrisk.results.solution import Solution
+from exactrisk.runtime.watch import Watch, interruptible, tick
+from exactrisk.threats import Threat
+from exactrisk.threats.problem import problem
+
+FORMS = ("strata", "mot")
+REGS = (1e-9, 1e6)  # below this, the rounding of a potential shows in the masses
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SinkhornSolution(Solution):
+    """Proved bounds, with the raw floats that they were made from."""
+
+    reg: float
+    plan: Plan
+    raw_potentials: Array
+    converged: bool  # the plan is at `reg`, and every marginal is within the tolerance
+    iterations: int
+    marginal_error: float  # the largest, relative to the weight
+    coupling: Array | None = None  # the tensor of (1.2), for the form "mot"
+
+    @property
+    def estimate(self) -> float:
+        """1 minus the plan's cost in (3.6), without the entropy. It is not a proved bound."""
+        return 1 - self.plan.cost
+
+    @property
+    def potentials(self) -> Array:  # type: ignore[override]
+        """The raw g, one float a row. The repaired ones are in `certificate.potentials`."""
+        return self.raw_potentials
+
+    def _lines(self) -> list[tuple[str, str]]:
+        from exactrisk.comparison.display import sinkhorn_lines
+
+        return sinkhorn_lines(self)
+
+
+def sinkhorn(
+    X: Any,
+    y: Any = None,
+    threat: Threat | None = None,
+    *,
+    reg: Any = 0.01,
+    form: str = "strata",
+    weights: Any = None,
+    priors: Any = None,
+    largest: int | None = None,
+    tolerance: Any = 1e-9,
+    max_iterations: int = 2000,
+    time_limit: float | None = None,
+    progress: Progress | None = None,
+) -> SinkhornSolution:
+    """Solve (3.6), or with `form="mot"` (1.2), with an entropy of weight `reg`, and prove what follows.
+
+    It has converged when each marginal is within `tolerance` of its weight, relatively.
+    `largest` caps the size of the plan's groups; the bounds are still for the true risk.
+    """
+    watch = Watch(time_limit)
+    data, threat = problem(X, y, threat, weights, priors)
+    check_form(form, largest)
+    _check_count(max_iterations, "max_iterations")
+    job = _Job(Ledger(threat.on(data)), read_reg(reg), _between(tolerance, "tolerance", 1e-15, 1))
+    try:
+        proved = run(job.ledger, lambda: job(form, largest, max_iterations), watch, "sinkhorn", progress)
+    except Interrupted as stop:
+        raise Interrupted(job.result(stop.solution, largest)) from None
+    return job.result(proved, largest)
+
+
+def entropic_problem(
+    X: Any,
+    y: Any = None,
+    threat: Threat | None = None,
+    *,
+    form: str = "strata",
+    weights: Any = None,
+    priors: Any = None,
+    largest: int | None = None,
+    reg: Any = None,
+) -> Strata | Ghost:
+    """The `.costs` and `.marginals` that `sinkhorn` works on, for another solver.
+
+    Under a penalty, `reg` leaves out the groups that get no mass at that regularization or below.
+    """
+    data, threat = problem(X, y, threat, weights, priors)
+    check_form(form, largest)
+    ledger, reg = Ledger(threat.on(data)), None if reg is None else read_reg(reg)
+    return interruptible(lambda: _listed(ledger, form, reg, largest))
+
+
+def read_reg(reg: Any) -> float:
+    return _between(reg, "reg", *REGS)
+
+
+def check_form(form: str, largest: int | None) -> None:
+    if form not in FORMS:
+        raise InputError(f"the form must be {' or '.join(FORMS)}, not {excerpt(form)}")
+    if largest is not None:
+        _check_count(largest, "largest")
+        if form == "mot":
+            raise InputError("the ghost tensor has groups of every size; leave out largest")
+
+
+def _between(number: Any, name: str, low: float, high: float) -> float:
+    value = exact(number, name)
+    if not low / 2 <= float_below(value) <= 2 * high or not low <= float(value) <= high:
+        raise InputError(f"{name} must be between {low:g} and {high:g}, not {excerpt(number)}")
+    return float(value)
+
+
+def _check_count(count: Any, name: str) -> None:
+    if not isinstance(count, Integral) or int(count) < 1:
+        raise InputError(f"{name} must be a whole number, 1 or more, not {excerpt(count)}")
+
+
+def _listed(ledger: Ledger, form: str, reg: float | None, largest: int | None) -> Strata | Ghost:
+    return Ghost.of(ledger) if form == "mot" else Strata.of(ledger, reg, largest)
+
+
+@dataclass
+class _Job:
+    """A run, whose latest iterate outlives a deadline."""
+
+    ledger: Ledger
+    reg: float
+    tolerance: float
+    latest: tuple[int, Iterate] | None = None
+    program: Strata | Ghost = field(init=False)
+    scaling: Scaling = field(init=False)
+
+    def __call__(self, form: str, largest: int | None, max_iterations: int) -> None:
+        self.program = _listed(self.ledger, form, self.reg, largest)
+        tick("Sinkhorn iterations")
+        self.scaling = self.program.scaling()
+        self.program.plan(self.scaling.prices * 0)  # its set-up must not fall after a deadline
+        # Half the tolerance is kept for the rounding of the masses when they are computed afresh.
+        iterates = self.scaling.iterates(self.reg, self.tolerance / 2)
+        for count, state in enumerate(islice(iterates, max_iterations), 1):
+            self.latest = count, state
+            if self.ledger.checkpoint_is_due():
+                with self.ledger.checkpoint():
+                    self._prove(state)
+                tick("Sinkhorn iterations")
+        self._prove(state)
+
+    def _prove(self, state: Iterate) -> None:
+        offer_rounded(self.ledger, self.program.plan(self.scaling.masses(state)))
+        guesses = map(self.program.potentials, (state.potentials, state.limit))
+        offer_raised(self.ledger, self.program.strata, guesses)
+
+    def result(self, proved: Solution, largest: int | None) -> SinkhornSolution:
+        data, notes, coupling = proved.data, list(proved.notes), None
+        if (latest := self.latest) is None:
+            count, error, converged = 0, 0.0, False
+            plan, potentials = Plan.at_rest(data), np.zeros(len(data))
+            notes.append("not converged: Sinkhorn had not begun, so its plan moves nothing")
+        else:
+            count, state = latest
+            masses = self.scaling.masses(state)
+            plan, potentials = self.program.plan(masses), self.program.potentials(state.potentials)
+            error = self.scaling.error(masses)
+            if not (converged := state.reg == self.reg and error <= self.tolerance):
+                notes.append(
+                    f"not converged: after {count:,} iterations the plan is at reg = {state.reg:.3g}, "
+                    f"and a marginal is off by {error:.2g} of its weight"
+                )
+            if isinstance(self.program, Ghost):
+                coupling = self.program.coupling(masses)
+        if largest is not None and largest < len(data.classes):
+            notes.append(f"the estimate is of L*({largest}), which can be below the risk; the bounds hold")
+        return SinkhornSolution(
+            **vars(replace(proved, notes=tuple(notes))),
+            reg=self.reg,
+            plan=plan,
+            raw_potentials=potentials,
+            converged=converged,
+            iterations=count,
+            marginal_error=error,
+            coupling=coupling,
+        )

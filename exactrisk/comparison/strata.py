@@ -1,0 +1,165 @@
+"""The entropic form of (3.6): minimize sum (1 + c_G) m_G + reg sum m_G (log m_G - 1) under its marginals."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse
+
+from exactrisk.comparison.scaling import Scaling
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.rationals import Array
+from exactrisk.errors import InputError, LimitError
+from exactrisk.formulations.groups import all_groups
+from exactrisk.results.ledger import Ledger
+from exactrisk.runtime.memory import reserve
+from exactrisk.threats import Penalty
+from exactrisk.threats.groups import Group, Groups
+
+REMEDY = "Lower the budget, use fewer rows, or cap the size of a group (largest); solve needs no such list."
+LIGHTEST = 1e-200
+NEGLIGIBLE = 30  # a mass below exp(-30) of a weight is left out
+
+
+def float_weights(data: Dataset) -> Array:
+    weights = data.weights.floats()
+    for row in np.flatnonzero((weights < LIGHTEST) & (data.weights.numerators > 0))[:1]:
+        raise LimitError(f"Sinkhorn works in floats, and the weight of row {row} is below {LIGHTEST:g}; use solve")
+    return weights
+
+
+def two_sides(data: Dataset) -> tuple[Array, Array]:
+    """The rows of the first class and of the second: the rows and the columns of a transport matrix."""
+    if len(data.classes) != 2:
+        raise InputError(f"a transport matrix is for two classes, and the data has {len(data.classes)}")
+    first, second = (np.flatnonzero(data.labels == label) for label in (0, 1))
+    reserve(8 * len(first) * len(second), "the dense matrix", "Use the list of groups.")
+    return first, second
+
+
+def _bordered(data: Dataset, groups: Groups, values: Array, elsewhere: float) -> Array:
+    """A value for each group, as a matrix whose last column and last row hold the points that stay."""
+    sides = two_sides(data)
+    matrix = np.full([len(side) + 1 for side in sides], elsewhere)
+    place = np.empty(len(data), np.int64)
+    for side in sides:
+        place[side] = np.arange(len(side))
+    cells = np.full((2, len(groups)), -1)
+    cells[data.labels[groups.rows], groups.owners] = place[groups.rows]
+    matrix[cells[0], cells[1]] = values
+    return matrix
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Mapping[Group, float]):
+    """Float masses m_G of (3.6). As a mapping, it leads from a group's sorted rows to its mass."""
+
+    data: Dataset
+    groups: Groups
+    masses: Array
+    costs: Array  # 1 + c_G
+
+    @classmethod
+    def at_rest(cls, data: Dataset) -> Plan:
+        return cls(data, Groups.columns(np.arange(len(data))), data.weights.floats(), np.ones(len(data)))
+
+    @property
+    def cost(self) -> float:
+        return float(self.masses @ self.costs)
+
+    @property
+    def marginals(self) -> Array:
+        """Each row's total mass."""
+        return np.bincount(self.groups.rows, self.masses[self.groups.owners], len(self.data))
+
+    def matrix(self) -> Array:
+        """For two classes: the masses of the pairs, then a last column and row for the mass that stays."""
+        return _bordered(self.data, self.groups, self.masses, 0.0)
+
+    @cached_property
+    def _by_group(self) -> dict[Group, float]:
+        return dict(zip(self.groups, self.masses.tolist(), strict=True))
+
+    def __getitem__(self, group: Group) -> float:
+        return self._by_group[tuple(sorted(group))]
+
+    def __iter__(self) -> Iterator[Group]:
+        return iter(self.groups)
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __repr__(self) -> str:
+        return f"<Plan: {len(self):,} groups, cost {self.cost:.9g}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Strata:
+    """The costs and the marginals of (3.6), in floats. Rows without weight are in no group."""
+
+    data: Dataset
+    groups: Groups
+    costs: Array  # 1 + c_G
+    marginals: Array  # w, one a row
+
+    @classmethod
+    def of(cls, ledger: Ledger, reg: float | None, largest: int | None) -> Strata:
+        """Every group. Under a penalty, `reg` leaves out those whose entropic mass is `NEGLIGIBLE`.
+
+        A group that costs d more than two parts of it has exp(-d / reg) times the product of their
+        masses. So the groups to keep are those that are useful under a penalty milder by `factor`.
+        """
+        data, threat, factor = ledger.data, ledger.geometry.threat, Fraction(1)
+        weights, trimmed = float_weights(data), False
+        if isinstance(threat, Penalty) and reg is not None:
+            trimmed = True
+            factor += Fraction(math.ceil(1000 * NEGLIGIBLE * reg), 1000)
+            ledger = Ledger(Penalty(threat.tau * factor, threat.power, threat.metric).on(data))
+        rows = np.flatnonzero(weights)
+        groups, costs = all_groups(ledger, largest, rows=rows, useful_only=trimmed, remedy=REMEDY)
+        # A cost past the range of floats is as good as infinite.
+        capped = np.minimum(costs.numerators, 10**15 * costs.denominator)
+        return cls(data, groups, 1 + float(factor) * (capped / costs.denominator).astype(float), weights)
+
+    def __repr__(self) -> str:
+        return f"<Strata: {len(self.groups):,} groups of {len(self.data):,} rows>"
+
+    def incidence(self) -> scipy.sparse.csc_array:
+        """A in the constraint A m = w: one row a point, one column a group."""
+        entries = np.ones(len(self.groups.rows)), self.groups.rows, self.groups.starts
+        return scipy.sparse.csc_array(entries, (len(self.data), len(self.groups)))
+
+    def transport(self) -> tuple[Array, Array, Array]:
+        """For two classes: marginals a and b and costs M, whose optimal transport costs 1 minus the risk.
+
+        A dummy ends each side, with the other side's total weight. Pairs that cannot meet cost 2,
+        as their points do alone.
+        """
+        first, second = (self.marginals[side] for side in two_sides(self.data))
+        costs = _bordered(self.data, self.groups, self.costs, 2.0)
+        costs[-1, :] = costs[:, -1] = 1
+        costs[-1, -1] = 0
+        return np.append(first, second.sum()), np.append(second, first.sum()), costs
+
+    @property
+    def strata(self) -> Strata:
+        return self
+
+    def scaling(self) -> Scaling:
+        weighted = self.marginals > 0
+        local = Groups(self.groups.starts, (np.cumsum(weighted) - 1)[self.groups.rows])
+        return Scaling(local, self.costs, self.marginals[weighted], self.data.labels[weighted])
+
+    def plan(self, masses: Array) -> Plan:
+        return Plan(self.data, self.groups, masses, self.costs)
+
+    def potentials(self, scaled: Array) -> Array:
+        """One a row, from those of `scaling`."""
+        potentials = np.zeros(len(self.data))
+        potentials[self.marginals > 0] = scaled
+        return potentials

@@ -1,0 +1,1 @@
+"""The optimum over classifiers that do not randomize: branch and bound."""

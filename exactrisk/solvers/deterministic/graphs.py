@@ -1,0 +1,71 @@
+"""A piece of the conflict graph, and heavy sets of its rows in which no two conflict."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from exactrisk.data.rationals import Array, Rationals
+from exactrisk.solvers.graph.crowns import Crown, adjacency, find_crown
+from exactrisk.threats.base import Conflicts, Pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """The conflicts among `rows`, which ascend. Every other array counts rows by their place in these."""
+
+    rows: Array
+    pairs: Pairs
+    weights: Rationals
+    labels: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def among(self, mask: Array) -> Graph:
+        place = (np.cumsum(mask) - 1).astype(np.int32)
+        first, second, values = self.conflicts.among(mask).pairs
+        pairs = Pairs(place[first], place[second], values)
+        return Graph(self.rows[mask], pairs, self.weights.take(mask), self.labels[mask])
+
+    @property
+    def conflicts(self) -> Conflicts:
+        return Conflicts(np.ones(len(self), dtype=bool), self.pairs)
+
+    @cached_property
+    def matrix(self) -> Any:
+        return adjacency(self.pairs.first, self.pairs.second, len(self))
+
+    def neighbours(self, place: int) -> Array:
+        return self.matrix.indices[self.matrix.indptr[place] : self.matrix.indptr[place + 1]]
+
+    def weight(self, mask: Array | slice) -> int:
+        """As a numerator."""
+        return sum(self.weights.numerators[mask])
+
+    def crown(self) -> Crown:
+        return find_crown(self.conflicts, self.weights, self.labels)
+
+    def greedy(self, preference: Array) -> Array:
+        """Take each row in turn, the most preferred first, unless it conflicts with one taken."""
+        free = np.ones(len(self), dtype=bool)
+        for place in np.argsort(-preference, kind="stable").tolist():
+            if free[place]:
+                free[self.neighbours(place)] = False
+        return free
+
+    def fuse(self, chosen: Array, rival: Array) -> Array:
+        """The heaviest set within two sets. Their union is bipartite, so one minimum cut finds it."""
+        return find_crown(self.conflicts.among(chosen | rival), self.weights, rival).winners
+
+    def improve(self, chosen: Array) -> Array:
+        """Fuse the set with each class in turn, until none adds weight."""
+        while True:
+            before = self.weight(chosen)
+            for label in np.unique(self.labels):
+                chosen = self.fuse(chosen, self.labels == label)
+            if self.weight(chosen) == before:
+                return chosen

@@ -1,0 +1,1 @@
+"""Flows on the conflict graph."""

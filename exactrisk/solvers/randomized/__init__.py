@@ -1,0 +1,1 @@
+"""The optimum over all classifiers: column generation."""

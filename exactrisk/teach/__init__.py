@@ -1,0 +1,1 @@
+"""Teaching duality: explanations, exercises, grading and the report."""

@@ -1,0 +1,129 @@
+"""What a student's attack or potentials prove, or which constraint they break."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactrisk.api import solve
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.numbers import read
+from exactrisk.data.rationals import Rationals, brief, excerpt
+from exactrisk.errors import CertificateError, InputError
+from exactrisk.proof.check import attack_bound, potentials_bound
+from exactrisk.results.given import read_plan
+from exactrisk.results.solution import Solution
+from exactrisk.runtime.watch import interruptible
+from exactrisk.threats import Threat
+from exactrisk.threats.base import Geometry
+from exactrisk.threats.groups import Groups
+from exactrisk.threats.problem import problem
+from exactrisk.witnesses.finder import Finder
+
+
+class Flaw(NamedTuple):
+    """A broken constraint: of (3.6) if `part` is "attack", and of (3.13) if it is "potentials"."""
+
+    part: str
+    rows: tuple[int, ...]
+    message: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grade:
+    """`lower` is what the attack proves and `upper` what the potentials do: None if missing or flawed."""
+
+    lower: Fraction | None
+    upper: Fraction | None
+    flaws: tuple[Flaw, ...]
+    geometry: Geometry = field(repr=False)
+
+    @property
+    def valid(self) -> bool:
+        return not self.flaws
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    @property
+    def status(self) -> str:
+        """One of "invalid", "optimal" (the two bounds meet) and "bounded"."""
+        if self.flaws:
+            return "invalid"
+        return "optimal" if self.lower == self.upper else "bounded"
+
+    @cached_property
+    def solution(self) -> Solution:
+        """The true answer, to tell how good a bound is."""
+        return solve(self.geometry.data, self.geometry.threat)
+
+    def __repr__(self) -> str:
+        lines = [f"Not accepted ({flaw.part}): {flaw.message}." for flaw in self.flaws]
+        if self.lower is not None:
+            lines.append(f"The attack proves that the optimal risk is at least {brief(self.lower)}.")
+        if self.upper is not None:
+            lines.append(f"The potentials prove that the optimal risk is at most {brief(self.upper)}.")
+        if self.lower is not None and self.upper is not None:
+            gap = self.upper - self.lower
+            lines.append(f"A gap of {brief(gap)} remains." if gap else "The bounds meet, so both are optimal.")
+        return "\n".join(lines)
+
+
+def grade(
+    X: Any,
+    y: Any = None,
+    threat: Threat | None = None,
+    *,
+    attack: Any = None,
+    potentials: Any = None,
+    weights: Any = None,
+    priors: Any = None,
+) -> Grade:
+    """Check an attack, potentials or both in exact arithmetic. A wrong answer is a result, not an error.
+
+    `attack` lists (rows, mass), or maps rows to masses; weight that it does not use stays in place.
+    `potentials` are g of (3.13), one a row. Rows count from 0, and the weights add up to 1.
+    """
+    data, threat = problem(X, y, threat, weights, priors)
+    if attack is None and potentials is None:
+        raise InputError("there is nothing to grade: give an attack, potentials or both")
+    geometry, flaws = threat.on(data), []
+
+    def proved(part: str, check: Callable[..., Fraction], *answer: Any) -> Fraction | None:
+        try:
+            return interruptible(lambda: check(geometry, *answer, Finder(geometry)))
+        except CertificateError as error:
+            flaws.append(Flaw(part, error.rows, str(error)))
+            return None
+
+    lower = None if attack is None else proved("attack", attack_bound, *_read_attack(data, attack))
+    upper = None if potentials is None else proved("potentials", potentials_bound, _read_potentials(data, potentials))
+    return Grade(lower, upper, tuple(flaws), geometry)
+
+
+def _read_attack(data: Dataset, attack: Any) -> tuple[Groups, Rationals]:
+    groups, given = read_plan(data, attack)
+    masses = _vector(given, len(groups), "the masses", "group") if given else Rationals.of([])
+    unused = data.weights - groups.coverage(masses, len(data))
+    staying = np.flatnonzero(unused.numerators > 0)
+    return Groups.join([groups, Groups.columns(staying)]), Rationals.join([masses, unused.take(staying)])
+
+
+def _read_potentials(data: Dataset, potentials: Any) -> Rationals:
+    if isinstance(potentials, Mapping):
+        for row in potentials.keys() - set(range(len(data))):
+            raise InputError(f"the potentials name row {excerpt(row)}, and the rows are 0 to {len(data) - 1}")
+        potentials = [potentials.get(row, 0) for row in range(len(data))]
+    return _vector(potentials, len(data), "the potentials", "row")
+
+
+def _vector(numbers: Any, count: int, name: str, owner: str) -> Rationals:
+    array = read(numbers, name)
+    if array.values.shape != (count,):
+        raise InputError(f"{name} need {count:,} numbers, one a {owner}; their shape is {array.values.shape}")
+    return array.rationals()

@@ -1,0 +1,1 @@
+"""The five definitions of a classifier's adversarial risk (Pydi and Jog)."""

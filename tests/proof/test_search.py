@@ -1,0 +1,155 @@
+"""The search never misses a violated group that has no violated part, interpreted or compiled."""
+
+import random
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+import oracle
+import pytest
+from cases import BALLS, EXACT_PENALTIES, Case, random_cases
+
+from exactrisk.data.rationals import Rationals
+from exactrisk.proof.search import Effort, Search, levels
+from exactrisk.runtime.kernels import Kernel
+from exactrisk.threats import Ball, Penalty
+from exactrisk.threats.groups import Groups
+from exactrisk.witnesses.finder import Finder
+
+KINDS = [*BALLS, "hamming", "finite", *EXACT_PENALTIES, ("hamming", 2), ("l2", 1), ("l2", 3), ("l1", 2), ("linf", 1.5)]
+HAIR = Fraction(1, 10**20)
+
+
+@pytest.fixture(autouse=True)
+def interpreted(monkeypatch):
+    monkeypatch.setattr(Kernel, "interprets", lambda *_: True)
+
+
+def named(case, potentials, effort=None, **options):
+    geometry = case.threat.on(case.data)
+    search = Search(geometry, geometry.conflicts(np.arange(len(case.y))), levels(Rationals.of(potentials)))
+    return {tuple(sorted(group)) for batch in search.batches(effort, **options) for group in batch}
+
+
+def smallest_violated(costs, potentials):
+    violated = {group for group, cost in costs.items() if sum(potentials[i] for i in group) - 1 > cost}
+    return {
+        group
+        for group in violated
+        if not any(part in violated for size in range(2, len(group)) for part in combinations(group, size))
+    }
+
+
+def barely_violating(rng, costs, count):
+    """Potentials that break one chosen group by a hair, on a grid that the search has to round."""
+    group = max(rng.choices(list(costs), k=4), key=len)
+    hair = 1e-6 if isinstance(costs[group], float) else HAIR
+    shares = {row: rng.randint(20, 29) for row in group}
+    total = (1 + Fraction(costs[group]) + Fraction(hair)) / sum(shares.values())
+    others = [Fraction(-1, 5), 0, HAIR, Fraction(1, 23), Fraction(1, 3), Fraction(1, 2)]
+    return [min(1, shares[row] * total) if row in group else rng.choice(others) for row in range(count)]
+
+
+def assert_nothing_is_missed(kind, count):
+    rng, found = random.Random(0), 0
+    for case in random_cases(count, kind, rows=7):
+        costs = oracle.groups(case.X, case.y, case.threat)
+        for _ in range(5):
+            potentials = barely_violating(rng, costs, len(case.y))
+            expected = smallest_violated(costs, potentials)
+            assert expected <= named(case, potentials), (case, potentials)
+            found += len(expected)
+    assert found >= count
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_no_smallest_violated_group_is_missed(kind):
+    assert_nothing_is_missed(kind, 6)
+
+
+@pytest.mark.parametrize("kind", ["l2", ("l2", 2)], ids=str)
+def test_the_compiled_search_misses_nothing(kind, monkeypatch):
+    monkeypatch.setattr(Kernel, "interprets", lambda *_: False)
+    assert_nothing_is_missed(kind, 15)
+
+
+@pytest.mark.parametrize("metric", BALLS)
+def test_a_tight_pair_does_not_hide_its_violated_extension(metric):
+    case = Case("one place", [[0]] * 3, list("abc"), None, Ball(0, metric))
+    assert (0, 1, 2) in named(case, [Fraction(22, 23), Fraction(1, 23), Fraction(1, 100)])
+
+
+def test_sums_of_exactly_one_are_not_named():
+    case = Case("one place", [[0]] * 7, list("abcdefg"), None, Ball(0))
+    assert named(case, [Fraction(1, 7)] * 7) == set()
+    assert named(case, [Fraction(1, 7)] * 6 + [Fraction(1, 7) + HAIR]) == {tuple(range(7))}
+
+
+def test_a_pair_that_costs_more_than_one_can_be_part_of_a_violated_group():
+    case = Case("-3, 0, 3", [[-3], [0], [3]], list("abc"), None, Penalty(15))
+    assert (0, 1, 2) in named(case, [Fraction(9, 10), Fraction(4, 10) + HAIR, Fraction(9, 10)])
+
+
+@pytest.mark.parametrize("kind", ["l2", "linf", "finite"])
+def test_small_batches_list_every_group(kind):
+    for case in random_cases(8, kind):
+        costs = oracle.groups(case.X, case.y, case.threat)
+        expected = {group for group, cost in costs.items() if len(group) > 1 and cost < 1}
+        listed = named(case, [1] * len(case.y), Effort(every=True), room=1)
+        assert expected <= listed
+        assert all(len({case.y[row] for row in group}) == len(group) for group in listed)
+        assert kind == "l2" or listed <= set(costs)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(Fraction(1, 10**300), 0), (10**300, 0), (1, 10**30), (1 + HAIR, 7)])
+@pytest.mark.parametrize("kind", [*BALLS, *EXACT_PENALTIES], ids=str)
+def test_scales_and_offsets_hide_nothing(kind, scale, offset):
+    rng = random.Random(1)
+    for case in random_cases(2, kind, rows=6):
+        costs, threat = oracle.groups(case.X, case.y, case.threat), case.threat
+        if isinstance(threat, Ball):
+            threat = Ball.reaching(threat.limit * scale ** (2 if kind == "l2" else 1), kind)
+        else:
+            threat = Penalty(threat.tau * scale**threat.power, threat.power, threat.metric)
+        X = [[x * scale + offset for x in point] for point in case.X]
+        # A far outlier takes all the digits that floats have.
+        moved = Case(case.name, [*X, [10**25 * scale] * len(X[0])], [*case.y, "far"], None, threat)
+        potentials = barely_violating(rng, costs, len(X))
+        assert smallest_violated(costs, potentials) <= named(moved, [*potentials, 1])
+
+
+def one_group(rng, shape, size):
+    """Points of different classes in six dimensions."""
+    points = {
+        "cloud": lambda: rng.normal(size=(size, 6)),
+        "simplex": lambda: np.eye(size, 6) + rng.normal(size=(size, 6)) / 50,
+        "line": lambda: rng.normal(size=(size, 1)) * np.eye(1, 6),
+        "clusters": lambda: rng.normal(size=(2, 6))[np.arange(size) % 2] + rng.normal(size=(size, 6)) / 30,
+        "outlier": lambda: rng.normal(size=(size, 6)) / np.where(np.arange(size), 20, 1)[:, None],
+    }[shape]()
+    return np.rint(1000 * points).astype(int).astype(object)
+
+
+@pytest.mark.parametrize("far", [0, 2**24 * 10**12], ids=["exact", "rounded"])
+@pytest.mark.parametrize("power", [1, 1.5, 2, 3])
+@pytest.mark.parametrize("metric", BALLS)
+def test_the_bounds_under_a_penalty_spare_a_group_that_is_barely_violated(metric, power, far):
+    """Each member is worth its own move and a share of 1. A row `far` away makes the floats coarse."""
+    rng, whole = np.random.default_rng(0), 0
+    for trial, shape in enumerate(["cloud", "simplex", "line", "clusters", "outlier"] * (4 if metric == "l2" else 1)):
+        size = 3 + (trial + trial // 5) % 3
+        X = [*one_group(rng, shape, size).tolist(), *[[-far - 1] * 6] * (5 - size + bool(far))]
+        y, group = list(range(len(X))), tuple(range(size))
+        unit = Penalty(1, power, metric).on(Case("", X, y, None, Ball(0)).data)
+        finder = Finder(unit)
+        parts = Groups.of(part for count in range(2, size + 1) for part in combinations(group, count))
+        moves = unit.moves(np.array(group), unit.meeting_point(group, finder)).values
+        tau = Fraction(max(moves) / rng.uniform(0.1, 0.6))
+        costs = {part: cost / tau for part, cost in zip(parts, unit.ceilings(parts, finder).values, strict=True)}
+        shares = rng.dirichlet(np.full(size, 8)) * (1 + 1e-9)
+        potentials = [min(1, move / tau + Fraction(share)) for move, share in zip(moves, shares, strict=True)]
+        expected = smallest_violated(costs, potentials)
+        case = Case(shape, X, y, None, Penalty(tau, power, metric))
+        assert expected <= named(case, potentials + [0] * (len(X) - size)), (shape, size)
+        whole += group in expected
+    assert whole >= 2

@@ -1,0 +1,155 @@
+"""The fast path against known answers, a brute-force oracle, and what must not change the risk."""
+
+import random
+from fractions import Fraction
+
+import numpy as np
+import oracle
+import pytest
+from cases import CASES, random_cases
+
+from exactrisk import Ball, InputError, NotOptimalError, Penalty, load, solve, verify
+from exactrisk.solvers.randomized import columns, fast
+
+RANDOM = random_cases(120)
+
+
+def risk(case, **changes):
+    given = {"X": case.X, "y": case.y, "threat": case.threat, "weights": case.weights} | changes
+    return solve(**given).risk
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_known_cases(case, tmp_path):
+    solution = solve(case.X, case.y, case.threat, weights=case.weights)
+    assert (solution.status, solution.risk) == ("optimal", case.risk)
+    solution.certificate.save(tmp_path / "proof.json")
+    proof = verify(tmp_path / "proof.json", case.X, case.y, weights=case.weights)
+    assert proof.lower == proof.upper == case.risk
+
+
+@pytest.mark.parametrize("case", RANDOM, ids=str)
+def test_agrees_with_brute_force(case, monkeypatch):
+    truth = oracle.risk(case.X, case.y, case.threat, case.weights)
+    assert risk(case) == truth
+    # Again on the route of large inputs.
+    monkeypatch.setattr(columns, "WARM_UP_FROM", 0)
+    monkeypatch.setattr(fast, "BATCH_ROWS", 2)
+    assert risk(case) == truth
+
+
+@pytest.mark.parametrize("case", random_cases(30, rows=24), ids=str)
+def test_what_must_not_change_the_risk(case):
+    rng, expected = random.Random(case.name), risk(case)
+    weights = case.weights or [1] * len(case.y)
+    order = rng.sample(range(len(case.y)), len(case.y))
+    X, y, w = ([column[i] for i in order] for column in (case.X, case.y, weights))
+    assert risk(case, X=X, y=y, weights=w) == expected
+    assert risk(case, y=[-int(label[1:]) for label in case.y]) == expected
+    assert risk(case, X=[[x + 10**18 + Fraction(1, 7) for x in point] for point in case.X]) == expected
+    split = [Fraction(weights[0], 3), *weights[1:], Fraction(2 * weights[0], 3)]
+    assert risk(case, X=[*case.X, case.X[0]], y=[*case.y, case.y[0]], weights=split) == expected
+
+
+@pytest.mark.parametrize("case", random_cases(30, "l2", rows=24), ids=str)
+def test_what_must_only_raise_the_risk(case):
+    eps = Fraction(float(case.threat.eps_squared) ** 0.5).limit_denominator(1000)
+    balls = [risk(case, threat=Ball(eps, metric)) for metric in ("l1", "l2", "linf")]
+    assert balls == sorted(balls)
+    assert risk(case, threat=Ball(eps * Fraction(5, 4))) >= balls[1]
+    assert risk(case, threat=Ball(eps), X=[[*point[:-1], 0] for point in case.X]) >= balls[1]
+    assert risk(case, threat=Ball(eps), y=[min(label, "c1") for label in case.y]) <= balls[1]
+    assert risk(case, threat=Penalty(2 * eps + 1)) >= risk(case, threat=Penalty(eps + 1))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_weights_over_many_orders_of_magnitude(seed):
+    rng = random.Random(seed)
+    X = [[rng.randint(0, 6), rng.randint(0, 6)] for _ in range(14)]
+    y = [row % (2 + seed % 3) for row in range(14)]
+    weights = [Fraction(rng.randint(1, 9), 10 ** rng.choice([0, 0, 12, 25, 60, 300])) for _ in y]
+    for threat in (Ball("1.5"), Penalty(9)):
+        assert solve(X, y, threat, weights=weights).risk == oracle.risk(X, y, threat, weights)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "threat", "expected"),
+    [
+        ("iris", {}, Ball(0.15, "linf"), 7 / 150),
+        ("iris", {}, Ball(0.25, "linf"), 19 / 150),
+        ("digits", {}, Ball(5, "linf"), 0.081803005),
+        ("digits", {}, Ball(16), 0.281858653),
+        ("digits", {}, Ball(18), 0.471102828),
+        ("digits", {"per_class": 30}, Ball(24), 0.686648039),
+    ],
+)
+def test_reference_values(name, options, threat, expected):
+    data = load(name, **options)
+    solution = solve(data, threat)
+    assert float(solution.risk) == pytest.approx(expected, abs=1e-8)
+    assert verify(solution.certificate, data).risk == solution.risk
+
+
+def test_pixels_keep_their_ties_when_scaled():
+    data = load("digits", per_class=40)
+    expected = solve(data, Ball(6, "linf")).risk
+    assert solve((data.X / 255).astype(np.float32), data.y, Ball(6 / 255, "linf")).risk == expected
+
+
+def test_priors_set_each_class_total():
+    X, y = [[0], [0], [0], [9]], ["a", "a", "b", "b"]
+    assert solve(X, y, Ball(1), priors={"a": 1, "b": 9}).risk == Fraction(1, 10)
+    assert solve(X, y, Ball(1), priors={"a": 9, "b": 1}).risk == Fraction(1, 20)
+
+
+def test_one_class_or_one_point_has_no_risk():
+    assert solve([[1], [2]], ["a", "a"], Ball(5)).risk == 0
+    assert solve([[1]], ["a"], Penalty(5)).risk == 0
+
+
+def test_the_same_input_gives_the_same_certificate_with_or_without_interim_bounds(monkeypatch):
+    data = load("digits", per_class=40)
+    plain = solve(data, Ball(21)).certificate.to_json()
+    monkeypatch.setattr(fast.Ledger, "checkpoint_is_due", lambda ledger: True)
+    assert solve(data, Ball(21), time_limit=1000).certificate.to_json() == plain
+
+
+def test_bounded_results_have_no_risk():
+    solution = solve(load("iris"), Ball(0.3), time_limit=0)
+    assert (solution.status, solution.lower, solution.upper) == ("bounded", 0, Fraction(2, 3))
+    with pytest.raises(NotOptimalError, match="between 0 and 2/3"):
+        _ = solution.risk
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"threat": 0.3}, "must be a Ball"),
+        ({"method": "simplex"}, "method must be one of"),
+        ({"time_limit": -1}, "time limit"),
+        ({"y": [0]}, "needs 2 labels"),
+        ({"weights": [1, -1]}, "negative"),
+    ],
+)
+def test_bad_arguments_are_named(changes, message):
+    with pytest.raises(InputError, match=message):
+        solve(**{"X": [[0], [1]], "y": [0, 1], "threat": Ball(1)} | changes)
+
+
+def test_a_budget_on_another_scale_earns_a_note():
+    digits = load("digits", per_class=20)
+    assert "too small" in solve(digits, Ball(8 / 255, "linf")).notes[0]
+    assert "spans all the data" in solve(digits.X / 16, digits.y, Ball(8, "linf")).notes[0]
+    assert not solve(digits, Ball(6, "linf")).notes
+
+
+@pytest.mark.parametrize(
+    ("classes", "width", "threat"),
+    [(5, 6, Ball(0.95)), (4, 2, Ball(0.12, "l1")), (5, 4, Ball(0.42, "linf")), (3, 5, Penalty(2)), (2, 2, Penalty(2))],
+    ids=repr,
+)
+def test_column_generation_agrees_with_the_whole_program(classes, width, threat):
+    rng = np.random.default_rng(classes)
+    X, y, weights = rng.normal(size=(500, width)).round(2), rng.integers(classes, size=500), rng.integers(1, 9, 500)
+    whole = solve(X, y, threat, weights=weights, method="multimarginal")
+    assert solve(X, y, threat, weights=weights).risk == whole.risk

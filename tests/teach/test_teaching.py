@@ -1,0 +1,116 @@
+"""Explanations, grading, exercises and the lessons."""
+
+import json
+import re
+import runpy
+from fractions import Fraction as F
+from pathlib import Path
+
+import jupytext
+import matplotlib.pyplot as plt
+import oracle
+import pytest
+from cases import CASES, random_cases
+from test_programs import methods
+
+from exactrisk import Ball, InputError, Penalty, exercise, explain, grade, load, solve
+from exactrisk.cli import main
+
+TRIANGLE = [(0, 0), (6, 0), (3, 4)], ["a", "b", "c"], Ball(3)
+LESSONS = sorted((Path(__file__).parents[2] / "models").glob("*.py"))
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+def test_a_lesson_runs_and_opens_as_a_notebook(lesson):
+    runpy.run_path(str(lesson))
+    plt.close("all")
+    cells = jupytext.read(lesson).cells
+    assert cells[0].cell_type == "markdown" and "assert" in cells[-1].source
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if len(case.y) <= 4][::2] + random_cases(3, "finite", rows=4, classes=2), ids=str
+)
+def test_the_printed_sums_add_up_and_meet(case):
+    risk = oracle.risk(case.X, case.y, case.threat, case.weights)
+    for method in methods(case):
+        text = " ".join(explain(case.data, case.threat, method=method, limit=2000).render().split())
+        sums = re.search(r"The primal's value: (.*) = (\S+) The dual's value: (.*?) = (\S+) No feasible", text)
+        assert sums[2] == sums[4]
+        for terms, total in (sums.group(1, 2), sums.group(3, 4)):
+            assert "~" in terms + total or eval(re.sub(r"\d+", r"F(\g<0>)", terms)) == F(total)
+        assert f"The optimal risk is {risk}" in text
+
+
+def test_an_exercise_sheet_has_no_answer():
+    sheet = explain(*TRIANGLE, solution=False).render()
+    assert "g_0 + g_1 <= 1" in sheet and "1/2" not in sheet and "1/6" not in sheet
+
+
+@pytest.mark.parametrize(("threat", "method"), [(Ball(14), "auto"), (Ball(14), "mot"), (Penalty(300), "lifted")])
+def test_a_large_instance_is_summarized(threat, method):
+    text = explain(load("digits"), threat, method=method).render()
+    assert len(text.splitlines()) < 300 and "more." in text and str(solve(load("digits"), threat).risk) in text
+
+
+def test_labels_stay_text():
+    explanation = explain([0, 1], [r"\input{x} 5% $_", "<b>|*x*\n# y"], Ball(1), method="stratified")
+    markdown, latex = explanation.render("markdown"), explanation.render("latex")
+    assert "<b>" not in markdown and "\n# y" not in markdown and r"&lt;b&gt;\|\*x\*" in markdown
+    assert r"\input" not in latex and r"5\% \$\_" in latex
+
+
+@pytest.mark.parametrize("case", random_cases(20), ids=str)
+def test_a_solution_gets_full_marks(case):
+    solution = solve(case.data, case.threat)
+    moves = [group for group in solution.certificate.to_json()["groups"] if len(group["rows"]) > 1]
+    marks = grade(case.data, case.threat, attack=moves, potentials=list(solution.potentials))
+    assert marks.status == "optimal" and marks.lower == oracle.risk(case.X, case.y, case.threat, case.weights)
+
+
+def test_floats_mean_what_the_student_meant():
+    marks = grade(*TRIANGLE, attack={(0, 1): 1 / 6, (1, 2): 1 / 6, (2, 0): 1 / 6}, potentials=[0.7, 0.3, 0.3])
+    assert (marks.lower, marks.upper, marks.status) == (F(1, 2), F(17, 30), "bounded")
+
+
+@pytest.mark.parametrize(
+    ("answer", "rows", "words"),
+    [
+        ({"attack": [([0, 1, 2], "1/3")]}, (0, 1, 2), "cannot meet"),
+        ({"attack": [([0, 1], "1/4"), ([1, 2], "1/4")]}, (1,), "add up to 1/2, but its weight is 1/3"),
+        ({"attack": [([0, 1], -1)]}, (0, 1), "negative"),
+        ({"attack": [([0, 0], "1/6")]}, (0, 0), "one label"),
+        ({"potentials": [0, "2/3", "1/2"]}, (1, 2), "add up to 7/6, but they can meet"),
+        ({"potentials": [2, -1, -1]}, (0,), "exceeds 1"),
+    ],
+)
+def test_the_very_constraint_is_named(answer, rows, words):
+    marks = grade(*TRIANGLE, **answer)
+    assert not marks and marks.lower is marks.upper is None
+    assert marks.flaws[0].rows == rows and words in repr(marks)
+
+
+@pytest.mark.parametrize("answer", [{}, {"potentials": [1, 0]}, {"attack": [([0, 7], 1)]}, {"attack": [0.5, 0.5]}])
+def test_a_malformed_answer_is_bad_input(answer):
+    with pytest.raises(InputError):
+        grade(*TRIANGLE, **answer)
+
+
+@pytest.mark.parametrize(("metric", "rows", "classes"), [("l2", 3, 3), ("l2", 8, 4), ("linf", 6, 3), ("l1", 5, 5)])
+def test_exercises_are_seeded_and_need_a_coin(metric, rows, classes):
+    made = [exercise(seed, rows=rows, classes=classes, metric=metric) for seed in (0, 1, 2, 3, 0)]
+    assert len({one.X.tobytes() for one in made}) > 2 and (made[0].X == made[-1].X).all()
+    for one in made[1:]:
+        problem = one.X.tolist(), one.y.tolist(), one.threat
+        assert one.solution.risk == oracle.risk(*problem) < oracle.deterministic_risk(*problem)
+
+
+def test_the_commands(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["exercise", "--seed", "5", "-o", "sheet.csv"]) == 0
+    words = capsys.readouterr().out.splitlines()[1].split()[3:]
+    assert main([*words, "-o", "answer.tex"]) == 0
+    assert f"The optimal risk is {exercise(5).solution.risk}" in Path("answer.tex").read_text()
+    words = ["grade", "three-points", "--eps", "3", "--json", "--attack", "0,1:1/6 1,2:1/6", "0,2:1/6", "--potentials"]
+    assert main([*words, "1/2,1/2,1/2"]) == 0 and json.loads(capsys.readouterr().out)["risk"] == "1/2"
+    assert main([*words, "1,1,0"]) == 1 and json.loads(capsys.readouterr().out)["flaws"][0]["rows"] == [0, 1]

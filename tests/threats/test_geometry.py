@@ -1,0 +1,239 @@
+"""The geometry against plain arithmetic in fractions, at ties and a hair from them."""
+
+from decimal import Decimal, localcontext
+from fractions import Fraction as F
+from itertools import combinations
+
+import networkx
+import numpy as np
+import oracle
+import pytest
+from cases import BALLS, EXACT_PENALTIES, OTHER_PENALTIES, random_case, random_cases
+
+from exactrisk import Ball, FiniteSpace, InputError, Penalty
+from exactrisk.data.dataset import as_dataset
+from exactrisk.threats import floors, powers, sieve
+from exactrisk.threats.groups import Groups
+from exactrisk.witnesses.finder import Finder
+
+HAIR = F(1, 10**40)
+SHAPES = {
+    "bytes": lambda rng, shape: rng.integers(0, 256, shape).astype(np.uint8),
+    "signed": lambda rng, shape: rng.integers(-(10**6), 10**6, shape),
+    "near 2^53": lambda rng, shape: rng.integers(0, 3 * 10**7, shape) * 3 + 1,
+    "huge": lambda rng, shape: rng.integers(0, 4, shape).astype(object) * 10**30 + rng.integers(0, 10**15, shape),
+    "clustered": lambda rng, shape: (
+        (np.arange(shape[0])[:, None] // 9).astype(object) * 2**60 + rng.integers(0, 999, shape)
+    ),
+    "doubles": lambda rng, shape: rng.normal(size=shape),
+    "singles": lambda rng, shape: rng.normal(size=shape).astype(np.float32),
+    "offset": lambda rng, shape: rng.normal(size=shape) + 1e9,
+    "tiny": lambda rng, shape: rng.normal(size=shape) * 1e-200,
+    "mixed": lambda rng, shape: rng.normal(size=shape) * 10.0 ** rng.choice([-170, 0], (shape[0], 1)),
+}
+
+
+def conflicts(data, threat):
+    first, second, _ = threat.on(data).conflicts(np.arange(len(data))).pairs
+    return sorted(Groups.columns(first, second).sorted())
+
+
+@pytest.mark.parametrize("metric", BALLS)
+@pytest.mark.parametrize("kind", SHAPES)
+def test_conflicts_at_a_tie_and_a_hair_below_it(kind, metric):
+    rng = np.random.default_rng(0)
+    for width in (3, 131):
+        data = as_dataset(SHAPES[kind](rng, (12, width)), np.arange(12) % 3)
+        points = data.points.fractions()
+        pairs = [(i, j) for i, j in combinations(range(12), 2) if (i - j) % 3]
+        radii = {(i, j): oracle.distance(points[i], points[j], metric) / (4 if metric == "l2" else 2) for i, j in pairs}
+        for tie in sorted(radii.values())[::7]:
+            for limit in (tie, tie * (1 - HAIR)):
+                assert conflicts(data, Ball.reaching(limit, metric)) == [one for one in pairs if radii[one] <= limit]
+
+
+@pytest.mark.parametrize(("count", "width", "rank"), [(2600, 160, 8), (1500, 2, 2), (700, 40, 40)])
+def test_the_sieve_loses_no_pair_of_a_lattice(count, width, rank, monkeypatch):
+    """Many pairs are at exactly the limit, far from the centre, and within the principal directions."""
+    rng = np.random.default_rng(1)
+    steps = rng.integers(0, 2 if rank > 2 else 40, (count, rank)) + 997 * rng.integers(0, 2, (count, 1))
+    X, y = np.repeat(steps, width // rank, axis=1), rng.choice(4, count, p=[0.45, 0.45, 0.05, 0.05])
+    squares = (X * X).sum(axis=1)
+    distances = squares[:, None] + squares - 2 * X @ X.T
+    limit = width // rank * (12 if rank == width > 2 else 1)
+    expected = np.argwhere(np.triu((distances <= limit) & (y[:, None] != y)))
+    monkeypatch.setattr(sieve, "BATCH", 1 << 19)
+    assert (distances[tuple(expected.T)] == limit).sum() > 100
+    assert conflicts(as_dataset(X, y), Ball(eps_squared=F(limit, 4))) == list(map(tuple, expected.tolist()))
+
+
+@pytest.mark.parametrize("metric", [*BALLS, "hamming"])
+def test_a_group_meets_from_its_radius_on_and_at_a_point_within_reach(metric):
+    rng = np.random.default_rng(2)
+    for trial in range(36):
+        size, width = 2 + trial % 5, 1 + trial % 4
+        X = rng.integers(0, 3, (size, width)) if trial % 3 or metric == "hamming" else rng.normal(size=(size, width))
+        data = as_dataset(X, range(size), categorical=metric == "hamming")
+        group, radius = tuple(range(size)), oracle.radius(data.points.fractions(), metric)
+        for limit, meets in [(radius, True), (radius * (1 - HAIR), not radius), (radius * F(9, 10), not radius)]:
+            geometry = Ball.reaching(limit, metric).on(data)
+            for bound in (geometry.ceilings, geometry.floors):
+                assert bound(Groups.of([group]), Finder(geometry)).finite[0] == meets
+            if meets:
+                point = np.array(geometry.meeting_point(group, Finder(geometry)))
+                assert max(oracle.distance(x, point, metric) for x in data.points.fractions()) == radius
+                assert ((data.points.fractions().min(0) <= point) & (point <= data.points.fractions().max(0))).all()
+
+
+@pytest.mark.parametrize("kind", [*EXACT_PENALTIES, *OTHER_PENALTIES, ("hamming", 1), ("hamming", 1.5)], ids=str)
+def test_floors_and_ceilings_enclose_each_cost(kind):
+    for case in random_cases(3, kind, rows=6, classes=6):
+        geometry, costs = case.threat.on(case.data), oracle.groups(case.X, case.y, case.threat)
+        groups, finder = Groups.of(sorted(costs, key=len)[-8:]), Finder(geometry)
+        floors, ceilings = geometry.floors(groups, finder).values, geometry.ceilings(groups, finder).values
+        for group, low, high in zip(groups, floors, ceilings, strict=True):
+            assert low <= high <= low + F(1, 10**9) and abs(low - costs[group]) < 1e-6
+            assert kind not in EXACT_PENALTIES or low == high == costs[group]
+            paid = geometry.moves(np.array(group), geometry.meeting_point(group, finder)).values.sum()
+            assert low <= paid <= high + F(1, 10**12)
+
+
+@pytest.mark.parametrize("power", [1, 1.5, 2, 3])
+@pytest.mark.parametrize("metric", BALLS)
+def test_no_pair_that_costs_under_two_is_left_out(metric, power):
+    X = [[0], [2 - HAIR], [-2 - F(1, 10**6)]]
+    assert conflicts(as_dataset(X, ["a", "b", "b"]), Penalty(1, power, metric)) == [(0, 1)]
+    case = random_case(0, (metric, power))
+    costs = oracle.groups(case.X, case.y, case.threat)
+    cheap = {group for group, cost in costs.items() if len(group) == 2 and cost < 2 - 1e-9}
+    assert cheap <= set(conflicts(case.data, case.threat))
+
+
+def test_irrational_powers_are_enclosed():
+    for base, exponent in [(F(2), F(1, 2)), (F(7, 3), F(3, 4)), (F(10**9 + 7), F(5, 3)), (F(9, 4), F(1, 4))]:
+        low, high = (3 * bound for bound in powers.power(base, exponent, F(3)))
+        assert low**exponent.denominator < base**exponent.numerator < high**exponent.denominator
+        assert high - low < high / 10**15
+    with localcontext(prec=60):  # one pull of strength 1 that does the work w forces a cost of w^p
+        truth = F(Decimal(2).sqrt() ** 3)
+    assert truth - F(1, 10**15) < powers.holder_floor(F(2), [F(1)], F(3, 2), F(1)) < truth
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.array([[0, 0], [1, 256], [2, 255]]),
+        np.array([[-30000, 0], [30000, 1], [0, 0]], np.int16),
+        np.array([[0, 0], [1, 2**63 + 5], [2, 2**63 + 1]], np.uint64),
+        np.array([[0, 0], [1, 2**53 + 1], [0, 2**53 - 1]]),
+        np.array([[0, 0], [2**27 + 1, 1], [2**27 + 1, 0]]),
+        np.array([[0.1, -1e200], [0.3, -1.1e200], [2**0.5, -1e199]]),
+        np.array([[0.1, 1e200], [0.3, 1.1e200], [2**0.5, 1e199]]),
+        np.array([[0, 0], [2, 0], [2, 1]]).repeat([1024, 2], axis=1),
+    ],
+)
+@pytest.mark.parametrize("metric", BALLS)
+def test_numbers_at_the_edge_of_a_machine_type(X, metric):
+    data = as_dataset(X, ["a", "b", "c"])
+    points = data.points.fractions()
+    radii = {pair: oracle.radius(points[list(pair)], metric) for pair in combinations(range(3), 2)}
+    for limit in (radius * share for radius in radii.values() for share in (1, 1 - HAIR)):
+        assert conflicts(data, Ball.reaching(limit, metric)) == [pair for pair in radii if radii[pair] <= limit]
+
+
+def test_the_bracket_holds_in_exact_arithmetic():
+    metric = Ball(1).on(as_dataset([[2**0.5], [0.1]], [0, 1])).metric
+    relative, absolute = F(metric.relative), F(metric.absolute)
+    for limit in (F(k, 7) for k in range(1, 30)):
+        sure, possible = map(F, metric.bracket(limit))
+        assert sure * (1 + relative) + absolute <= limit / metric.unit <= possible * (1 - relative) - absolute
+
+
+@pytest.mark.parametrize("skew", [0, 1e-5, 1e-2, 1])
+def test_the_sieve_is_right_whatever_its_directions(skew, monkeypatch):
+    """Two tight blocks at exactly the limit, far from the centre, with directions that stretch their distance."""
+    monkeypatch.setattr(sieve, "_directions", lambda *_: np.eye(3, 2) * (1 + skew) if skew else None)
+    rng = np.random.default_rng(3)
+    for _ in range(12):
+        start, step = rng.integers(10**6, size=3), rng.integers(1, 1000, 3) * (1, 1, 0)
+        X = np.repeat([start, start + step, -2 * start], [129, 131, 130], axis=0)
+        X[0] = start // 1000
+        found = Ball(eps_squared=F(int(step @ step), 4)).on(as_dataset(X, np.repeat([0, 1, 2], [129, 131, 130])))
+        assert len(found.conflicts(np.arange(len(X)))) == 128 * 131
+
+
+def test_the_sieve_allows_for_noise_in_the_remainder(monkeypatch):
+    """The points lie along the directions, so their remainders are rounding noise that exceeds their distance."""
+    monkeypatch.setattr(sieve, "_directions", lambda *_: np.array([[0.6, -0.8], [0.8, 0.6], [0, 0]]))
+    for start in np.random.default_rng(5).integers(10**12, size=(12, 3)) * (1, 1, 0):
+        X = np.repeat([start, start + np.array([2, 0, 0]), -2 * start], 128, axis=0)
+        assert len(conflicts(as_dataset(X, np.repeat([0, 1, 2], 128)), Ball(1))) == 128**2
+    assert conflicts(as_dataset(X[127:129], [0, 1]), Ball(1)) == [(0, 1)]
+
+
+@pytest.mark.parametrize("half", [0.5, 0.75])
+def test_the_tangent_charge_stays_below_the_root_that_defines_it(half):
+    rng, constants, charged = np.random.default_rng(6), np.array([1, 0, half, 2 * half, 9]), 0
+    for _ in range(300):
+        squares, total = rng.uniform(0.2, 2, (3, 1)), rng.uniform(0.5, 3)
+        if (charge := floors.tangent_charge(constants, 3, squares, 0, None, total)) > 0:
+            assert ((squares - charge ** (1 / half)) ** half).sum() >= total
+            charged += 1
+    assert charged > 100
+
+
+@pytest.mark.parametrize("metric", BALLS)
+def test_a_far_row_that_coarsens_the_floats_changes_no_verdict(metric):
+    rng = np.random.default_rng(4)
+    for size in (3, 4, 5) * 4:
+        X = [*rng.integers(1000, size=(size, 3)).tolist(), [-(2**62) * 5] * 3]
+        data, groups, radius = as_dataset(X, range(size + 1)), Groups.of([range(size)]), oracle.radius(X[:-1], metric)
+        for limit in (radius, radius * (1 - HAIR)):
+            geometry = Ball.reaching(limit, metric).on(data)
+            assert geometry.ceilings(groups, Finder(geometry)).finite[0] == (limit == radius)
+
+
+def test_three_categories_can_meet_in_pairs_and_not_together():
+    geometry = Ball(1, "hamming").on(as_dataset([[0, 0], [1, 1], [2, 2]], range(3), categorical=True))
+    assert geometry.ceilings(Groups.of([(0, 1), (0, 1, 2)]), Finder(geometry)).finite.tolist() == [True, False]
+
+
+def test_a_root_a_hair_from_the_grid_is_still_enclosed():
+    for shift in (-1, 1):
+        square = 1 + F(shift, 10**60)
+        low, high = powers.power(square, F(1, 2))
+        assert low**2 < square < high**2
+    assert powers.power(F(9, 4), F(3, 2)) == (F(27, 8), F(27, 8))
+
+
+def test_a_ball_has_one_radius():
+    assert (Ball(eps_squared="9/4").eps, Ball(eps_squared=2).eps) == (F(3, 2), None)
+    for arguments in ({"eps": 1, "eps_squared": 4}, {"eps_squared": 4, "metric": "l1"}, {"eps": 1, "metric": "l3"}):
+        with pytest.raises(InputError):
+            Ball(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: Penalty(0), "positive"),
+        (lambda: Penalty(1, 0.5), "1 or more"),
+        (lambda: Penalty(1, 101), "limit"),
+        (lambda: FiniteSpace([0, 1]), "matrix"),
+        (lambda: FiniteSpace([[0, -1], [1, 0]]), "negative"),
+        (lambda: FiniteSpace([[None, 1], [1, 0]]), "no zero"),
+        (lambda: FiniteSpace([[0, 1], [1, 0]], [1, "1"]), "differ as text"),
+        (lambda: FiniteSpace([[0]]).on(as_dataset([0, 5], [0, 1], categorical=True)), "row 1"),
+        (lambda: FiniteSpace.from_distances([[0]], Penalty(1, 1.5)), "whole power"),
+        (lambda: FiniteSpace.from_graph(networkx.Graph([(0, 1), (1, 2, {"weight": -1})]), Ball(1)), "edge"),
+    ],
+)
+def test_threats_that_make_no_sense(make, words):
+    with pytest.raises(InputError, match=words):
+        make()
+
+
+def test_costs_along_a_graph():
+    graph = networkx.Graph([("a", "b", {"weight": 0.1}), ("b", "c", {"weight": 0.2}), ("d", "e")])
+    assert FiniteSpace.from_graph(graph, Ball(0.3)).to_json()["costs"]["a"] == {"a": "0", "b": "0", "c": "0"}
+    assert FiniteSpace.from_graph(graph, Penalty(2)).to_json()["costs"]["a"] == {"a": "0", "b": "1/200", "c": "9/200"}
