@@ -19,6 +19,9 @@ from exactrisk.threats.base import Conflicts, Geometry, Pairs, Witnesses
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.witnesses.finder import Finder
 
+# Where costs are only enclosed, potentials that suit the ceilings must shrink by some share to suit the floors.
+SHRINKS = tuple(Fraction(1, 1 << bits) for bits in (31, 30, 26, 20, 11))
+
 
 class CheckedAttack(NamedTuple):
     lower: Fraction
@@ -85,6 +88,18 @@ class Ledger:
         if checked.upper <= self.upper:
             self.defence = checked
         return checked.upper
+
+    def shrinks(self) -> tuple[Fraction, ...]:
+        """The shares to take off exactly optimal potentials, to be tried in turn until the checker accepts them.
+
+        If the attack has irrational costs, unshrunk potentials are sure to fail, and their search is saved.
+        """
+        geometry, groups = self.geometry, self.attack.groups
+        if geometry.hard:
+            return (Fraction(0),)
+        moved = groups.take(groups.sizes > 1)
+        enclosed = geometry.floors(moved, self.finder).values.sum() < geometry.ceilings(moved, self.finder).values.sum()
+        return SHRINKS if enclosed else (Fraction(0), *SHRINKS)
 
     def _check_attack(self, groups: Groups, masses: Rationals) -> CheckedAttack:
         finder = self.finder.fresh()

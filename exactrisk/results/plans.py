@@ -17,6 +17,15 @@ def pooled_weights(data: Dataset) -> Rationals:
     return data.weights.totals(data.twins, len(data))
 
 
+def round_down(groups: Groups, masses: Array, weights: Array) -> Rationals:
+    """Float masses as fractions, each scaled down so that no row's float weight is overdrawn."""
+    masses = np.maximum(masses, 0)
+    used = np.bincount(groups.rows, masses[groups.owners], len(weights))
+    room = weights / np.maximum(np.maximum(used, weights), np.finfo(float).tiny)
+    masses = masses * np.minimum.reduceat(room[groups.rows], groups.starts[:-1])
+    return Rationals.below(masses * (1 - 1e-12), 1 << 60)
+
+
 def as_attack(data: Dataset, groups: Groups, masses: Rationals) -> tuple[Groups, Rationals]:
     """A solution of (3.6) from a plan, in which a row stands for all its twins.
 
