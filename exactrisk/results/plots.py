@@ -44,6 +44,8 @@ def plot_attack(solution: Solution, ax: Any = None, *, balls: bool = True, legen
     """
     from matplotlib.collections import PolyCollection
 
+    from exactrisk.results.labels import label_points
+
     data, threat, plane = solution.data, solution.threat, Plane(solution.data)
     ax, radius = new_axes(ax, (6, 5)), radius_of(threat)
     if balls and plane.faithful and isinstance(threat, Ball):
@@ -59,16 +61,8 @@ def plot_attack(solution: Solution, ax: Any = None, *, balls: bool = True, legen
         ax.quiver(*starts.T, *(places[groups.owners] - starts).T, color="0.2", zorder=4, **arrows)
         stars = ax.scatter(*places.T, 20 * size**2, "white", marker="*", ec="black", lw=0.6, zorder=5)
         entries.append((stars, "meeting point"))
-    for row, point in enumerate(plane.points if len(data) <= NUMBERED_ROWS else ()):
-        text = f"{row}: g = {brief(solution.certificate.potentials[row])}"
-        ax.annotate(
-            text if len(text) < 18 else str(row),
-            point,
-            (0, -13),
-            textcoords="offset points",
-            ha="center",
-            fontsize="small",
-        )
+    if len(data) <= NUMBERED_ROWS:
+        label_points(ax, plane.points, [f"{row}: g = {brief(g)}" for row, g in enumerate(solution.potentials)])
     lows, highs = plane.box(radius)
     ax.set(xlim=(lows[0], highs[0]), ylim=(lows[1], highs[1]), xlabel=plain(plane.axes[0]), ylabel=plain(plane.axes[1]))
     ax.set_aspect("equal" if plane.faithful else "auto")
