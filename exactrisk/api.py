@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 from exactrisk.data.rationals import excerpt
-from exactrisk.errors import InputError, LimitError, Unfinished
+from exactrisk.errors import InputError
+from exactrisk.errors import Interrupted as Interrupted
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.verify import as_certificate
+from exactrisk.results.calls import LongCall
+from exactrisk.results.calls import Progress as Progress
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.files import PathLike
-from exactrisk.runtime.watch import Stopped, Watch
+from exactrisk.runtime.watch import Watch
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
 from exactrisk.threats.problem import problem
 
 METHODS = ("auto", "barycenter", "stratified", "multimarginal", "lifted", "mot", "strassen")
-Progress = Callable[[float, str, Fraction, Fraction], None]  # seconds, stage, lower, upper
 
 
 def solve(
@@ -33,6 +34,7 @@ def solve(
     method: str = "auto",
     deterministic: bool = False,
     time_limit: float | None = None,
+    gap: Any = None,
     start: Certificate | PathLike | None = None,
     progress: Progress | None = None,
 ) -> Solution:
@@ -43,7 +45,7 @@ def solve(
     `time_limit` seconds the result has the best bounds proved so far; its certificate can `start` a
     later run. `progress` is called a few times a second with the time, the stage and both bounds.
     """
-    watch = Watch(time_limit)
+    call = LongCall(time_limit, progress, gap)
     data, threat = problem(X, y, threat, weights, priors)
     check_method(method)
     if deterministic and method != "auto":
@@ -72,7 +74,7 @@ def solve(
         solve_fast(ledger, None if seed is None else seed.groups)
         return None
 
-    return run(ledger, job, watch, method, progress)
+    return call.deliver(fill(ledger, job, call, method))
 
 
 def check_method(method: str) -> None:
@@ -86,42 +88,19 @@ def _resume(ledger: Ledger, seed: Certificate) -> None:
     ledger.offer_potentials(seed.potentials)
 
 
+def fill(ledger: Ledger, job: Callable[[], Any], call: LongCall, method: str = "auto") -> Solution:
+    """Let a job fill the ledger until it is done or cut short. Its result becomes the solution's `details`."""
+    details: list[Any] = [None]
+    note = call.attempt(lambda: details.append(job()), ledger, refuse_large=method != "auto")
+    certificate, notes = ledger.certificate(), [note] if note else []
+    if certificate.lower == certificate.upper:
+        notes = scale_notes(ledger.geometry, certificate.upper)
+    seconds = dict(call.stage_seconds)
+    return Solution(certificate, ledger.data, ledger.geometry, method, seconds, tuple(notes), details[-1])
+
+
 def run(
     ledger: Ledger, job: Callable[[], Any], watch: Watch, method: str = "auto", progress: Progress | None = None
 ) -> Solution:
-    """Let a job fill the ledger until it is done, the time is up or the memory is full.
-
-    The job's result becomes the solution's `details`. Ctrl-C raises `Interrupted`.
-    """
-
-    def heartbeat() -> None:
-        if progress:
-            progress(watch.elapsed, watch.stage, ledger.lower, ledger.upper)
-
-    details, notes, interrupted = None, [], False
-    try:
-        details = watch.run(job, heartbeat)
-    except Stopped as stop:
-        notes, interrupted = [f"{stop} during {watch.stage}"], stop.interrupted
-    except (LimitError, MemoryError) as error:
-        if method != "auto" and isinstance(error, LimitError):
-            raise
-        notes = [f"stopped during {watch.stage}: {error if isinstance(error, LimitError) else 'memory limit'}"]
-    watch.enter("done")
-    certificate = ledger.certificate()
-    if certificate.lower == certificate.upper:
-        notes = scale_notes(ledger.geometry, certificate.upper)
-    solution = Solution(
-        certificate, ledger.data, ledger.geometry, method, dict(watch.stage_seconds), tuple(notes), details
-    )
-    if interrupted:
-        raise Interrupted(solution)
-    return solution
-
-
-class Interrupted(Unfinished):
-    """Ctrl-C during one solve."""
-
-    def __init__(self, solution: Solution) -> None:
-        super().__init__(f"{solution!r} is in this exception's .solution")
-        self.result = self.solution = solution
+    call = LongCall(watch.remaining, progress)
+    return call.deliver(fill(ledger, job, call, method))

@@ -32,7 +32,15 @@ class SolverError(ExactRiskError):
     """HiGHS failed, or its answer could not be made exact."""
 
 
-class Unfinished(KeyboardInterrupt):
-    """Ctrl-C still stops the user's program, but the bounds proved so far are not lost."""
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C still stops the user's program, but what the call had proved is in `result`, or `solution`."""
 
-    result: Any
+    def __init__(self, result: Any) -> None:
+        super().__init__(result)
+        self.result = self.solution = result
+
+    def __str__(self) -> str:
+        return "the bounds proved so far are in this exception's .result"
+
+
+CurveInterrupted = Interrupted

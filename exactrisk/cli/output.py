@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactrisk.cli import STARTED
-from exactrisk.errors import InputError, Unfinished
+from exactrisk.errors import InputError, Interrupted
 from exactrisk.runtime.files import check_writable, records_csv, write_text
 
 
@@ -53,7 +53,7 @@ def finished(
     """The job's result within --time-limit, or what it holds at Ctrl-C, with progress and notes on standard error."""
     try:
         result = job(time_limit=time_left(arguments.time_limit), progress=progress or ProgressLines())
-    except Unfinished as stop:
+    except Interrupted as stop:
         result = stop.result
     for text in result.notes:
         note(text)

@@ -10,9 +10,11 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from fractions import Fraction
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -31,15 +33,18 @@ class Stopped(Exception):
 
 
 class Watch:
-    """The clock of one call. It starts when it is made."""
+    """The clock of one call. It starts when it is made; one made inside a job also stops with that job."""
 
     def __init__(self, time_limit: float | None = None) -> None:
+        self.outer = _current.get(None)
         self.start = time.monotonic()
-        self.deadline = self.start + _seconds(time_limit)
+        self.deadline = min(self.start + _seconds(time_limit), self.outer.deadline if self.outer else math.inf)
         self.halt = np.zeros(1, np.uint8)  # compiled loops poll this flag
+        self.gap: Fraction = self.outer.gap if self.outer else Fraction(0)  # bounds this close are enough
         self.stage = "starting"
         self.stage_seconds: dict[str, float] = {}
         self._stage_start = self.start
+        self._inner: set[Watch] = set()
 
     @property
     def elapsed(self) -> float:
@@ -49,36 +54,64 @@ class Watch:
     def remaining(self) -> float:
         return max(0.0, self.deadline - time.monotonic())
 
+    def is_over(self) -> bool:
+        return bool(self.halt[0] or not self.remaining or (self.outer and self.outer.is_over()))
+
+    def stop(self) -> None:
+        self.halt[0] = 1
+        for inner in list(self._inner):
+            inner.stop()
+
     def enter(self, stage: str) -> None:
         """Name the stage that starts now, for progress reports and benchmarks."""
         now = time.monotonic()
         self.stage_seconds[self.stage] = self.stage_seconds.get(self.stage, 0.0) + now - self._stage_start
         self.stage, self._stage_start = stage, now
+        if self.outer:
+            self.outer.enter(stage)
 
     def run(self, job: Callable[[], Result], heartbeat: Callable[[], None] | None = None) -> Result:
         """The job's result. Raises `Stopped` at the deadline or on Ctrl-C.
 
         HiGHS keeps its scheduler per thread, so a fresh thread also shields it from a fork.
         """
+        if self.outer:
+            with self.nested():
+                return _ticked(job)
         context = contextvars.copy_context()
         context.run(_current.set, self)
         pool = ThreadPoolExecutor(1, "exactrisk")
+        future = pool.submit(context.run, _ticked, job)
         try:
-            context.run(tick)
-            future = pool.submit(context.run, job)
             while wait([future], min(0.2, self.remaining)).not_done:
-                if not self.remaining:
+                if self.is_over():
                     raise Stopped
                 if heartbeat:
                     heartbeat()
             return future.result()
-        except BaseException as error:
-            self.halt[0] = 1
-            if isinstance(error, KeyboardInterrupt):
-                raise Stopped(interrupted=True) from None
-            raise
+        except KeyboardInterrupt:
+            raise Stopped(interrupted=True) from None
         finally:
             pool.shutdown(wait=False)
+            if not future.done():
+                self.stop()
+                _abandoned.add(future)
+                future.add_done_callback(_abandoned.discard)
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        """Time a block in this very thread, so that nothing of it is still running afterwards."""
+        siblings = self.outer._inner if self.outer else set()
+        alarm, token = threading.Timer(min(self.remaining, threading.TIMEOUT_MAX), self.stop), _current.set(self)
+        alarm.name = "exactrisk alarm"
+        try:
+            siblings.add(self)
+            alarm.start()
+            yield
+        finally:
+            alarm.cancel()
+            siblings.discard(self)
+            _current.reset(token)
 
 
 def _seconds(time_limit: float | None) -> float:
@@ -92,6 +125,11 @@ def _seconds(time_limit: float | None) -> float:
 
 
 _current: contextvars.ContextVar[Watch] = contextvars.ContextVar("watch")
+_abandoned: set[Future[Any]] = set()
+
+if hasattr(os, "register_at_fork"):
+    # An abandoned job may be importing or compiling. A child would inherit its locks, held for ever.
+    os.register_at_fork(before=lambda: _current.get(None) or wait(list(_abandoned)))
 
 
 def current() -> Watch:
@@ -103,25 +141,22 @@ def tick(stage: str | None = None) -> None:
     """Raise `Stopped` if the running job is no longer wanted; otherwise note the stage, if given."""
     watch = _current.get(None)
     if watch is not None:
-        if watch.halt[0] or not watch.remaining:
+        if watch.is_over():
             raise Stopped
         if stage is not None:
             watch.enter(stage)
 
 
+def _ticked(job: Callable[[], Result]) -> Result:
+    tick()
+    return job()
+
+
 @contextmanager
 def for_at_most(seconds: float) -> Iterator[None]:
     """Leave the block quietly after this long, and let the job go on."""
-    inner = Watch(min(seconds, current().remaining))
-    alarm, token = threading.Timer(inner.remaining, inner.halt.fill, [1]), _current.set(inner)
-    alarm.name = "exactrisk alarm"
-    try:
-        alarm.start()
-        with suppress(Stopped):
-            yield
-    finally:
-        alarm.cancel()
-        _current.reset(token)
+    with suppress(Stopped), Watch(seconds).nested():
+        yield
     tick()
 
 
@@ -141,16 +176,11 @@ def cores() -> int:
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, in order, on all cores. The work should release the GIL."""
-    jobs = [(contextvars.copy_context(), item) for item in items]
-
-    def guarded(item: Item) -> Result:
-        tick()
-        return work(item)
-
+    jobs = [partial(contextvars.copy_context().run, _ticked, partial(work, item)) for item in items]
     if len(jobs) < 2:
-        results = [guarded(item) for _, item in jobs]
+        results = [job() for job in jobs]
     else:
         with ThreadPoolExecutor(cores(), "exactrisk") as pool:
-            results = list(pool.map(lambda job: job[0].run(guarded, job[1]), jobs))
+            results = list(pool.map(lambda job: job(), jobs))
     tick()  # a loop that saw the halt flag returned early: its result must not be used
     return results

@@ -15,7 +15,7 @@ from exactrisk.certify.curves.series import Series
 from exactrisk.certify.curves.truncation import read_sizes, truncated
 from exactrisk.data.dataset import Dataset, as_dataset
 from exactrisk.data.rationals import float_above, float_below, spell
-from exactrisk.errors import Unfinished
+from exactrisk.errors import CurveInterrupted as CurveInterrupted
 from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.watch import Watch
@@ -102,14 +102,6 @@ def record(solution: Solution) -> dict[str, Any]:
         "exact_lower": spell(solution.lower),
         "exact_upper": spell(solution.upper),
     }
-
-
-class CurveInterrupted(Unfinished):
-    """Ctrl-C during a call with many budgets."""
-
-    def __init__(self, result: Any) -> None:
-        super().__init__("the bounds proved so far are in this exception's .result")
-        self.result = result
 
 
 def curve(

@@ -1,0 +1,132 @@
+"""How every long call ends: with the bounds so far, whatever cut it short.
+
+call = LongCall(time_limit, progress)
+note = call.attempt(job, ledger)
+return call.deliver(result_from(ledger, note))
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, Protocol, TypeVar
+
+from exactrisk.data.numbers import exact
+from exactrisk.data.rationals import brief, excerpt
+from exactrisk.errors import InputError, Interrupted, LimitError, SolverError
+from exactrisk.runtime.watch import Stopped, Watch, tick
+
+Result = TypeVar("Result")
+Progress = Callable[[float, str, Fraction, Fraction], None]  # seconds, stage, lower, upper
+
+PATIENCE = 15.0  # seconds before a run without a time limit says how to stop it
+
+
+class Bounds(Protocol):
+    @property
+    def lower(self) -> Fraction: ...
+    @property
+    def upper(self) -> Fraction: ...
+
+
+class LongCall(Watch):
+    """The clock, the progress reports and the Ctrl-C of one public call. Make it first, since set-up counts too."""
+
+    def __init__(self, time_limit: float | None = None, progress: Progress | None = None, gap: Any = None) -> None:
+        super().__init__(time_limit)
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress must be a function of seconds, stage, lower and upper, not {excerpt(progress)}")
+        self.progress, self.gap = progress, read_gap(gap)
+        self.interrupted = False
+        self.bounds: Bounds | None = None  # what progress reports show; a job may point this elsewhere as it goes
+        self._reminder = PATIENCE if self.remaining == math.inf else math.inf
+
+    def attempt(
+        self, job: Callable[[], object], bounds: Bounds | None = None, *, refuse_large: bool = False
+    ) -> str | None:
+        """Run a job that stores what it proves as it goes. Returns why it was cut short, if it was.
+
+        This returns on time while the job may still be running, so take a copy of what it stores. After a
+        deadline or Ctrl-C, later attempts return at once. `refuse_large` lets a `LimitError` through.
+        """
+        self.bounds = self.bounds if bounds is None else bounds
+        try:
+            if self.is_over():
+                raise Stopped
+            self.run(job, self._report)
+        except Stopped as stop:
+            tick()  # inside another call's job, that call may be the one that is over
+            if stop.interrupted:
+                self._interrupt()
+            return self._cause()
+        except (LimitError, SolverError, MemoryError) as error:
+            if refuse_large and isinstance(error, LimitError):
+                raise
+            return f"stopped during {self.stage}: {'memory limit' if isinstance(error, MemoryError) else error}"
+        finally:
+            self.enter(self.stage)
+        return None
+
+    def delegate(self, function: Callable[..., Result], share: float = 1.0) -> Result:
+        """Give another long call this share of the time left. After Ctrl-C it returns its bounds so far."""
+        seconds = self.remaining * share if share else 0.0
+        offset, progress = self.elapsed, self.progress
+
+        def report(elapsed: float, stage: str, lower: Fraction, upper: Fraction) -> None:
+            if progress:
+                progress(offset + elapsed, stage, lower, upper)
+
+        try:
+            return function(time_limit=seconds, progress=report)
+        except Interrupted as stop:
+            self._interrupt()
+            result: Result = stop.result
+            return result
+
+    def deliver(self, result: Result) -> Result:
+        """The result, which after Ctrl-C is raised inside `Interrupted`."""
+        if self.interrupted:
+            raise Interrupted(result)
+        return result
+
+    def is_over(self) -> bool:
+        return super().is_over() or self._is_close()
+
+    def _is_close(self) -> bool:
+        bounds = self.bounds
+        return bool(self.gap and bounds and 0 < bounds.upper - bounds.lower <= self.gap)
+
+    def _interrupt(self) -> None:
+        self.interrupted, self.deadline = True, self.start
+
+    def _cause(self) -> str:
+        if self._is_close():
+            return f"stopped as asked, since the bounds are within {brief(self.gap)} of each other"
+        return f"{Stopped(self.interrupted)} during {self.stage}"
+
+    def _report(self) -> None:
+        bounds = self.bounds
+        lower, upper = (bounds.lower, bounds.upper) if bounds else (Fraction(0), Fraction(1))
+        if self.progress:
+            self.progress(self.elapsed, self.stage, lower, upper)
+        if self.elapsed >= self._reminder:
+            self._reminder *= 8
+            logging.getLogger("exactrisk").warning(
+                f"exactrisk: unfinished after {self.elapsed:.0f} s, and it may take far longer. Proved so far: "
+                f"{interval(lower, upper)}. Ctrl-C stops it and keeps the bounds. To stop by itself, it needs "
+                "time_limit= (--time-limit) or, in solve and curve, gap= (--gap)."
+            )
+
+
+def interval(lower: Fraction, upper: Fraction) -> str:
+    """Six decimals, rounded outward."""
+    return f"[{math.floor(lower * 10**6) / 1e6:.6f}, {math.ceil(upper * 10**6) / 1e6:.6f}]"
+
+
+def read_gap(gap: Any) -> Fraction:
+    width = Fraction(0) if gap is None else exact(gap, "the gap")
+    if width < 0:
+        raise InputError(f"the gap must be 0 or more, such as 0.01, not {excerpt(gap)}")
+    return width
