@@ -1,12 +1,10 @@
 # The public names. Type checkers read this file, and so does lazy_loader, which imports each name on first use.
 
-from .api import Interrupted as Interrupted
 from .api import solve as solve
 from .certify.audit.audit import Audit as Audit
 from .certify.audit.audit import audit as audit
 from .certify.audit.linear import LinearModel as LinearModel
 from .certify.curves.curve import Curve as Curve
-from .certify.curves.curve import CurveInterrupted as CurveInterrupted
 from .certify.curves.curve import curve as curve
 from .certify.curves.display import plot_curve as plot_curve
 from .certify.curves.steps import breakpoints as breakpoints
@@ -24,8 +22,10 @@ from .comparison.sinkhorn import entropic_problem as entropic_problem
 from .comparison.sinkhorn import sinkhorn as sinkhorn
 from .data.dataset import Dataset as Dataset
 from .errors import CertificateError as CertificateError
+from .errors import CurveInterrupted as CurveInterrupted
 from .errors import ExactRiskError as ExactRiskError
 from .errors import InputError as InputError
+from .errors import Interrupted as Interrupted
 from .errors import LimitError as LimitError
 from .errors import NotOptimalError as NotOptimalError
 from .errors import SolverError as SolverError
