@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import DataOptions
+from exactrisk.data.dataset import DataOptions, Dataset
 from exactrisk.data.rationals import MAX_DIGITS, Rationals, brief, excerpt, parse, spell
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.proof.tree import Branch, Cover, Node, Split
@@ -40,6 +40,7 @@ class Certificate:
     reading: str = ""  # of the features, by the number rule
     deterministic: bool = False  # the claim is about classifiers that do not randomize
     tree: tuple[Node, ...] = ()  # their lower bound, where the attack falls short
+    multiplier: Fraction = Fraction(0)  # the price that the potentials put on a budget that all moves share
 
     def __repr__(self) -> str:
         bounds = f"[{brief(self.lower)}, {brief(self.upper)}]"
@@ -93,6 +94,11 @@ class Certificate:
             raise CertificateError(f"the certificate is damaged: {excerpt(error.args[0])} is missing") from None
         except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
             raise CertificateError(f"the certificate is damaged: {error}") from None
+
+
+def provenance(data: Dataset) -> dict[str, Any]:
+    """The fields in which a certificate records how its data was read."""
+    return {"options": data.options, "reading": data.points.reading}
 
 
 def _decode(fields: dict[str, Any]) -> Certificate:

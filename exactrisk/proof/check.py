@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cache
-from typing import NoReturn
 
 import numpy as np
 
+from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array, Rationals, brief
 from exactrisk.errors import CertificateError
 from exactrisk.proof.certificate import Certificate
@@ -19,7 +19,7 @@ from exactrisk.proof.search import ONE, Effort, Search, levels
 from exactrisk.proof.tree import tree_bound
 from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Conflicts, Geometry, Pairs, Witnesses
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.threats.groups import Groups
 
 
 class Violation(CertificateError):
@@ -50,14 +50,19 @@ def check(certificate: Certificate, geometry: Geometry, conflicts: Conflicts | N
         )
 
 
-def check_deterministic(geometry: Geometry, potentials: Rationals) -> None:
-    """Under a hard threat, potentials of 0 and 1 that satisfy (3.13) are a deterministic classifier."""
+def require_hard(geometry: Geometry, claim: str) -> None:
     if not geometry.hard:
         raise CertificateError(
-            "a deterministic claim needs a threat whose moves are free or impossible, "
-            f"unlike the {geometry.threat.describe()}"
+            f"{claim} needs a threat whose moves are free or impossible, unlike the {geometry.threat.describe()}"
         )
-    for row in _first(np.flatnonzero(potentials.numerators % potentials.denominator)):
+
+
+def check_deterministic(geometry: Geometry, potentials: Rationals) -> None:
+    """Under a hard threat, potentials of 0 and 1 that satisfy (3.13) are a deterministic classifier."""
+    require_hard(geometry, "a deterministic claim")
+    fractional = np.flatnonzero(potentials.numerators % potentials.denominator)
+    if len(fractional):
+        row = fractional[0]
         raise CertificateError(
             f"the potential of row {row} is {brief(potentials[row])}, so the classifier is not deterministic"
         )
@@ -68,65 +73,97 @@ def attack_bound(geometry: Geometry, groups: Groups, masses: Rationals, witnesse
     data = geometry.data
     if not len(groups):
         return Fraction(0)
-    for index in _first(groups.owners[(groups.rows < 0) | (groups.rows >= len(data))]):
-        raise _flaw(groups[index], f"is beyond the data, which has {len(data):,} rows")
-    for index in _first(np.flatnonzero(masses.numerators < 0)):
-        raise _flaw(groups[index], f"has the negative mass {brief(masses[index])}")
-    used = np.flatnonzero(masses.numerators)
-    groups, masses = groups.take(used), masses.take(used)
-    seats = np.sort(groups.owners * len(data.classes) + data.labels[groups.rows])
-    for index in _first(seats[1:][seats[1:] == seats[:-1]] // len(data.classes)):
-        raise _flaw(groups[index], "has two members with one label")
+    cost = masses.dot(group_costs(geometry, groups, masses, witnesses))
     coverage = groups.coverage(masses, len(data))
-    for row in _first(np.flatnonzero((coverage - data.weights).numerators)):
+    uneven = np.flatnonzero((coverage - data.weights).numerators).tolist()
+    if uneven:
+        row = uneven[0]
         raise CertificateError(
             f"the masses of row {row} add up to {brief(coverage[row])}, but its weight is {brief(data.weights[row])}",
             [row],
         )
-    moved = np.flatnonzero(groups.sizes > 1)
-    costs = geometry.ceilings(groups.take(moved), witnesses)
-    for index in _first(moved[~costs.finite]):
-        raise _flaw(groups[index], f"cannot meet ({geometry.threat.describe()})")
-    return 1 - masses.sum() - masses.take(moved).dot(costs.values)
+    return 1 - masses.sum() - cost
+
+
+def group_costs(geometry: Geometry, groups: Groups, masses: Rationals, witnesses: Witnesses) -> Rationals:
+    """A ceiling on each sorted group's cost, once it has proved real. A group without mass is given 0."""
+    data = geometry.data
+
+    def refuse(indices: Array, fault: str) -> None:
+        if len(indices):
+            group = groups[indices[0]]
+            raise CertificateError(f"the group of rows {list(group[:20])} {fault}", group)
+
+    beyond = (groups.rows < 0) | (groups.rows >= len(data))
+    refuse(groups.owners[beyond], f"is beyond the data, which has {len(data):,} rows")
+    refuse(np.flatnonzero(masses.numerators < 0), "has a negative mass")
+    moved = np.flatnonzero((masses.numerators > 0) & (groups.sizes > 1))
+    movers, classes = groups.take(moved), len(data.classes)
+    seats = np.sort(movers.owners * classes + data.labels[movers.rows])
+    refuse(moved[seats[1:][seats[1:] == seats[:-1]] // classes], "has two members with one label")
+    costs = geometry.ceilings(movers, witnesses)
+    refuse(moved[~costs.finite], f"cannot meet ({geometry.threat.describe()})")
+    return Rationals.whole(np.zeros(len(groups))).replace(moved, costs.values)
 
 
 def potentials_bound(
-    geometry: Geometry, potentials: Rationals, witnesses: Witnesses, conflicts: Conflicts | None = None
+    geometry: Geometry,
+    potentials: Rationals,
+    witnesses: Witnesses,
+    conflicts: Conflicts | None = None,
+    multiplier: Fraction = Fraction(0),
 ) -> Fraction:
     """1 minus the value of a solution of (3.13). `conflicts` must come from this geometry."""
     data = geometry.data
     if len(potentials) != len(data):
         raise CertificateError(f"there are {len(potentials):,} potentials, but the data has {len(data):,} rows")
-    for row in _first(np.flatnonzero(potentials.numerators > potentials.denominator)):
+    row = int(potentials.numerators.argmax())
+    if potentials[row] > 1:
         raise CertificateError(f"the potential of row {row} is {brief(potentials[row])}, which exceeds 1", [row])
+    # No cost is negative, so potentials that suit an attacker who moves for free suit every threat.
+    if _highest_by_class(data, potentials).sum() > 1:
+        _check_every_group(geometry, potentials, witnesses, conflicts)
+    return 1 - data.weights.dot(potentials)
+
+
+def _highest_by_class(data: Dataset, potentials: Rationals) -> Rationals:
+    highest = np.zeros(len(data.classes), dtype=object)
+    np.maximum.at(highest, data.labels, potentials.numerators)
+    return Rationals(highest, potentials.denominator)
+
+
+def _check_every_group(
+    geometry: Geometry, potentials: Rationals, witnesses: Witnesses, conflicts: Conflicts | None
+) -> None:
     # Twins have one point and one label, so they swap freely in any group: the highest stands for all.
-    merged = Rationals(data.highest_of_twins(potentials.numerators), potentials.denominator)
-
-    def refuse(groups: Groups, limit: Fraction) -> NoReturn:
-        rows = sorted(_highest_twin(data.twins, potentials, row) for row in groups[0])
-        if geometry.needs_witness(len(rows)):
-            reason = "no witness shows " + ("that they cannot meet" if geometry.hard else "a dearer meeting")
-        else:
-            reason = "they can meet" + f" at a cost of {brief(limit - 1)}" * (not geometry.hard)
-        error = Violation(
-            f"the potentials of rows {rows} add up to {brief(potentials.take(rows).sum())}, "
-            f"but {reason}, so they may add up to {brief(limit)} at most",
-            rows,
-        )
-        error.groups = groups
-        raise error
-
+    merged = Rationals(geometry.data.highest_of_twins(potentials.numerators), potentials.denominator)
     grid = cache(lambda: levels(merged))
 
     def refuse_early(batches: list[Pairs]) -> None:
         """A claim with far too large a budget fails here, before its conflicts fill the memory."""
         first, second, _ = batches[-1]
         if geometry.hard and (over := grid()[first] + grid()[second] > ONE + 2).any():
-            refuse(Groups.columns(first[over], second[over]).sorted(), Fraction(1))
+            raise _violation(geometry, potentials, Groups.columns(first[over], second[over]).sorted(), Fraction(1))
 
     for groups, _, limits in violations(geometry, merged, witnesses, conflicts, observer=refuse_early):
-        refuse(groups, limits[0])
-    return 1 - data.weights.dot(potentials)
+        raise _violation(geometry, potentials, groups, limits[0])
+
+
+def _violation(geometry: Geometry, potentials: Rationals, groups: Groups, limit: Fraction) -> Violation:
+    """The error that names the first of these groups, by the twins whose potentials are to blame."""
+    twins = (np.flatnonzero(geometry.data.twins == row) for row in groups[0])
+    rows = sorted(int(same[potentials.numerators[same].argmax()]) for same in twins)
+    if geometry.needs_witness(len(rows)):
+        reason = "no witness shows " + ("that they cannot meet" if geometry.hard else "a dearer meeting")
+    else:
+        reason = "they can meet" if geometry.hard else f"they can meet at a cost of {brief(limit - 1)}"
+    error = Violation(
+        f"the potentials of rows {rows} add up to {brief(potentials.take(rows).sum())}, "
+        f"but {reason}, so they may add up to {brief(limit)} at most",
+        rows,
+    )
+    error.groups = groups
+    return error
 
 
 def violations(
@@ -160,15 +197,3 @@ def violations(
             broken = np.flatnonzero(costs.finite & ((sums - limits).numerators > 0))
             if len(broken):
                 yield groups.take(broken), sums.take(broken), limits.take(broken)
-
-
-def _first(indices: Array) -> list[int]:
-    return indices[:1].tolist()
-
-
-def _flaw(group: Group, fault: str) -> CertificateError:
-    return CertificateError(f"the group of rows {list(group[:20])} {fault}", group)
-
-
-def _highest_twin(twins: Array, potentials: Rationals, row: int) -> int:
-    return max(np.flatnonzero(twins == row).tolist(), key=lambda twin: potentials.numerators[twin])

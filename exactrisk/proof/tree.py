@@ -105,13 +105,14 @@ def _check_cover(geometry: Geometry, cover: Cover) -> None:
     following = np.arange(1, len(cycles.rows) + 1)
     following[cycles.starts[1:] - 1] = cycles.starts[:-1]
     for kind, first, second in (("clique", *cliques.pairs()[1:]), ("cycle", cycles.rows, cycles.rows[following])):
-        for index in np.flatnonzero(~_conflict(geometry, first, second))[:1]:
-            raise CertificateError(f"rows {first[index]} and {second[index]} of a {kind} do not conflict")
+        apart = ~_conflict(geometry, first, second)
+        if apart.any():
+            raise CertificateError(f"rows {first[apart][0]} and {second[apart][0]} of a {kind} do not conflict")
 
 
 def _check_rows(geometry: Geometry, rows: Array) -> None:
-    for row in rows[rows >= len(geometry.data)][:1]:
-        raise CertificateError(f"row {row} is beyond the data, which has {len(geometry.data):,} rows")
+    if rows.max(initial=0) >= len(geometry.data):
+        raise CertificateError(f"row {rows.max()} is beyond the data, which has {len(geometry.data):,} rows")
 
 
 def _conflict(geometry: Geometry, first: Array, second: Array) -> Array:

@@ -12,6 +12,7 @@ from exactrisk.data.rationals import brief, excerpt
 from exactrisk.errors import CertificateError, InputError, LimitError, NotOptimalError
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.check import check
+from exactrisk.proof.terms import terms_line
 from exactrisk.runtime.files import PathLike
 from exactrisk.runtime.watch import interruptible
 from exactrisk.threats import Threat
@@ -60,7 +61,7 @@ class Proof:
         if self.lower != self.upper:
             bounds = f"in [{brief(self.lower)}, {brief(self.upper)}]"
         claim = f"{self.status}, {self.certificate.subject} {bounds}"
-        return f"<{type(self).__name__}: {claim}, {self.threat.describe()}>"
+        return f"<{type(self).__name__}: {claim}, {terms_line(self.data, self.threat)}>"
 
 
 def as_certificate(source: Certificate | PathLike | dict[str, Any]) -> Certificate:

@@ -10,8 +10,10 @@ from typing import Any
 
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import spell
+from exactrisk.proof.terms import data_terms, describe_weights, terms
 from exactrisk.proof.verify import Proof
 from exactrisk.results.solution import Solution
+from exactrisk.runtime.quoting import printable
 from exactrisk.threats import Penalty
 
 SHORT = 10**12  # bounds with a longer denominator are shown as decimals
@@ -42,7 +44,7 @@ def interval(lower: Fraction, upper: Fraction) -> str:
 
 
 def data_line(data: Dataset) -> tuple[str, str]:
-    return "Data", ", ".join(filter(None, [f"{data.name}: {data.summary()}", data.options.flags()]))
+    return data_terms(data)[0]
 
 
 def statement(proof: Proof) -> list[tuple[str, str]]:
@@ -50,10 +52,7 @@ def statement(proof: Proof) -> list[tuple[str, str]]:
     # A valid certificate may state bounds of any size, but a risk lies in [0, 1].
     lower, upper = max(proof.lower, Fraction(0)), min(proof.upper, Fraction(1))
     accuracy = "Best accuracy plus attack cost" if isinstance(proof.threat, Penalty) else "Best robust accuracy"
-    lines = [
-        data_line(proof.data),
-        ("Threat", proof.threat.describe()),
-    ]
+    lines = terms(proof.data, proof.threat)
     risk = f"Optimal {proof.certificate.subject}"
     if proof.deterministic:
         lines.append(("Classifiers", "deterministic only; a randomized one may do better"))
@@ -85,12 +84,12 @@ def solution_lines(solution: Solution) -> list[tuple[str, str]]:
 
 def aligned(lines: list[tuple[str, str]]) -> str:
     width = max(len(heading) for heading, _ in lines) + 2
-    return "\n".join(f"{heading + ':':<{width}}{text}" for heading, text in lines)
+    return "\n".join(printable(f"{heading + ':':<{width}}{text}") for heading, text in lines)
 
 
 def columns(lines: Sequence[Sequence[str]], left: int = 1) -> str:
     """A table whose first line is its heading. The first `left` columns are flush left, and empty ones vanish."""
-    kept = [column for column in zip(*lines, strict=True) if any(column[1:])]
+    kept = [list(map(printable, column)) for column in zip(*lines, strict=True) if any(column[1:])]
     padded = [
         [(cell.ljust if place < left else cell.rjust)(max(map(len, column))) for cell in column]
         for place, column in enumerate(kept)
@@ -103,7 +102,7 @@ def html_table(lines: Sequence[Sequence[str]], heading: bool = True, notes: Iter
 
     def cell(text: str, leads: bool) -> str:
         tag = "th" if leads else "td"
-        return f'<{tag} style="text-align: left">{escape(text)}</{tag}>'
+        return f'<{tag} style="text-align: left">{escape(printable(text))}</{tag}>'
 
     rows = (
         "".join(cell(text, not (row if heading else place)) for place, text in enumerate(line))
@@ -115,7 +114,7 @@ def html_table(lines: Sequence[Sequence[str]], heading: bool = True, notes: Iter
 
 
 def with_notes(text: str, notes: Iterable[str]) -> str:
-    return "\n".join([text, *(f"Note: {note}" for note in notes)])
+    return "\n".join([text, *(f"Note: {printable(note)}" for note in notes)])
 
 
 def bound(number: Fraction, rounding: Callable[[Fraction], int], places: int = 9) -> str:
@@ -127,9 +126,22 @@ def summary_lines(solution: Solution) -> list[tuple[str, str]]:
     return [*solution_lines(solution), *(("Note", note) for note in solution.notes)]
 
 
+def data_json(data: Dataset) -> dict[str, Any]:
+    """What `data_terms` says, for programs."""
+    return {
+        "name": data.name,
+        "rows": len(data),
+        "features": data.dimension,
+        "classes": len(data.classes),
+        "options": data.options.given(),
+        "reading": data.points.reading,
+        "weights": describe_weights(data),
+        "class_weights": dict(zip(map(str, data.classes.tolist()), data.class_weights.strings(), strict=True)),
+    }
+
+
 def as_json(proof: Proof) -> dict[str, Any]:
     """The object that `--json` prints."""
-    data = proof.data
     fields: dict[str, Any] = {
         "status": proof.status,
         "lower": spell(proof.lower),
@@ -137,14 +149,7 @@ def as_json(proof: Proof) -> dict[str, Any]:
         "risk": spell(proof.lower) if proof.status == "optimal" else None,
         "deterministic": proof.deterministic,
         "threat": proof.threat.to_json(),
-        "data": {
-            "name": data.name,
-            "rows": len(data),
-            "features": data.dimension,
-            "classes": len(data.classes),
-            "options": data.options.given(),
-            "reading": data.points.reading,
-        },
+        "data": data_json(proof.data),
     }
     if proof.deterministic and isinstance(proof, Solution) and proof.details:
         fields["randomized_risk"] = spell(proof.details.randomized.risk)

@@ -1,0 +1,46 @@
+"""All that a proof rests on, in words. Every printed form of a bound states these terms."""
+
+from __future__ import annotations
+
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.rationals import Rationals, brief, listing
+from exactrisk.runtime.quoting import printable
+from exactrisk.threats import Threat
+
+FEW = 12  # weights that are listed one by one
+
+
+def data_terms(data: Dataset) -> list[tuple[str, str]]:
+    """The rows and columns, what their numbers mean, and what they weigh, as (heading, text)."""
+    return [
+        ("Data", ", ".join(filter(None, [f"{data.name}: {data.summary()}", data.options.flags()]))),
+        ("Numbers", data.points.reading),
+        ("Weights", describe_weights(data)),
+    ]
+
+
+def terms(data: Dataset, threat: Threat) -> list[tuple[str, str]]:
+    return [*data_terms(data), ("Threat", threat.describe())]
+
+
+def terms_line(data: Dataset, threat: Threat) -> str:
+    """The terms on one line, for a `repr`."""
+    *others, (_, attacker) = terms(data, threat)
+    return printable("; ".join([attacker, *(f"{heading.lower()}: {text}" for heading, text in others)]))
+
+
+def describe_weights(data: Dataset) -> str:
+    """The weights that the checker used, whatever a record says of their origin."""
+    weights = data.weights
+    if len(set(weights.numerators)) == 1:
+        return "equal"
+    totals = listing([f"{name}={brief(total)}" for name, total in zip(data.classes, data.class_weights, strict=True)])
+    if len(set(zip(data.labels.tolist(), weights.numerators, strict=True))) == len(data.classes):
+        return f"equal within each class; the classes weigh {totals}"
+    return f"unequal, {_span(weights)}; the classes weigh {totals}"
+
+
+def _span(weights: Rationals) -> str:
+    if len(weights) <= FEW:
+        return ", ".join(map(brief, weights))
+    return f"from {brief(weights[weights.numerators.argmin()])} to {brief(weights[weights.numerators.argmax()])}"
