@@ -5,17 +5,20 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, brief, parse, spell
+from exactrisk.data.rationals import Array, Rationals, brief, spell
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.threats import enclosing, hamming, stars
-from exactrisk.threats.base import SLACK, Costs, Pairs, Pruner, Witnesses, each
+from exactrisk.threats.base import SLACK, Costs, Intervals, Pairs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
-from exactrisk.threats.metric import at_most, check_metric, lengths
-from exactrisk.threats.spatial import MetricGeometry, MetricThreat, parameter
+from exactrisk.threats.metric import at_most, lengths
+from exactrisk.threats.norms import L2, LINF
+from exactrisk.threats.spatial import MetricGeometry, MetricThreat
+from exactrisk.threats.threat import json_number, parameter
 
 
 class Ball(MetricThreat):
@@ -25,22 +28,23 @@ class Ball(MetricThreat):
     `eps_squared` instead; its `eps` is then None unless the root is rational.
     """
 
-    kind = "ball"
+    kind, budget_name = "ball", "eps"
 
     def __init__(self, eps: Any = None, metric: str = "l2", *, eps_squared: Any = None) -> None:
-        self.metric = check_metric(metric)
+        super().__init__(metric)
         if (eps is None) == (eps_squared is None):
             raise InputError("a Ball takes exactly one of eps and eps_squared")
         self.eps: Fraction | None
         if eps_squared is None:
             self.eps = parameter(eps, "eps")
             self.eps_squared = self.eps**2
-        elif metric == "l2":
+        elif self.metric == "l2":
             self.eps_squared = parameter(eps_squared, "eps_squared")
             root = Fraction(math.isqrt(self.eps_squared.numerator), math.isqrt(self.eps_squared.denominator))
             self.eps = root if root**2 == self.eps_squared else None
         else:
-            raise InputError(f"eps_squared is for l2 only; give eps for {metric}")
+            raise InputError(f"eps_squared is for l2 only; give eps for {self.metric}")
+        self.budget, self.budget_step = self.eps, Fraction(1) if self.categorical else None
 
     @classmethod
     def reaching(cls, limit: Fraction, metric: str) -> Ball:
@@ -54,15 +58,37 @@ class Ball(MetricThreat):
             return self.eps_squared
         return Fraction(math.floor(self.eps)) if self.categorical else self.eps
 
+    @property
+    def strength(self) -> Fraction:
+        return self.limit
+
+    def with_strength(self, strength: Fraction) -> Ball:
+        return self.reaching(strength, self.metric)
+
+    def with_budget(self, budget: Any) -> Ball:
+        return Ball(budget, self.metric)
+
+    @property
+    def position(self) -> float:
+        return L2.root(self.eps_squared) if self.eps is None else float(min(self.eps, Fraction(1e308)))
+
     def _geometry(self) -> type[MetricGeometry]:
         return {"l2": L2Ball, "linf": BallGeometry, "l1": L1Ball, "hamming": HammingBall}[self.metric]
 
     def _budget(self) -> tuple[str, Fraction]:
         return ("eps_squared", self.eps_squared) if self.eps is None else ("eps", self.eps)
 
+    @property
+    def family(self) -> str:
+        return f"{self.metric} ball"
+
     def describe(self) -> str:
         name, value = self._budget()
-        return f"{self.metric} ball, {name} = {brief(value)}"
+        return f"{self.family}, {name} = {brief(value)}"
+
+    def rule(self) -> str:
+        radius = f"sqrt({brief(self.eps_squared)})" if self.eps is None else brief(self.eps)
+        return f"may move each point by {self.metric} distance {radius} at most"
 
     def __repr__(self) -> str:
         name, value = self._budget()
@@ -74,7 +100,7 @@ class Ball(MetricThreat):
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Ball:
-        budgets = {name: parse(fields[name]) for name in ("eps", "eps_squared") if name in fields}
+        budgets = {name: json_number(fields[name], name) for name in ("eps", "eps_squared") if name in fields}
         return cls(metric=fields["metric"], **budgets)
 
 
@@ -82,15 +108,11 @@ class BallGeometry(MetricGeometry):
     """Under linf a group meets if each of its pairs does. The other metrics add a test for larger groups."""
 
     threat: Ball
-    hard = True
     settled_by_pairs: float = math.inf  # up to this size
 
     @cached_property
     def pair_limit(self) -> Fraction:  # type: ignore[override]
         return self.threat.limit * 2**self.metric.exponent
-
-    def pruner(self) -> Pruner:
-        return Pruner()
 
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         owners, first, second = groups.pairs()
@@ -112,6 +134,38 @@ class BallGeometry(MetricGeometry):
 
     def moves(self, rows: Array, point: Rationals) -> Costs:
         return Costs.free(at_most(self.metric.to_point(rows, point), self.threat.limit))
+
+    def pair_budgets(self, first: Array, second: Array) -> Array:
+        return self._half_distances(first, second)
+
+    def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
+        return max(self.metric.to_point(np.array(group), self.meeting_point(group, witnesses)))
+
+    def just_below(self, strength: Fraction) -> Fraction:
+        unit = self.data.points.step**self.metric.exponent
+        whole = strength / unit
+        return strength - unit / (2 * self._radius_denominator(whole) * whole.denominator)
+
+    def _radius_denominator(self, radius: Fraction) -> int:
+        """A bound on the denominator of any group's radius up to this one, in the data's own unit."""
+        return 2
+
+    def full_strength(self) -> Fraction:
+        diagonal = np.diff(self.data.points.corners().fractions(), axis=0)[0]
+        return self.metric.norm.lengths(diagonal / 2)
+
+    def intervals(self) -> Intervals | None:
+        if self.threat.norm != LINF:
+            return None
+        up = np.full((len(self.data.classes), self.data.dimension), self.threat.limit, dtype=object)
+        return Intervals(-up, up)
+
+    def outlines(self, points: Array) -> Array | None:
+        if self.threat.norm is None:
+            return None
+        turn = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+        circle = np.column_stack([np.cos(turn), np.sin(turn)])
+        return points[:, None] + self.threat.position * circle / self.threat.norm.floats(circle)[:, None]
 
     def _star_pruner(self) -> Pruner:
         radius = self.metric.bracket(self.threat.limit)[1] * (1 + SLACK)
@@ -149,6 +203,10 @@ class L2Ball(BallGeometry):
         radius, shares = enclosing.smallest_ball(tables.numerators[0])
         return radius / tables.denominator, Rationals.of(shares)
 
+    def _radius_denominator(self, radius: Fraction) -> int:
+        """Hadamard's bound on 4 times the Gram determinant of a simplex's sides, none longer than the diameter."""
+        return 4 * (int(4 * radius) + 1) ** min(len(self.data.classes) - 1, self.data.dimension)
+
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
         return self.mix(group, self.smallest_ball(group)[1] if len(group) > 2 else None)
 
@@ -182,6 +240,10 @@ class L1Ball(BallGeometry):
             for group in each(groups.take(~small))
         ]
         return Costs.free(meets)
+
+    def _radius_denominator(self, radius: Fraction) -> int:
+        """Hadamard's bound on a minor of the radius's linear program, whose entries are 0, 1 or -1."""
+        return len(self.data.classes) ** (len(self.data.classes) // 2 + 1)
 
     def separates(self, group: Group, weights: Rationals) -> bool:
         """Whether the weighted mean distance exceeds eps even at the point where it is least."""
@@ -217,6 +279,13 @@ class HammingBall(BallGeometry):
 
     def pruner(self) -> Pruner:
         return self._star_pruner()
+
+    def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
+        codes = self.data.points.values[list(group)]
+        return Fraction(next(radius for radius in count() if hamming.best_location(codes, radius, max) is not None))
+
+    def full_strength(self) -> Fraction:
+        return Fraction(int(super().full_strength()))
 
     def _location(self, group: Group) -> Array | None:
         codes, radius = self.data.points.values[list(group)], int(self.threat.limit)

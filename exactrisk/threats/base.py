@@ -1,4 +1,4 @@
-"""What every threat provides to the checker and the solvers."""
+"""A threat applied to a data set: who conflicts, where a group meets, and at what cost."""
 
 from __future__ import annotations
 
@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data.rationals import Array, Rationals, float_below
 from exactrisk.errors import CertificateError
 from exactrisk.runtime.kernels import Loop
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
 from exactrisk.threats.groups import Group, Groups
+from exactrisk.threats.threat import Threat
 
 # A float bound is moved by this share before it is relied on. It exceeds the rounding error of any
 # sum of up to a million terms, which covers every loop over the members of a group.
@@ -28,7 +29,7 @@ BYTES_PER_CONFLICT = 80  # at the peak of a solve
 class Pairs(NamedTuple):
     first: Array
     second: Array
-    values: Array  # what the geometry's pruner wants to know of each pair
+    values: Array  # what the geometry's pruner wants to know of each pair; smaller is nearer
 
     def take(self, index: Array) -> Pairs:
         return Pairs(self.first[index], self.second[index], self.values[index])
@@ -142,13 +143,54 @@ class Pruner:
     memo_width: int = 1
 
 
-class Geometry(ABC):
-    """A threat applied to a data set."""
+class Intervals(NamedTuple):
+    """How far each feature of a row may move on its own: one line a class, of Fractions and infinite floats."""
 
-    hard: bool  # every cost is 0 or infinite
+    down: Array  # 0 or less
+    up: Array
+
+
+class Geometry(ABC):
+    """A threat applied to a data set. `moves` and `meeting_point` define it; the defaults are correct but slow."""
+
+    locations: Array | None = None  # their names, if only finitely many exist
 
     def __init__(self, threat: Threat, data: Dataset) -> None:
-        self.threat, self.data = threat, data
+        self.threat, self.data, self.hard = threat, data, threat.hard
+
+    @abstractmethod
+    def moves(self, rows: Array, point: Rationals) -> Costs:
+        """The cost c(x_i, z) of moving each row to the point, rounded up where it is irrational."""
+
+    @abstractmethod
+    def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
+        """A point (3.4) at which the group pays its ceiling. Categories and locations come as codes."""
+
+    def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
+        """Costs at which the groups, each sorted, can meet: c_G of (3.3) or more."""
+        paid = (self.moves(np.array(group), self.meeting_point(group, witnesses)) for group in each(groups))
+        return Costs.of(costs.values.sum() if costs.finite.all() else None for costs in paid)
+
+    def floors(self, groups: Groups, witnesses: Witnesses) -> Costs:
+        """Costs below which the groups, each sorted, cannot meet: c_G or less. By default no point is cheaper."""
+        return self.ceilings(groups, witnesses)
+
+    def needs_witness(self, size: int) -> bool:
+        """Whether groups of this size have no closed form."""
+        return False
+
+    def pair_values(self, first: Array, second: Array) -> Array:
+        """The `Pairs.values` of pairs of rows, whatever their labels. Infinite where they do not conflict."""
+        costs = self.floors(Groups.columns(first, second).sorted(), Witnesses())
+        values = np.array([float_below(cost) for cost in costs.values], dtype=float)
+        return np.where(costs.finite & (values < 2), values, np.inf)
+
+    def pair_floors(self, values: Array) -> Array:
+        """Lower bounds on the costs of pairs, from their values."""
+        return np.zeros(len(values))
+
+    def pruner(self) -> Pruner:
+        return Pruner()
 
     def conflicts(self, rows: Array, observer: Callable[[list[Pairs]], None] | None = None) -> Conflicts:
         """The conflict graph on the given rows. `observer` sees the pairs found so far."""
@@ -163,35 +205,72 @@ class Geometry(ABC):
         covered[rows] = True
         return Conflicts(covered, Pairs.join(batches))
 
-    @abstractmethod
-    def _pair_batches(self, rows: Array) -> Iterator[Pairs]: ...
+    def _pair_batches(self, rows: Array) -> Iterator[Pairs]:
+        rows, labels = rows.astype(np.int32), self.data.labels[rows]
+        block = max(1, (1 << 20) // max(len(rows), 1))
+        for start in range(0, len(rows), block):
+            tick()
+            first, second = np.nonzero(np.less.outer(labels[start : start + block], labels))
+            yield self._conflicting(rows[start + first], rows[second])
 
-    @abstractmethod
-    def pruner(self) -> Pruner: ...
+    def _conflicting(self, first: Array, second: Array) -> Pairs:
+        pairs = Pairs(first, second, self.pair_values(first, second))
+        return pairs.take(np.flatnonzero(pairs.values < np.inf))
 
-    def pair_floors(self, values: Array) -> Array:
-        """Lower bounds on the costs of pairs, from their values."""
-        return np.zeros(len(values))
+    # For curves.
 
-    def needs_witness(self, size: int) -> bool:
-        """Whether groups of this size have no closed form."""
-        return False
+    def under(self, threat: Threat) -> Geometry:
+        """The geometry of the same family at another budget. It shares what does not depend on the budget."""
+        return threat.on(self.data)
 
-    @abstractmethod
-    def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
-        """Costs at which the groups, each sorted, can meet: c_G of (3.3) or more."""
+    def narrow(self, wider: Conflicts) -> Conflicts:
+        """The conflicts at this budget, from those of the same family at a larger one."""
+        return Conflicts(wider.covered, self._conflicting(wider.pairs.first, wider.pairs.second))
 
-    def floors(self, groups: Groups, witnesses: Witnesses) -> Costs:
-        """Costs below which the groups, each sorted, cannot meet: c_G or less."""
-        return self.ceilings(groups, witnesses)
+    def pair_budgets(self, first: Array, second: Array) -> Array:
+        """About the budgets, as floats, from which on it pays to join pairs of rows. Infinite for never."""
+        raise self.threat.refusal("the choice of budgets", "give a list of them")
 
-    @abstractmethod
-    def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
-        """A point (3.4) at which the group pays its ceiling. Categories and locations come as codes."""
+    def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
+        """Under a hard threat, exactly the strength from which on the group can meet."""
+        raise self.threat.refusal("the search for breakpoints", "use a curve")
 
-    @abstractmethod
-    def moves(self, rows: Array, point: Rationals) -> Costs:
-        """The cost c(x_i, z) of moving each row to the point, rounded up where it is irrational."""
+    def just_below(self, strength: Fraction) -> Fraction:
+        """A smaller strength, so near that no group's least strength lies strictly between the two."""
+        raise self.threat.refusal("the search for breakpoints", "use a curve")
+
+    def full_strength(self) -> Fraction:
+        """A strength at which every group meets that ever does."""
+        raise self.threat.refusal("the search for breakpoints", "use a curve")
+
+    # For attacks, audits and pictures. No check rests on these.
+
+    def intervals(self) -> Intervals | None:
+        """The free moves, if each feature moves on its own."""
+        return None
+
+    def reachable(self, rows: Array) -> Array:
+        """Where there are `locations`: which of them each row can move to."""
+        raise self.threat.refusal("a list of all locations")
+
+    def network(self) -> tuple[Array, Array] | None:
+        """Where there are `locations`: the one at which each row starts or -1, and the pairs of them to join."""
+        return None
+
+    def named(self, point: Rationals) -> Any:
+        """A point in the user's terms: a tuple of fractions and categories, or a location's name."""
+        categories = self.data.categories or (None,) * len(point)
+        return tuple(x if names is None else names.item(int(x)) for x, names in zip(point, categories, strict=True))
+
+    def outlines(self, points: Array) -> Array | None:
+        """For the rows of planar data, given as floats: the corners of a polygon around each one's free moves."""
+        if (intervals := self.intervals()) is None:
+            return None
+        edge = 2 * (np.ptp(points) or 1)  # past the picture
+        ends = np.zeros((2, len(self.data.classes), 2))
+        ends[..., : self.data.dimension] = np.clip(np.array(intervals), -edge, edge)
+        corners = np.where([[0, 0], [1, 0], [1, 1], [0, 1]], ends[1, :, None], ends[0, :, None])
+        return points[:, None] + corners[self.data.labels]
 
 
 def each(groups: Groups) -> Iterator[Group]:
@@ -199,33 +278,3 @@ def each(groups: Groups) -> Iterator[Group]:
     for group in groups:
         tick()
         yield group
-
-
-class Threat(ABC):
-    """The attacker's cost c(x, x')."""
-
-    kind: ClassVar[str]
-
-    @property
-    def categorical(self) -> bool:
-        """Whether the features are names rather than numbers."""
-        return False
-
-    @abstractmethod
-    def on(self, data: Dataset) -> Geometry: ...
-
-    @abstractmethod
-    def describe(self) -> str: ...
-
-    @abstractmethod
-    def to_json(self) -> dict[str, Any]: ...
-
-    @classmethod
-    @abstractmethod
-    def from_json(cls, fields: dict[str, Any]) -> Threat: ...
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Threat) and self.to_json() == other.to_json()
-
-    def __hash__(self) -> int:
-        return hash(self.describe())

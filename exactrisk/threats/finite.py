@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import math
-from collections.abc import Iterator
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import as_array, read
-from exactrisk.data.rationals import Array, Rationals, excerpt, integers, parse, spell
+from exactrisk.data.rationals import Array, Rationals, brief, excerpt, integers, listing, spell
 from exactrisk.errors import InputError
 from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
 from exactrisk.threats.ball import Ball
-from exactrisk.threats.base import SLACK, Costs, Geometry, Pairs, Pruner, Threat, Witnesses, each
+from exactrisk.threats.base import SLACK, Costs, Geometry, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.penalty import Penalty
+from exactrisk.threats.threat import Threat, json_number
+
+LISTED = 12  # moves that a description spells out
 
 
 class FiniteSpace(Threat):
@@ -28,7 +32,8 @@ class FiniteSpace(Threat):
     unless they are named; a square table's sources are its locations. Names are matched as text.
     """
 
-    kind = "finite"
+    kind, categorical = "finite", True
+    edges: Array | None = None  # of the graph that it came from, as pairs of locations
 
     def __init__(self, costs: Any, locations: Any = None, sources: Any = None) -> None:
         table = as_array(costs, "costs")
@@ -55,25 +60,29 @@ class FiniteSpace(Threat):
         if isinstance(threat, Ball):
             self.allowed &= self.prices <= math.isqrt(math.floor(threat.eps_squared / self.step**2))
             self.prices, self.step = 0 * self.prices, Fraction(1)
-        elif isinstance(threat, Penalty) and threat.power.denominator == 1:
+        elif isinstance(threat, Penalty) and threat.subtracts_cost and threat.power.denominator == 1:
             power = threat.power.numerator
             self.prices, self.step = self.prices**power, self.step**power / threat.tau
         else:
-            raise InputError("a finite space takes a Ball, or a Penalty with a whole power; or give its costs")
+            raise InputError(f"a finite space takes a Ball, or a Penalty with a whole power, not {excerpt(threat)}")
         return self
 
     @classmethod
-    def from_graph(cls, graph: Any, threat: Ball | Penalty, weight: str = "weight") -> FiniteSpace:
-        """A ball or a penalty in the path metric of a NetworkX graph. An unweighted edge has length 1."""
+    def from_graph(cls, graph: Any, threat: Ball | Penalty, weight: Any = "weight") -> FiniteSpace:
+        """A ball or a penalty in the path metric of a NetworkX graph.
+
+        `weight` is the name of the edges' attribute, without which an edge has length 1. Or it is a function
+        as NetworkX takes it: of an edge's two ends and its attributes, with None for an edge that is closed.
+        """
         import networkx
 
-        nodes, edges = list(graph), list(graph.edges(data=weight, default=1))
+        nodes, edges = list(graph), _weighted_edges(graph, weight)
         reserve(200 * len(nodes) ** 2, "the graph's table of distances", "Use a smaller graph.")
         lengths = read([length for *_, length in edges] or [0], "edge weights").rationals()
         if min(lengths.numerators) < 0:
             raise InputError("an edge has a negative weight; lengths must be 0 or more")
         index = {node: i for i, node in enumerate(nodes)}
-        whole = networkx.empty_graph(len(nodes), networkx.DiGraph if graph.is_directed() else networkx.Graph)
+        whole = networkx.empty_graph(len(nodes), networkx.DiGraph)
         arcs = ((index[a], index[b], length) for (a, b, _), length in zip(edges, lengths.numerators, strict=False))
         whole.add_weighted_edges_from(sorted(arcs, key=lambda arc: -arc[2]))  # of parallel edges the shortest stays
         reach = (
@@ -83,18 +92,33 @@ class FiniteSpace(Threat):
         for source, reached in networkx.all_pairs_dijkstra_path_length(whole, reach):
             distances[source, list(reached)] = integers(list(reached.values()))
         space = cls(distances, nodes)
+        space.edges = np.array(list(whole.to_undirected().edges), dtype=int).reshape(-1, 2)
         space.step /= lengths.denominator
         return space._price_lengths(threat)
 
-    @property
-    def categorical(self) -> bool:
-        return True
+    @cached_property
+    def hard(self) -> bool:  # type: ignore[override]
+        return not self.prices.any()
 
     def on(self, data: Dataset) -> FiniteGeometry:
         return FiniteGeometry(self, data)
 
-    def describe(self) -> str:
-        return f"finite space of {len(self.locations):,} locations"
+    @cached_property
+    def family(self) -> str:
+        """With its costs; where those are too many for a line, with their range and a fingerprint."""
+        space, count = f"finite space of {len(self.locations):,} locations", int(self.allowed.sum())
+        if count <= LISTED:
+            sources, locations = ([listing([name]) for name in names] for names in (self.sources, self.locations))
+            costs = self.prices * self.step
+            moves = (f"{sources[a]} to {locations[z]}: {brief(costs[a, z])}" for a, z in np.argwhere(self.allowed))
+            return f"{space}, with the costs {', '.join(moves)}"
+        digest = hashlib.sha256(json.dumps(self.to_json(), sort_keys=True).encode()).hexdigest()[:16]
+        return (
+            f"{space}, with {count:,} moves that cost up to {brief(self.prices.max() * self.step)} (SHA-256 {digest})"
+        )
+
+    def rule(self) -> str:
+        return "moves each point at the price that the finite space lists"
 
     def __repr__(self) -> str:
         return f"<FiniteSpace: {len(self.sources)} sources, {len(self.locations)} locations>"
@@ -113,8 +137,17 @@ class FiniteSpace(Threat):
         reserve(200 * len(fields["costs"]) * len(index), "the table of costs", "Use a smaller space.")
         table = np.full((len(fields["costs"]), len(index)), None, dtype=object)
         for row, moves in enumerate(fields["costs"].values()):
-            table[row, [index[name] for name in moves]] = [parse(cost) for cost in moves.values()]
+            table[row, [index[name] for name in moves]] = [json_number(cost, "a cost") for cost in moves.values()]
         return cls(table, fields["locations"], list(fields["costs"]))
+
+
+def _weighted_edges(graph: Any, weight: Any) -> list[tuple[Any, Any, Any]]:
+    """Each edge in each direction that it can be walked, with its length."""
+    directed = graph.to_directed(as_view=True)
+    if not callable(weight):
+        return list(directed.edges(data=weight, default=1))
+    edges = ((a, b, weight(a, b, own)) for a, neighbours in directed.adjacency() for b, own in neighbours.items())
+    return [edge for edge in edges if edge[2] is not None]
 
 
 def _names(names: Any, count: int, what: str) -> Array:
@@ -152,22 +185,32 @@ class FiniteGeometry(Geometry):
     def __init__(self, threat: FiniteSpace, data: Dataset) -> None:
         super().__init__(threat, data)
         self.sources = positions(data.X, threat.sources, "sources")
-        self.hard = not threat.prices.any()
+        self.locations = threat.locations
         capped = np.minimum(threat.prices, math.ceil(10**6 / threat.step))  # floats need no dearer move
         prices = (Rationals(capped.ravel()) * threat.step).floats().reshape(capped.shape)
         self.float_costs = np.where(threat.allowed, prices, math.inf)
 
-    def _pair_batches(self, rows: Array) -> Iterator[Pairs]:
+    @cached_property
+    def _share(self) -> Array:
+        """Which two sources have a location in common that neither finds too dear."""
         reach = (self.float_costs <= 2).astype(np.float32)
-        share = reach @ reach.T > 0
-        rows = rows.astype(np.int32)
-        sources, labels = self.sources[rows], self.data.labels[rows]
-        block = max(1, (4 << 20) // max(len(rows), 1))
-        for start in range(0, len(rows), block):
-            tick()
-            here = slice(start, start + block)
-            first, second = np.nonzero(share[sources[here]][:, sources] & np.less.outer(labels[here], labels))
-            yield Pairs(rows[here][first], rows[second], np.zeros(len(first)))
+        return reach @ reach.T > 0
+
+    def pair_values(self, first: Array, second: Array) -> Array:
+        return np.where(self._share[self.sources[first], self.sources[second]], 0.0, np.inf)
+
+    def reachable(self, rows: Array) -> Array:
+        return self.threat.allowed[self.sources[rows]]
+
+    def network(self) -> tuple[Array, Array]:
+        index = {str(name): z for z, name in enumerate(self.threat.locations)}
+        homes = np.array([index.get(str(name), -1) for name in self.threat.sources])
+        sources, ends = np.nonzero(self.threat.allowed)
+        moves = np.column_stack([homes[sources], ends])[(homes[sources] >= 0) & (homes[sources] != ends)]
+        return homes[self.sources], moves if self.threat.edges is None else self.threat.edges
+
+    def named(self, point: Rationals) -> Any:
+        return self.threat.locations[int(point[0])]
 
     def pruner(self) -> Pruner:
         frame = self.float_costs * (1 - SLACK)

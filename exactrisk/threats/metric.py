@@ -13,32 +13,21 @@ from functools import lru_cache
 import numpy as np
 
 from exactrisk.data.numbers import ExactArray
-from exactrisk.data.rationals import Array, Rationals, excerpt, float_above, float_below, integers
+from exactrisk.data.rationals import Array, Rationals, float_above, float_below, integers
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import in_threads, tick
 from exactrisk.threats.base import Pairs
+from exactrisk.threats.norms import METRICS, NORMS, check_metric  # noqa: F401
 from exactrisk.threats.sieve import Tile, sieve
 
-METRICS = ("l2", "linf", "l1", "hamming")
 ULP = 2.0**-52
 STRIDE = 128  # columns between looks at a running maximum; sums take 8 times as many, and bytes' fit 32 bits
 
 
-def check_metric(name: str) -> str:
-    if not isinstance(name, str) or name not in METRICS:
-        raise InputError(f"the metric must be one of {', '.join(METRICS)}, not {excerpt(name)}")
-    return name
-
-
 def lengths(name: str, gaps: Array) -> Array:
-    """The length of each vector along the last axis, in the array's own arithmetic."""
-    if name == "l2":
-        return (gaps * gaps).sum(axis=-1)
-    if name == "hamming":
-        return (gaps != 0).sum(axis=-1)
-    return np.abs(gaps).max(axis=-1) if name == "linf" else np.abs(gaps).sum(axis=-1)
+    return NORMS[name].lengths(gaps)
 
 
 def _add_square(total: float, gap: float) -> float:
@@ -81,7 +70,7 @@ def _measure(frame: Array, first: Array, second: Array, cutoff: float, adds: boo
 
 _KERNELS = {
     name: Kernel(_measure, reorder=True, inline=True, fold=step)
-    for name, step in zip(METRICS, (_add_square, _keep_largest, _add_size, _add_mismatch), strict=True)
+    for name, step in zip(NORMS, (_add_square, _keep_largest, _add_size, _add_mismatch), strict=True)
 }
 
 
@@ -115,7 +104,7 @@ class Metric:
         if points.unit <= 0:
             raise InputError("the scale of the features must be positive")
         self.name, self.points = name, points
-        self.exponent = 2 if name == "l2" else 1
+        self.norm, self.exponent = NORMS[name], NORMS[name].exponent
         frame, unit, entry_error = _frame(points)
         width = frame.shape[1]
         if name == "linf" and width > STRIDE:  # the liveliest columns first, so that most pairs stop early

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals, brief, float_below, parse, spell
+from exactrisk.data.rationals import MAX_DIGITS, Array, Rationals, brief, float_below, spell
 from exactrisk.errors import CertificateError, InputError, LimitError
 from exactrisk.runtime.watch import tick
 from exactrisk.threats import floors, hamming, powers, stars
 from exactrisk.threats.base import SLACK, Costs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
-from exactrisk.threats.metric import Metric, check_metric, lengths
-from exactrisk.threats.spatial import MetricGeometry, MetricThreat, parameter
+from exactrisk.threats.metric import Metric, lengths
+from exactrisk.threats.spatial import MetricGeometry, MetricThreat
+from exactrisk.threats.threat import json_number, parameter
 
 MAX_POWER = 100
 REMEMBERED = 1 << 17  # witnesses whose bounds are kept, since the same ones come up again and again
@@ -29,11 +30,11 @@ DUAL_NORMS = {"l2": "l2", "l1": "linf", "linf": "l1"}
 class Penalty(MetricThreat):
     """A move of length d costs d^power / tau, with tau > 0 and power >= 1."""
 
-    kind = "penalty"
+    kind, budget_name, hard = "penalty", "tau", False
 
     def __init__(self, tau: Any, power: Any = 2, metric: str = "l2") -> None:
-        self.metric = check_metric(metric)
-        self.tau = parameter(tau, "tau")
+        super().__init__(metric)
+        self.budget = self.tau = parameter(tau, "tau")
         self.power = parameter(power, "power", least=1)
         if not self.tau:
             raise InputError("tau must be positive; for an attacker who cannot move, use a ball with eps 0")
@@ -46,6 +47,13 @@ class Penalty(MetricThreat):
         closed_forms = {("l2", 2): QuadraticPenalty, ("l1", 1): StarPenalty, ("linf", 1): StarPenalty}
         return next((form for key, form in closed_forms.items() if key == (self.metric, self.power)), PenaltyGeometry)
 
+    @property
+    def family(self) -> str:
+        return f"{self.metric} penalty, power = {brief(self.power)}"
+
+    def rule(self) -> str:
+        return f"may move each point, and pays ({self.metric} distance)^{brief(self.power)} / {brief(self.tau)}"
+
     def describe(self) -> str:
         return f"{self.metric} penalty, tau = {brief(self.tau)}, power = {brief(self.power)}"
 
@@ -57,14 +65,13 @@ class Penalty(MetricThreat):
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Penalty:
-        return cls(parse(fields["tau"]), parse(fields["power"]), fields["metric"])
+        return cls(json_number(fields["tau"], "tau"), json_number(fields["power"], "power"), fields["metric"])
 
 
 class PenaltyGeometry(MetricGeometry):
     """Any norm and power. Groups of three or more are enclosed by a meeting point and a list of pulls."""
 
     threat: Penalty
-    hard = False
 
     def __init__(self, threat: Penalty, data: Dataset, metric: Metric) -> None:
         super().__init__(threat, data, metric)
@@ -99,6 +106,9 @@ class PenaltyGeometry(MetricGeometry):
     def pair_floors(self, values: Array) -> Array:
         rate, absolute, exponent = self._constants[:3]
         return 2 * (rate * np.maximum(values - absolute, 0) / 2**self.metric.exponent) ** exponent
+
+    def pair_budgets(self, first: Array, second: Array) -> Array:
+        return 2 * self._half_distances(first, second) ** float(self.threat.power)
 
     def pruner(self) -> Pruner:
         width = stars.scratch_width(len(self.data.classes)) + 1
@@ -149,6 +159,9 @@ class PenaltyGeometry(MetricGeometry):
         return self._bounds(groups, 0, strongest)
 
     def paid(self, group: Group, point: Rationals) -> Fraction:
+        digits = max([point.denominator, *map(abs, point.numerators)]).bit_length() * math.log10(2)
+        if digits * self.threat.power > MAX_DIGITS:
+            raise CertificateError(f"the cost at a meeting point would pass the limit of {MAX_DIGITS:,} digits")
         return self.moves(np.array(group), point).values.sum()
 
     def pulled(self, group: Group, pulls: Rationals) -> Fraction:

@@ -5,7 +5,7 @@ from typing import Any
 from exactrisk.data.dataset import Dataset, as_dataset
 from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
-from exactrisk.threats.base import Threat
+from exactrisk.threats.threat import Threat
 
 
 def problem(
@@ -15,5 +15,5 @@ def problem(
     if threat is None and isinstance(y, Threat):
         y, threat = None, y
     if not isinstance(threat, Threat):
-        raise InputError(f"the threat must be a Ball, a Penalty or a FiniteSpace, not {excerpt(threat)}")
+        raise InputError(f"the threat must be one such as Ball(0.1) or Penalty(2), not {excerpt(threat)}")
     return as_dataset(X, y, weights=weights, priors=priors, categorical=threat.categorical), threat

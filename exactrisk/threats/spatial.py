@@ -4,36 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import Array, Rationals, brief
-from exactrisk.errors import InputError
-from exactrisk.threats.base import Conflicts, Geometry, Pairs, Threat
+from exactrisk.data.rationals import Array, Rationals
+from exactrisk.threats.base import Conflicts, Geometry, Pairs
 from exactrisk.threats.groups import Group
 from exactrisk.threats.metric import Metric
-
-
-def parameter(value: Any, name: str, least: int = 0) -> Fraction:
-    number = exact(value, name)
-    if number < least:
-        raise InputError(f"{name} must be {least} or more, not {brief(number)}")
-    return number
+from exactrisk.threats.norms import HAMMING, NORMS, check_metric
+from exactrisk.threats.threat import Threat, parameter  # noqa: F401
 
 
 class MetricThreat(Threat):
-    metric: str
-
-    @property
-    def categorical(self) -> bool:
-        return self.metric == "hamming"
+    def __init__(self, metric: str) -> None:
+        self.metric = check_metric(metric)
+        self.categorical = self.metric == HAMMING.name
+        self.norm = None if self.categorical else NORMS.get(self.metric)
 
     def on(self, data: Dataset, metric: Metric | None = None) -> MetricGeometry:
-        """The geometry on a data set. Several budgets can share one `metric`."""
         return self._geometry()(self, data, metric or Metric(self.metric, data.points))
+
+    def flags(self) -> list[str]:
+        terms = (term for term in self.to_json().items() if term[0] != "kind")
+        return [word for name, value in terms for word in ("--" + name.replace("_", "-"), value)]
 
     def _geometry(self) -> type[MetricGeometry]:
         raise NotImplementedError
@@ -49,8 +43,21 @@ class MetricGeometry(Geometry):
     def _pair_batches(self, rows: Array) -> Iterator[Pairs]:
         return self.metric.pairs_within(rows, self.data.labels, self.pair_limit)
 
+    def pair_values(self, first: Array, second: Array) -> Array:
+        pairs = Pairs(first, second, self.metric.measure(first, second, self.metric.bracket(self.pair_limit)[1]))
+        return np.where(self.metric.within(pairs, self.pair_limit), pairs.values, np.inf)
+
+    def _half_distances(self, first: Array, second: Array) -> Array:
+        norm = self.metric.norm
+        unit = 1.0 if self.threat.categorical else norm.root(self.metric.unit)
+        return self.metric.measure(first, second) ** (1 / norm.exponent) * (unit / 2)
+
+    def under(self, threat: Threat) -> Geometry:
+        if isinstance(threat, MetricThreat) and threat.metric == self.metric.name:
+            return threat.on(self.data, self.metric)
+        return threat.on(self.data)
+
     def narrow(self, wider: Conflicts) -> Conflicts:
-        """The conflicts at this budget, from those of a stronger threat with the same `Metric`."""
         return Conflicts(wider.covered, wider.pairs.take(self.metric.within(wider.pairs, self.pair_limit)))
 
     def whole(self, group: Group) -> Array:

@@ -1,0 +1,134 @@
+"""What a threat says of itself, before it meets any data."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.numbers import exact
+from exactrisk.data.rationals import brief, excerpt, float_below, parse
+from exactrisk.errors import InputError
+from exactrisk.threats.norms import Norm
+
+if TYPE_CHECKING:
+    from exactrisk.threats.base import Geometry
+
+THREATS: dict[str, type[Threat]] = {}  # by kind
+
+
+class Threat(ABC):
+    """The attacker's cost c(x, z). A subclass with a `kind` of its own can be read from a certificate."""
+
+    kind: ClassVar[str]
+    hard: bool = True  # every move is free or impossible
+    categorical: bool = False  # the features are names rather than numbers
+    mixed: bool = False  # a table may hold numbers, text and missing cells side by side
+    allowance: tuple[Fraction, Fraction] | None = None  # bounds on a limit to the mean cost, if the moves share one
+    norm: Norm | None = None  # if the cost depends on nothing but this norm of z - x
+    budget_name: str | None = None  # if one number sets the threat's strength, so that it has a curve
+    budget: Fraction | None = None  # that number, unless it is irrational
+    budget_step: Fraction | None = None  # if only multiples of this make a difference
+    budget_bound: Fraction | None = None  # if every budget must be below this
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            THREATS[cls.kind] = cls
+
+    @abstractmethod
+    def on(self, data: Dataset) -> Geometry: ...
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """Its `kind` and all its terms, with numbers as text."""
+
+    @classmethod
+    @abstractmethod
+    def from_json(cls, fields: dict[str, Any]) -> Threat: ...
+
+    @property
+    def subtracts_cost(self) -> bool:
+        """Whether the risk is the error less what the attacker pays."""
+        return not self.hard and self.allowance is None
+
+    def priced(self, multiplier: Fraction) -> Threat:
+        """The threat whose costs bound the potentials, given the multiplier of the `allowance`."""
+        return self
+
+    @property
+    def family(self) -> str:
+        """The threat in words, without its budget."""
+        return self.kind
+
+    def describe(self) -> str:
+        """The threat in one line, with all its terms."""
+        return self.family if self.budget is None else f"{self.family}, {self.budget_name} = {brief(self.budget)}"
+
+    def rule(self) -> str:
+        """What follows "The attacker" in a sentence."""
+        return f"moves each point as the {self.describe()} allows"
+
+    def flags(self) -> list[str] | None:
+        """The words that state it on the command line, if any do."""
+        return None
+
+    def with_each_fixed(self, data: Dataset) -> dict[str, Threat]:
+        """If features have budgets of their own: for each that can move, by name, the threat under which it cannot."""
+        return {}
+
+    def refusal(self, feature: str, remedy: str = "") -> InputError:
+        """The error of a feature that cannot serve this threat."""
+        return InputError(f"{feature} cannot serve the {self.describe()}" + (f"; {remedy}" if remedy else ""))
+
+    def with_budget(self, budget: Any) -> Threat:
+        """The same threat with another budget."""
+        if self.budget_name is None:
+            raise self.refusal("a change of budget", "it has none")
+        return self.from_json(self.to_json() | {self.budget_name: exact(budget, self.budget_name)})
+
+    @property
+    def strength(self) -> Fraction:
+        """The budget, or the power of it that is rational. Within a family the risk grows with it."""
+        if self.budget is None:
+            raise self.refusal("a change of budget", "it has none")
+        return self.budget
+
+    def with_strength(self, strength: Fraction) -> Threat:
+        return self.with_budget(strength)
+
+    @property
+    def position(self) -> float:
+        """The budget as a float to plot."""
+        return float_below(self.strength) if self.strength > 1e308 else float(self.strength)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Threat) and self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self.kind)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.describe()}>"
+
+
+def read_threat(fields: dict[str, Any]) -> Threat:
+    """The threat that wrote this JSON."""
+    if not isinstance(fields["kind"], str) or fields["kind"] not in THREATS:
+        raise InputError(f"the kind of threat must be one of {', '.join(THREATS)}, not {excerpt(fields['kind'])}")
+    return THREATS[fields["kind"]].from_json(fields)
+
+
+def json_number(value: Any, name: str) -> Fraction:
+    """A number of a threat's JSON. A float would leave open which number is meant."""
+    if type(value) not in (str, int, Fraction):
+        raise InputError(f"{name} must be text or a whole number, not {excerpt(value)}")
+    return parse(value) if isinstance(value, str) else Fraction(value)
+
+
+def parameter(value: Any, name: str, least: int = 0) -> Fraction:
+    """A number that the user gives to a threat."""
+    number = exact(value, name)
+    if number < least:
+        raise InputError(f"{name} must be {least} or more, not {brief(number)}")
+    return number
