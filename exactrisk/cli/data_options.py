@@ -31,13 +31,13 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = {option.name: getattr(arguments, option.name) for option in fields(DataOptions)}
+    given = {option.name: getattr(arguments, option.name, None) for option in fields(DataOptions)}
     return {name: value for name, value in given.items() if value is not None}
 
 
-def read_data(arguments: argparse.Namespace, categorical: bool = False) -> Dataset:
+def read_data(arguments: argparse.Namespace, categorical: bool = False, mixed: bool = False) -> Dataset:
     """The data set that the command line names, announced on standard error."""
-    data = load(arguments.data, categorical=categorical, **given_options(arguments))
+    data = load(arguments.data, categorical=categorical, mixed=mixed, **given_options(arguments))
     announce(data)
     return data
 

@@ -27,7 +27,26 @@ class CellError(InputError):
 
 
 def as_array(source: Any, name: str) -> Array:
-    """From an array, a data frame, a sparse matrix, a tensor, or nested sequences."""
+    """From an array, a data frame, a sparse matrix, a tensor, or nested sequences.
+
+    The result is contiguous, in the machine's byte order, and its True is the byte 1 (Pillow's is 255),
+    so that equal entries have equal bytes.
+    """
+    array = _unwrap(source, name)
+    array = np.asarray(array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), order="C")
+    return np.asarray(array.view(np.uint8) != 0) if array.dtype.kind == "b" else array
+
+
+def is_frame(source: Any) -> bool:
+    return hasattr(source, "columns") and hasattr(source, "iloc")
+
+
+def frame_columns(frame: Any, name: str) -> list[Array]:
+    """pandas would make floats of integers that have gaps among them, and round the long ones."""
+    return [as_array(c.astype(object) if c.dtype.kind in "iu" and c.hasnans else c, name) for _, c in frame.items()]
+
+
+def _unwrap(source: Any, name: str) -> Array:
     if hasattr(source, "detach"):  # a tensor, perhaps with gradients or on another device
         source = source.detach().cpu().to_dense()
         if "bfloat16" in str(source.dtype):  # NumPy has no such type; float32 holds every value
@@ -39,10 +58,10 @@ def as_array(source: Any, name: str) -> Array:
     if isinstance(source, np.ma.MaskedArray) and np.ma.is_masked(source):
         index = tuple(np.argwhere(np.ma.getmaskarray(source))[0].tolist())
         raise CellError(index, "the entry is masked; fill it or leave out the row", name)
-    if hasattr(source, "columns") and hasattr(source, "iloc"):
+    if is_frame(source):
         kinds = set(source.dtypes)
         if len(kinds) > 1 or not all(isinstance(kind, np.dtype) for kind in kinds):
-            return stack_columns([column.to_numpy() for _, column in source.items()])
+            return stack_columns(frame_columns(source, name))
     if hasattr(source, "__array__"):
         return np.asarray(source)
     if isinstance(source, range | Iterator):

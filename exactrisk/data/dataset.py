@@ -1,45 +1,23 @@
-"""Labelled, weighted points, and the options that choose and weigh them."""
+"""Labelled, weighted points."""
 
 from __future__ import annotations
 
 import contextlib
 import math
-import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from exactrisk.data.numbers import CellError, ExactArray, as_array, read
+from exactrisk.data.arrays import CellError, as_array, is_frame
+from exactrisk.data.columns import Features, is_missing, plain_numbers, read_features
+from exactrisk.data.numbers import FIRST_RULE, ExactArray, read
+from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, listing, parse
 from exactrisk.errors import InputError
-
-
-@dataclass(frozen=True)
-class DataOptions:
-    """How a file became a data set. A certificate records these, as text."""
-
-    label: str | None = None
-    weight: str | None = None
-    priors: str | None = None
-    drop: tuple[str, ...] = ()
-    classes: tuple[str, ...] = ()
-    per_class: int | None = None
-    scale: str | None = None
-
-    def given(self) -> dict[str, Any]:
-        """The options that differ from their defaults."""
-        return {name: value for name, value in asdict(self).items() if value not in (None, ())}
-
-    def flags(self) -> str:
-        """The options as they are typed on the command line."""
-        return " ".join(
-            f"--{name.replace('_', '-')} " + shlex.quote(",".join(value) if isinstance(value, tuple) else str(value))
-            for name, value in self.given().items()
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +28,23 @@ class Dataset:
     that they were chosen from.
     """
 
-    points: ExactArray  # one flattened point a row; category codes if `categories` is set
+    points: ExactArray  # one flattened point a row; in a column of categories, `values` holds their codes
     labels: Array  # indices into `classes`
     classes: Array  # the user's labels, sorted
     weights: Rationals
     source_rows: Array
     shape: tuple[int, ...]  # of one point, as the user gave it
     dtype: np.dtype[Any]  # as the user gave it
-    categories: tuple[Array, ...] | None = None  # for each column, the value behind each code
+    categories: tuple[Any, ...] | None = None  # for each column: the value behind each code, or None for numbers
+    missing: Array | None = None  # in a mixed table: which cells are. A missing number is stored as 0.
     columns: tuple[str, ...] | None = None
     name: str = "the data"
-    options: DataOptions = field(default_factory=DataOptions)
+    options: DataOptions = field(default_factory=DataOptions)  # as the user gave them
+    resolved: DataOptions = field(default_factory=DataOptions)  # the same, with nothing left to guess
     notes: tuple[str, ...] = ()  # what the reader decided, for the user to see
     label_column: str | None = None
     weight_column: str | None = None
+    weights_given: bool = False  # by the caller, and so by no option
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -73,7 +54,27 @@ class Dataset:
 
     def summary(self) -> str:
         counts = ((len(self), "row", "s"), (self.dimension, "feature", "s"), (len(self.classes), "class", "es"))
-        return ", ".join(f"{count:,} {noun}{ending * (count != 1)}" for count, noun, ending in counts)
+        return ", ".join(f"{count:,} {noun}{'' if count == 1 else ending}" for count, noun, ending in counts)
+
+    @property
+    def weighting(self) -> str:
+        """Where the weights came from, in words."""
+        origin = "given with the call" if self.weights_given else "equal"
+        origin = origin if self.weight_column is None else f"column {listing([self.weight_column])}"
+        if self.options.priors is None:
+            return origin
+        within = "equal within each class" if origin == "equal" else origin
+        return f"{within}, with class totals {listing(list(map(brief, self.class_weights)))}"
+
+    def row_ranges(self) -> str:
+        """`source_rows` in short, such as `0-49,100-149`."""
+        runs = np.split(self.source_rows, np.flatnonzero(np.diff(self.source_rows) != 1) + 1)
+        return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+    @property
+    def mixed(self) -> bool:
+        """Whether this is a table with text or missing cells beside its numbers."""
+        return self.missing is not None
 
     @property
     def dimension(self) -> int:
@@ -81,8 +82,10 @@ class Dataset:
 
     @property
     def X(self) -> Array:
-        """The points in the user's shape: integers as given, categories, or the nearest floats."""
-        if self.categories is not None:
+        """The points in the user's shape: integers as given, categories, or the nearest floats; None if missing."""
+        if self.mixed:
+            values = self.cells()
+        elif self.categories is not None:
             columns = [names[codes] for names, codes in zip(self.categories, self.points.values.T, strict=True)]
             values = np.stack(columns, axis=1)
         elif self.points.unit == 1 and self.dtype.kind in "iub":
@@ -90,6 +93,14 @@ class Dataset:
         else:
             values = self.points.floats()
         return values.reshape(len(self), *self.shape)
+
+    def cells(self) -> Array:
+        """The flattened points as Python objects, with no two values of a column made one."""
+        cells = np.empty(self.points.values.shape, dtype=object)
+        for j, names in enumerate(self.categories or (None,) * self.dimension):
+            column = self.points.take((slice(None), j))
+            cells[:, j] = plain_numbers(column) if names is None else names[column.values.astype(int)]
+        return cells if self.missing is None else np.where(self.missing, np.array(None), cells)
 
     @property
     def y(self) -> Array:
@@ -102,7 +113,7 @@ class Dataset:
     @cached_property
     def twins(self) -> Array:
         """For each row, the first row with the same label and the same point."""
-        values = self.points.values
+        values = self.points.values if self.missing is None else np.hstack([self.points.values, self.missing])
         twins, suspects = np.arange(len(self)), np.arange(len(self))
         if values.dtype != object:  # equal rows have equal fingerprints, and most others do not
             words = np.ascontiguousarray(values).view(f"u{math.gcd(values[0].nbytes, 8)}")
@@ -129,6 +140,7 @@ class Dataset:
         return replace(
             self,
             points=self.points.take(rows),
+            missing=None if self.missing is None else self.missing[rows],
             labels=labels,
             classes=self.classes[present],
             weights=_normalized(self.weights.take(rows)),
@@ -138,7 +150,19 @@ class Dataset:
     def of_classes(self, classes: Sequence[Any]) -> Dataset:
         """The rows with these labels, as if the option `classes` had chosen them."""
         rows = np.flatnonzero(np.isin(self.labels, list(map(self.class_index, classes))))
-        return replace(self.subset(rows), options=replace(self.options, classes=tuple(map(str, classes))))
+        part = self.subset(rows)
+        priors = self.options.priors and ",".join(part.class_weights.strings())
+        return part.recording(classes=tuple(map(str, classes)), priors=priors)
+
+    def recording(self, **options: Any) -> Dataset:
+        return replace(self, options=replace(self.options, **options), resolved=replace(self.resolved, **options))
+
+    def encode(self, Z: Any) -> tuple[ExactArray, Array]:
+        """Other rows of this table, as `points` and `missing` hold its own. A new category has the code -1."""
+        if is_frame(Z) and self.columns and set(self.columns) <= set(map(str, Z.columns)):
+            Z = Z.rename(columns=str)[list(self.columns)]
+        rows = read_features(Z, "Z", mixed=True, known=self.categories or (None,) * self.dimension)
+        return rows.points, np.zeros(rows.points.values.shape, bool) if rows.missing is None else rows.missing
 
     def class_index(self, label: Any) -> int:
         """The position in `classes` of a label, given as itself or as text."""
@@ -151,7 +175,13 @@ class Dataset:
                 return known.index(parse(label))
         raise InputError(f"there is no class {excerpt(label)}; the classes are {listing(known)}")
 
-    def with_priors(self, priors: Any) -> Dataset:
+    def with_weights(self, weights: Any, reading: str = "") -> Dataset:
+        """These weights in place of all that the data had, its priors included."""
+        masses = _masses(weights, len(self), "weights", "row", reading)
+        data = replace(self, weights=masses, weight_column=None, weights_given=True)
+        return data.recording(weight=None, priors=None)
+
+    def with_priors(self, priors: Any, reading: str = "") -> Dataset:
         """Each class rescaled to a given total.
 
         `priors` is "equal", a mapping from label to total, a sequence in the order of `classes`, or
@@ -172,96 +202,68 @@ class Dataset:
             if missing:
                 raise InputError(f"the priors leave out class {listing(missing)}; give each class a share")
             priors = [by_index[k] for k in sorted(by_index)]
-        shares = _masses(priors, count, "priors", "class")
+        shares = _masses(priors, count, "priors", "class", reading)
         factors = []
         for label, share, total in zip(self.classes.tolist(), shares, self.class_weights, strict=True):
             if share and not total:
                 raise InputError(f"class {label!r} has no weight, so its prior cannot be {brief(share)}")
             factors.append(share / total if share else Fraction(0))
         weights = Rationals(self.weights.numerators * Rationals.of(factors).numerators[self.labels])
-        options = replace(self.options, priors=",".join(shares.strings()))
-        return replace(self, weights=_normalized(weights), options=options)
+        return replace(self, weights=_normalized(weights)).recording(priors=",".join(shares.strings()))
 
 
-def as_dataset(X: Any, y: Any = None, *, weights: Any = None, priors: Any = None, categorical: bool = False) -> Dataset:
+def as_dataset(
+    X: Any,
+    y: Any = None,
+    *,
+    weights: Any = None,
+    priors: Any = None,
+    categorical: bool = False,
+    mixed: bool = False,
+    reading: str = "",
+) -> Dataset:
     """A data set from arrays, or from a `Dataset` with `y` left out.
 
-    With `categorical`, entries are names that are only compared for equality.
+    With `categorical`, entries are names that are only compared for equality. With `mixed`, each column holds
+    numbers or categories, and cells may be missing. `reading` asks for a reading of the floats in `X`.
     """
     if isinstance(X, Dataset):
         if y is not None:
             raise InputError("a Dataset has its own labels: leave out y")
-        data = X
-        if categorical and data.categories is None:
-            points, values = _encode(data.points.values)
-            columns = [replace(data.points, values=v.astype(data.points.values.dtype)) for v in values]
-            categories = tuple(np.array(plain_numbers(column), dtype=object) for column in columns)
-            data = replace(data, points=points, categories=categories)
-        if not categorical and data.categories is not None:
-            raise InputError('these features are categories; use metric="hamming" or a finite space')
+        data = _as_kind(X, categorical, mixed)
     elif y is None:
         raise InputError("the labels y are missing")
     else:
-        data = _from_arrays(X, y, categorical)
-    if weights is not None:
-        data = replace(data, weights=_masses(weights, len(data), "weights", "row"))
-    return data if priors is None else data.with_priors(priors)
+        features = X if isinstance(X, Features) else read_features(X, "X", categorical, mixed, reading)
+        count = len(features.points.values)
+        classes, labels = _read_labels(y, count)
+        equal = Rationals(np.ones(count, dtype=object), count)
+        data = Dataset(labels=labels, classes=classes, weights=equal, source_rows=np.arange(count), **vars(features))
+    rule = FIRST_RULE if FIRST_RULE in reading else ""
+    data = data if weights is None else data.with_weights(weights, rule)
+    return data if priors is None else data.with_priors(priors, rule)
 
 
-def _from_arrays(X: Any, y: Any, categorical: bool) -> Dataset:
-    array = X.values if isinstance(X, ExactArray) else as_array(X, "X")
-    if array.ndim == 0 or array.size == 0:
-        raise InputError(f"X must hold one point a row, with at least one feature; its shape is {array.shape}")
-    flat = array.reshape(len(array), -1)
-    categories = None
-    if isinstance(X, ExactArray):
-        points = replace(X, values=flat)
-    elif categorical:
-        points, categories = _encode(flat)
-    else:
-        points = read(flat, "X")
-    if np.may_share_memory(points.values, array) and not isinstance(X, ExactArray):
-        points = replace(points, values=points.values.copy())  # results outlive the caller's edits
-    classes, labels = _read_labels(y, len(array))
-    return Dataset(
-        points=points,
-        labels=labels,
-        classes=classes,
-        weights=Rationals(np.ones(len(array), dtype=object), len(array)),
-        source_rows=np.arange(len(array)),
-        shape=array.shape[1:],
-        dtype=array.dtype,
-        categories=categories,
-        columns=tuple(map(str, X.columns)) if hasattr(X, "columns") and hasattr(X, "dtypes") else None,
-    )
+def _as_kind(data: Dataset, categorical: bool, mixed: bool) -> Dataset:
+    if categorical and (data.categories is None or data.mixed):
+        names = read_features(data.cells(), "X", categorical=True)
+        return replace(data, points=names.points, categories=names.categories, missing=None)
+    if mixed and data.categories is not None and not data.mixed:
+        return replace(data, missing=np.zeros(data.points.values.shape, dtype=bool))
+    if data.mixed and not mixed:
+        raise InputError(
+            f"{data.name} has text or missing cells, and only a Box (--move) takes those as they are. "
+            "For another threat, load it with mixed=False, which says what to leave out."
+        )
+    if data.categories is not None and not (categorical or mixed):
+        raise InputError('these features are categories; use metric="hamming", a Box or a finite space')
+    return data
 
 
-def is_missing(value: Any) -> bool:
-    same = value == value  # False for NaN, and neither True nor False for pandas.NA
-    return value is None or not (same is True or same is np.True_)
-
-
-def _encode(cells: Array) -> tuple[ExactArray, tuple[Array, ...]]:
-    codes = np.empty(cells.shape, dtype=np.int64)
-    categories = []
-    for j, column in enumerate(cells.T):
-        seen: dict[Any, int] = {}
-        codes[:, j] = [seen.setdefault(cell, len(seen)) for cell in column.tolist()]
-        for cell, code in seen.items():
-            if is_missing(cell):
-                row = int(np.argmax(codes[:, j] == code))
-                raise CellError((row, j), "the category is missing; name it or leave out the row", "X")
-        categories.append(np.fromiter(seen, dtype=object, count=len(seen)))
-    return ExactArray(codes, reading="categories"), tuple(categories)
-
-
-def plain_numbers(numbers: ExactArray) -> list[Any]:
-    """As ints if all are whole, else as floats, unless floats would merge some: then as Fractions."""
-    fractions = numbers.fractions().tolist()
-    if all(x.denominator == 1 for x in fractions):
-        return [x.numerator for x in fractions]
-    floats = [float(x) for x in fractions if abs(x) < 1e300]
-    return floats if len(floats) == len(fractions) and len(set(floats)) == len(set(fractions)) else fractions
+def is_one_hot(table: Array) -> bool:
+    """Whether every row is zeros and a single 1."""
+    ones = table == 1
+    return bool((ones | (table == 0)).all() and (ones.sum(axis=1) == 1).all())
 
 
 def _read_labels(y: Any, count: int) -> tuple[Array, Array]:
@@ -269,8 +271,12 @@ def _read_labels(y: Any, count: int) -> tuple[Array, Array]:
         names = np.fromiter(y, dtype=object, count=len(y))
     else:
         names = as_array(y, "y")
+    if names.ndim == 2 and names.shape[1] > 1 and is_one_hot(names):
+        names = (as_array(y.columns, "y") if is_frame(y) else np.arange(names.shape[1]))[(names == 1).argmax(axis=1)]
     if names.shape not in ((count,), (count, 1)):
-        raise InputError(f"X has {count} rows, so y needs {count} labels, one a row; its shape is {names.shape}")
+        raise InputError(
+            f"X has {count} rows, so y needs {count} labels, one a row or one-hot; its shape is {names.shape}"
+        )
     names = names.ravel()
     if names.dtype.kind in "fOmM":
         for row, label in enumerate(names.tolist()):
@@ -287,12 +293,13 @@ def _read_labels(y: Any, count: int) -> tuple[Array, Array]:
     return classes, labels
 
 
-def _masses(source: Any, count: int, name: str, owner: str) -> Rationals:
-    array = read(source, name)
+def _masses(source: Any, count: int, name: str, owner: str, reading: str) -> Rationals:
+    array = read(source, name, reading)
     if array.values.shape not in ((count,), (count, 1)):
         raise InputError(f"{name} needs {count} numbers, one a {owner}; its shape is {array.values.shape}")
     masses = array.rationals()
-    for index in np.flatnonzero(masses.numerators < 0)[:1].tolist():
+    if (negative := masses.numerators < 0).any():
+        index = int(negative.argmax())
         raise CellError((index,), f"{brief(masses[index])} is negative; {name} must be 0 or more", name)
     return _normalized(masses, name)
 

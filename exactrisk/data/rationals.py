@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -67,6 +67,23 @@ def brief(number: Fraction | int) -> str:
     if max(abs(number.numerator), number.denominator) < 10**40:
         return spell(number)
     return f"about {Decimal(number.numerator) / Decimal(number.denominator):.12g}"
+
+
+def decimal(number: Fraction, places: int = 9, rounding: Callable[[Fraction], int] = round, pad: bool = False) -> str:
+    """`rounding` is `math.floor` for a lower bound and `math.ceil` for an upper one. `pad` keeps final zeros."""
+    scaled = rounding(Fraction(number) * 10**places)
+    digits = spell(abs(scaled)).zfill(places + 1)
+    whole, rest = digits[: len(digits) - places], digits[len(digits) - places :]
+    return f"{'-' if scaled < 0 else ''}{whole}.{rest if pad else rest.rstrip('0')}".rstrip(".")
+
+
+def significant(number: Fraction, digits: int, rounding: Callable[[Fraction], int] = round) -> Fraction:
+    """The number rounded to so many significant digits."""
+    size = Decimal(number.numerator).adjusted() - Decimal(number.denominator).adjusted()
+    if abs(number) < Fraction(10) ** size:
+        size -= 1
+    step = Fraction(10) ** (size + 1 - digits)
+    return rounding(number / step) * step
 
 
 def float_below(number: Fraction | int) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import is_missing, plain_numbers
+from exactrisk.data.columns import is_missing, plain_numbers
 from exactrisk.data.numbers import CellError, read
 from exactrisk.data.rationals import Array, excerpt
 from exactrisk.errors import InputError

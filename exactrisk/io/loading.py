@@ -34,6 +34,8 @@ def load(
     per_class: int | None = None,
     scale: Any = None,
     categorical: bool = False,
+    mixed: bool = False,
+    reading: str = "",
 ) -> Dataset:
     """A bundled instance, or a CSV, TSV, Excel, Parquet or NPZ file.
 
@@ -56,7 +58,7 @@ def load(
         data = _read(source, options, categorical)
     except MemoryError:
         raise LimitError(f"memory limit: {os.fspath(source)} does not fit. Save fewer rows.") from None
-    data = _choose_rows(replace(data, name=Path(source).name, options=options))
+    data = _choose_rows(replace(data, name=Path(source).name, options=options, resolved=options))
     if options.scale is not None:
         data = replace(data, points=data.points.scaled(parse(options.scale)))
     return data if priors is None else data.with_priors(priors)

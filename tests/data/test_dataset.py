@@ -5,9 +5,10 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy import sparse
 
-from exactrisk import InputError, LimitError
+from exactrisk import Ball, InputError, LimitError, solve
 from exactrisk.data.dataset import DataOptions, as_dataset
 
 X = np.array([[0.1, 0], [0, 2], [0.3, 5]])
@@ -40,6 +41,8 @@ FORMS = {
     "float32": X.astype(np.float32),
     "float16": X.astype(np.float16),
     "fortran": np.asfortranarray(X),
+    "big-endian": X.astype(">f4"),
+    "strided": np.repeat(X, 2, axis=1)[:, ::2],
     "images": X.reshape(3, 1, 2, 1),
     "lists": X.tolist(),
     "rows of two precisions": [X[0].astype(np.float32), X[1], X[2]],
@@ -93,6 +96,10 @@ def test_shape_and_type_are_kept_and_later_edits_are_not():
         pd.Series(Y, dtype="category"),
         pd.DataFrame({"y": Y}),
         Tensor(np.array([2, 1, 2])),
+        np.eye(2)[[1, 0, 1]],
+        pd.get_dummies(Y),
+        sparse.csr_array(np.eye(3)[[2, 0, 2]]),
+        np.frombuffer(bytes([1, 0, 255]), bool),
     ],
 )
 def test_labels_are_any_sortable_values(labels):
@@ -144,7 +151,7 @@ def test_numbers_that_one_float_stands_for_stay_two_categories():
         ({"X": [["a"], [None], ["b"]], "categorical": True}, "row 1, column 0: the category is missing"),
         ({"y": None}, "labels y are missing"),
         ({"y": [0, 1]}, "3 labels"),
-        ({"y": np.eye(3)}, "3 labels"),
+        ({"y": np.ones((3, 2))}, "3 labels"),
         ({"y": [0, np.nan, 1]}, "row 1: the label is missing"),
         ({"y": pd.array(["a", None, "b"], "string")}, "row 1: the label is missing"),
         ({"y": [0, "a", 1]}, "mix int and str"),
@@ -170,3 +177,63 @@ def test_a_sparse_matrix_too_large_to_be_dense_is_refused():
 def test_options_print_as_they_are_typed():
     options = DataOptions(label="pet kind", classes=("3", "7"), per_class=5)
     assert options.flags() == "--label 'pet kind' --classes 3,7 --per-class 5"
+
+
+def test_true_is_one_whatever_its_byte():
+    bits = np.array([np.asarray(Image.new("1", (1, 1), colour)) for colour in (0, 1)])
+    assert bits.view(np.uint8).max() == 255
+    for source in (bits, list(bits), pd.DataFrame({"a": bits.ravel(), "b": [0, 0]})):
+        assert solve(source, [0, 1], Ball(1)).risk == Fraction(1, 2)
+    assert list(as_dataset([0, 1], [0, 1], weights=np.frombuffer(bytes([1, 255]), bool)).weights) == [0.5, 0.5]
+
+
+def test_big_endian_integers():
+    assert solve(np.array([[1], [256], [3]], ">i2"), [0, 0, 1], Ball(1)).risk == Fraction(1, 3)
+
+
+def test_a_data_set_says_where_its_weights_came_from():
+    data = as_dataset(X, Y, priors="1,3")
+    assert (data.weighting, data.options.priors) == ("equal within each class, with class totals 1/4, 3/4", "1/4,3/4")
+    replaced = as_dataset(data, weights=[1, 1, 2])
+    assert (replaced.weighting, replaced.options, replaced.resolved) == ("given with the call", *[DataOptions()] * 2)
+    assert as_dataset(X, Y).weighting == "equal"
+
+
+def test_options_from_json_are_typed():
+    options = DataOptions(features=("a,b", "-c"), header=False, per_class=2)
+    assert DataOptions.from_json({"features": ["a,b", "-c"], "header": False, "per_class": 2}) == options
+    assert options.flags() == "--features a,b --features=-c --no-header --per-class 2"
+    for wrong in ({"label": 1}, {"header": 1}, {"per_class": True}, {"drop": "a"}, {"drop": [1]}, {"size": 1}):
+        with pytest.raises(ValueError, match="data option"):
+            DataOptions.from_json(wrong)
+
+
+TABLE = pd.DataFrame(
+    {
+        "age": pd.array([2**60 + 1, None, 0, 0], "Int64"),
+        "rate": np.float32([0.1, 0.2, np.nan, 0]),
+        "post": ["10115", "02134", None, None],
+        "band": pd.Categorical([1, 2, 1, 1]),
+    }
+)
+CELLS = [[2**60 + 1, 0.1, "10115", 1], [None, 0.2, "02134", 2], [0, None, None, 1], [0, 0, None, 1]]
+
+
+def test_a_mixed_table_is_read_as_it_is():
+    data = as_dataset(TABLE, list("abaa"), mixed=True)
+    assert data.X.tolist() == CELLS
+    assert [names is None for names in data.categories] == [True, True, False, False]
+    assert data.missing.tolist() == TABLE.isna().to_numpy().tolist()
+    assert data.twins.tolist() == [0, 1, 2, 3]  # a missing cell is no 0
+    assert data.subset(np.array([1, 2])).X.tolist() == CELLS[1:3]
+    points, missing = data.encode(TABLE.iloc[:2, ::-1].assign(post=["02134", "new"]))
+    assert (points.values[:, 2:].tolist(), missing.sum()) == ([[1, 0], [-1, 1]], 1)
+    assert not as_dataset(X, Y, mixed=True).mixed
+    assert as_dataset([["1/2", "a"], [None, "b"]], [0, 1], mixed=True).X.tolist() == [[0.5, "a"], [None, "b"]]
+
+
+def test_other_threats_point_to_the_box():
+    with pytest.raises(InputError, match="text in post, band and missing cells in age, rate, post; a Box"):
+        as_dataset(TABLE, list("abaa"))
+    with pytest.raises(InputError, match="Box"):
+        as_dataset(as_dataset(TABLE, list("abaa"), mixed=True))

@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactrisk import InputError, LimitError
-from exactrisk.data.numbers import BINARY, DECIMALS, CellError, exact, read
-from exactrisk.data.rationals import Rationals, brief, float_above, float_below, parse, spell
+from exactrisk.data.numbers import BINARY, DECIMALS, CellError, exact, first_rule, read
+from exactrisk.data.rationals import Rationals, brief, decimal, float_above, float_below, parse, significant, spell
 
 quick = settings(max_examples=200, deadline=None, derandomize=True)
 
@@ -47,8 +47,67 @@ def floats_of(dtype):
 
 @settings(quick, max_examples=400)
 @given(floats_of(np.float64) | floats_of(np.float32))
-def test_floats_follow_the_rule(array):
-    assert meaning(array) == by_the_rule(array)
+def test_floats_follow_the_rule_of_format_1_when_asked(array):
+    old = read(array, "X", first_rule(""))
+    assert old.fractions().tolist() == by_the_rule(array)
+    for reading in (old.reading, first_rule(old.reading)):
+        assert read(array, "X", reading).fractions().tolist() == by_the_rule(array)
+
+
+@quick
+@given(floats_of(np.float64) | floats_of(np.float32))
+def test_a_recorded_reading_gives_the_same_numbers(array):
+    assert read(array, "X", read(array, "X").reading).fractions().tolist() == meaning(array)
+
+
+ARITHMETIC = {
+    "widened": (lambda x: (x / 255).astype(float), 1, 0),
+    "reciprocal": (lambda x: x * (1 / 255), 1, 0),
+    "reciprocal, widened": (lambda x: (x * (1 / 255)).astype(float), 1, 0),
+    "centred": (lambda x: (x / 255 - 0.5) / 0.5, 2, -1),
+    "halved": (lambda x: x / 127.5 - 1, 2, -1),
+    "all three": (lambda x: (x * (1 / 255) * 2 - 1).astype(float), 2, -1),
+    "there and back": (lambda x: x * (1 / 255) * 255, 255, 0),
+}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ARITHMETIC)
+@pytest.mark.parametrize("pixels", [range(256), [3, 11], [246, 254, 0]], ids=len)
+def test_pixels_survive_ordinary_arithmetic(name, dtype, pixels):
+    change, factor, shift = ARITHMETIC[name]
+    assert meaning(change(np.array(pixels, dtype))) == [Fraction(k, 255) * factor + shift for k in pixels]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("size", [1, 100, 1000])
+def test_no_grid_is_found_by_chance(dtype, size):
+    for array in (np.random.default_rng(0).uniform(0.5, 1, (30, 8)) * size).astype(dtype):
+        assert meaning(array) == meaning(array.astype(float)) == [Fraction(float(x)) for x in array]
+
+
+@pytest.mark.parametrize(
+    "array",
+    [np.float32([0, 2**-10, 1]), np.float32([1 + 2**-10, 2]), np.array([0, 2**-60, 1]), np.array([1e17, 1 / 7e3])],
+)
+def test_a_small_difference_is_not_taken_for_rounding(array):
+    numbers = read(array, "X")
+    assert (numbers.reading, numbers.rounding > 0) == (BINARY, True)
+
+
+def test_a_named_reading_must_fit():
+    assert read([0.1, 0.4], "X", "fractions over 3").reading == DECIMALS
+    assert read([0.1, 0.4], "X", BINARY).fractions()[0] == Fraction(0.1)
+
+
+@quick
+@given(st.decimals(-(10**6), 10**6, places=12), st.integers(1, 9))
+def test_directed_rounding_agrees_with_decimal(number, digits):
+    for rounding, mode in ((math.floor, "ROUND_FLOOR"), (math.ceil, "ROUND_CEILING"), (round, "ROUND_HALF_EVEN")):
+        fixed = number.quantize(Decimal(10) ** -digits, mode) + 0
+        assert decimal(Fraction(number), digits, rounding, pad=True) == f"{fixed:f}"
+        assert decimal(Fraction(number), digits, rounding) == f"{fixed.normalize():f}"
+        assert significant(Fraction(number), digits, rounding) == Context(digits, mode).plus(number)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, ">f8"])
@@ -92,7 +151,8 @@ def test_one_number():
     for number in (8 / 255, "8/255", np.float32(8 / 255), np.array([8 / 255]), Fraction(8, 255)):
         assert exact(number, "eps") == Fraction(8, 255)
     assert exact(0.15, "eps") == Fraction(3, 20)
-    assert exact(0.1 + 0.2, "eps") == Fraction(0.1 + 0.2)
+    assert exact(0.1 + 0.2, "eps") == Fraction(3, 10)
+    assert exact(2**0.5, "eps") == Fraction(2**0.5)
     for wrong in (True, np.True_, None, [1, 2], math.nan, "wide"):
         with pytest.raises(InputError, match="eps"):
             exact(wrong, "eps")
