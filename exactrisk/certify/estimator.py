@@ -2,29 +2,35 @@
 
 from __future__ import annotations
 
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
 from exactrisk.api import solve
+from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array
 from exactrisk.errors import InputError
 from exactrisk.results.classifier import Classifier
 from exactrisk.threats import Ball, Threat
+from exactrisk.threats.problem import problem
 
-PARAMETERS = ("threat", "priors", "deterministic", "time_limit")
 
-
-class NotFittedError(InputError, AttributeError):
+class NotFittedError(InputError, exceptions.NotFittedError):
     """The estimator was used before `fit`."""
 
 
-class OptimalClassifier:
+class OptimalClassifier(ClassifierMixin, BaseEstimator):
     """`fit` solves the training sample and keeps its classifier, which promises nothing about new data.
 
     The parameters are those of `solve`; with no threat, nothing moves. `solution_` holds the proof.
     """
-
-    _estimator_type = "classifier"
 
     def __init__(
         self,
@@ -37,41 +43,53 @@ class OptimalClassifier:
         self.threat, self.priors = threat, priors
         self.deterministic, self.time_limit = deterministic, time_limit
 
-    def __repr__(self) -> str:
-        given = (f"{name}={value!r}" for name, value in self.get_params().items() if value is not None)
-        return f"OptimalClassifier({', '.join(given)})"
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in PARAMETERS}
-
-    def set_params(self, **parameters: Any) -> OptimalClassifier:
-        for name in parameters.keys() - set(PARAMETERS):
-            raise InputError(f"there is no parameter {name!r}; the parameters are {', '.join(PARAMETERS)}")
-        vars(self).update(parameters)
-        return self
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> OptimalClassifier:
-        options = self.get_params()
-        options["threat"] = Ball(0) if self.threat is None else self.threat
-        self.solution_ = solve(X, y, weights=sample_weight, **options)
-        self.classes_, self.n_features_in_ = self.solution_.data.classes, self.solution_.data.dimension
+        if not isinstance(X, Dataset):
+            with _as_input_error():
+                self._check_points(X)
+                validate_data(self, X, y, skip_check_array=True)
+                y = column_or_1d(y, warn=True)
+                check_classification_targets(y)
+        data, threat = problem(X, y, self._threat(), sample_weight, self.priors)
+        # A row without weight must not attract new points either. Its class keeps its column.
+        kept = np.flatnonzero(data.weights.numerators)
+        data = replace(data.subset(kept), labels=data.labels[kept], classes=data.classes)
+        self.solution_ = solve(data, threat, deterministic=self.deterministic, time_limit=self.time_limit)
+        self.classes_, self.n_features_in_ = data.classes, data.dimension
         return self
-
-    def _fitted(self) -> Classifier:
-        if not hasattr(self, "solution_"):
-            raise NotFittedError("this OptimalClassifier is not fitted yet; call fit first")
-        return self.solution_.classifier
 
     def predict_proba(self, X: Any) -> Array:
-        return self._fitted().predict_proba(X)
+        return self._classifier_for(X).predict_proba(X)
 
     def predict(self, X: Any) -> Array:
-        return self._fitted().predict(X)
+        return self._classifier_for(X).predict(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        return self._fitted().score(X, y, sample_weight)
+    def _threat(self) -> Threat:
+        return Ball(0) if self.threat is None else self.threat
+
+    def _classifier_for(self, X: Any) -> Classifier:
+        if not hasattr(self, "solution_"):
+            raise NotFittedError("this OptimalClassifier is not fitted yet; call fit first")
+        with _as_input_error():
+            if self._check_points(X) == 2:
+                validate_data(self, X, reset=False, skip_check_array=True)
+        return self.solution_.classifier
+
+    def _check_points(self, X: Any) -> int | None:
+        """Refuse what scikit-learn refuses, in its words, and count the axes. Its rounded copy is not used."""
+        if self._threat().categorical or self._threat().mixed:
+            return None
+        return check_array(X, accept_sparse=True, allow_nd=True, estimator=self, input_name="X").ndim
 
     def __sklearn_tags__(self) -> Any:
-        """Only scikit-learn calls this, so it is loaded already."""
-        utils = sys.modules["sklearn.utils"]
-        return utils.Tags("classifier", utils.TargetTags(True), classifier_tags=utils.ClassifierTags())
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.three_d_array = True
+        return tags
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error
