@@ -14,6 +14,7 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import exact
 from exactrisk.data.rationals import brief, excerpt
 from exactrisk.errors import InputError
+from exactrisk.proof.check import attack_bound
 from exactrisk.proof.verify import Proof
 
 GRID = 10**12
@@ -68,7 +69,8 @@ def population_bound(solution: Proof, confidence: Any = "0.95") -> PopulationBou
 
     The population's best classifier loses between 0 and 1 on each row, so its sample risk, which is at
     least the sample's optimum, is near its true risk. The threat must be fixed before the data is seen.
-    A sample gives no such upper bound.
+    A sample gives no such upper bound. That classifier may randomize, so of a deterministic solution
+    only the attack counts.
     """
     if not isinstance(solution, Proof):
         raise InputError(f"population_bound takes the result of solve or verify, not {excerpt(solution)}")
@@ -76,4 +78,8 @@ def population_bound(solution: Proof, confidence: Any = "0.95") -> PopulationBou
     margin = sampling_margin(data, confidence)
     fixed = data.options.per_class is not None or len(set(data.weights.numerators)) > 1
     level = proportion(confidence, "the confidence")
-    return PopulationBound(max(solution.lower - margin, Fraction(0)), margin, level, fixed)
+    lower = solution.lower
+    if solution.deterministic:
+        claim = solution.certificate
+        lower = attack_bound(claim.threat.on(data), claim.groups, claim.masses, claim.witnesses)
+    return PopulationBound(max(lower - margin, Fraction(0)), margin, level, fixed)

@@ -23,6 +23,7 @@ from exactrisk import (
     load,
     population_bound,
     solve,
+    verify,
 )
 from exactrisk.cli import main
 from exactrisk.data.numbers import read
@@ -272,3 +273,14 @@ def test_the_population_bound_covers_a_known_optimum():
         X = rng.uniform(0, 2, (300, 1))
         bounds.append(population_bound(solve(X, X[:, 0] > 1, Ball(0.25)), 0.9).lower)
     assert min(bounds) > 0.1 and sum(bound > 0.25 for bound in bounds) <= 2
+
+
+def test_the_population_bound_of_a_deterministic_solution_is_on_all_classifiers(tmp_path, capsys):
+    X, y = np.tile(np.eye(3, dtype=int), (1000, 1)), np.arange(3000) % 3
+    solution = solve(X, y, Ball(0.75), deterministic=True)
+    for proof in (solution, verify(solution.certificate, X, y)):
+        bound = population_bound(proof)
+        assert proof.risk == Fraction(2, 3) and bound.lower + bound.margin == Fraction(1, 2)
+    np.savez(tmp_path / "corners.npz", X=X, y=y)
+    assert main(["solve", str(tmp_path / "corners.npz"), "--eps=3/4", "--deterministic", "--confidence=0.95"]) == 0
+    assert "at least 0.477655 " in capsys.readouterr().out
