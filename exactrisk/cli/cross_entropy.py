@@ -11,18 +11,21 @@ from typing import Any
 from exactrisk.certify.entropy.cross_entropy import CrossEntropy, cross_entropy
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import ProgressLines, finished
-from exactrisk.results.text import aligned, data_line, decimal
+from exactrisk.data.rationals import decimal
+from exactrisk.proof.terms import terms
+from exactrisk.results.text import aligned, data_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument
     add("--time-limit", type=float, metavar="S", help="stop after S seconds with proved bounds")
+    add("--gap", metavar="G", help="stop once the bounds are within G nats of each other")
     add("--json", action="store_true", help="print one JSON object, with each row's probability")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    result = finished(partial(cross_entropy, *read_problem(arguments)), arguments, _Progress())
+    result = finished(partial(cross_entropy, *read_problem(arguments), gap=arguments.gap), arguments, _Progress())
     print(json.dumps(_fields(result)) if arguments.json else aligned(_lines(result)))
 
 
@@ -45,6 +48,7 @@ def _fields(result: CrossEntropy) -> dict[str, Any]:
         "upper": result.upper,
         "unit": "nats",
         "threat": result.threat.to_json(),
+        "data": data_json(result.data),
         "seconds": result.seconds,
         "rows": result.data.source_rows.tolist(),
         "probabilities": result.probabilities.tolist(),
@@ -53,8 +57,7 @@ def _fields(result: CrossEntropy) -> dict[str, Any]:
 
 def _lines(result: CrossEntropy) -> list[tuple[str, str]]:
     return [
-        data_line(result.data),
-        ("Threat", result.threat.describe()),
+        *terms(result.data, result.threat),
         ("Least cross-entropy", _between(result.lower, result.upper, 10)),
         ("Status", f"{result.status}: the gap is {result.gap:.2g}, and both bounds are proved"),
     ]

@@ -14,9 +14,10 @@ from cases import BALL_CASES, BALLS, random_cases
 from exactrisk import Ball, CertificateError, FiniteSpace, InputError, Penalty, cross_entropy, load
 from exactrisk.certify.entropy import columns as entropy_columns
 from exactrisk.certify.entropy import cuts as entropy_cuts
-from exactrisk.certify.entropy.ledger import EntropyLedger, mean_log
+from exactrisk.certify.entropy.ledger import EntropyLedger
 from exactrisk.cli import main
 from exactrisk.data.rationals import Rationals, integers
+from exactrisk.proof.entropy import mean_log
 from exactrisk.threats.groups import Groups
 
 SMALL = [

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Any
 
-from exactrisk.api import Interrupted, Progress
 from exactrisk.certify.entropy.columns import solve_by_columns
 from exactrisk.certify.entropy.cuts import solve_by_cuts
-from exactrisk.certify.entropy.ledger import EntropyLedger
+from exactrisk.certify.entropy.ledger import GAP, EntropyLedger
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals, float_above, float_below
-from exactrisk.errors import InputError, LimitError, SolverError
+from exactrisk.data.rationals import Array, Rationals, float_above, float_below, significant
+from exactrisk.errors import InputError
+from exactrisk.proof.terms import terms_line
+from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import Stopped, Watch, tick
+from exactrisk.runtime.watch import tick
 from exactrisk.solvers.randomized.greedy import stack_classes
 from exactrisk.threats import Threat
 from exactrisk.threats.groups import Groups
@@ -53,7 +54,8 @@ class CrossEntropy:
         return self.potentials.floats()
 
     def __repr__(self) -> str:
-        return f"<CrossEntropy {self.status}: between {self.lower!r} and {self.upper!r} nats>"
+        bounds = f"between {self.lower!r} and {self.upper!r} nats"
+        return f"<CrossEntropy {self.status}: {bounds}; {terms_line(self.data, self.threat)}>"
 
 
 def cross_entropy(
@@ -64,13 +66,14 @@ def cross_entropy(
     weights: Any = None,
     priors: Any = None,
     time_limit: float | None = None,
+    gap: Any = None,
     progress: Progress | None = None,
 ) -> CrossEntropy:
     """The minimum of -sum w_i log g_i under (3.13), for a threat whose moves are free or impossible.
 
-    The arguments are those of `solve`. A `time_limit` gives the bounds proved so far.
+    The arguments are those of `solve`. A `time_limit`, or a `gap` in nats, stops it with the bounds so far.
     """
-    watch = Watch(time_limit)
+    call = LongCall(time_limit, progress, gap)
     data, threat = problem(X, y, threat, weights, priors)
     geometry = threat.on(data)
     if not geometry.hard:
@@ -79,30 +82,15 @@ def cross_entropy(
             "use a ball"
         )
     ledger = EntropyLedger(geometry)
-
-    def heartbeat() -> None:
-        if progress:
-            progress(watch.elapsed, watch.stage, ledger.lower, ledger.upper)
-
-    notes, interrupted = [], False
-    try:
-        watch.run(lambda: _close(ledger), heartbeat)
-    except Stopped as stop:
-        notes, interrupted = [f"{stop} during {watch.stage}"], stop.interrupted
-    except (LimitError, SolverError, MemoryError) as error:
-        notes = [f"stopped during {watch.stage}: {str(error) or 'memory limit'}"]
-    status = "converged" if ledger.closed else "bounded"
+    note = call.attempt(lambda: _close(ledger), ledger)
     (lower, groups, masses), (upper, potentials) = ledger.dual, ledger.primal
+    status, notes = ("converged", ()) if upper - lower <= GAP else ("bounded", (note,) if note else ())
     bounds = _below(lower), 0.0 - _below(-upper)
-    result = CrossEntropy(*bounds, status, potentials, groups, masses, data, threat, watch.elapsed, tuple(notes))
-    if interrupted:
-        raise Interrupted(result)  # type: ignore[arg-type]
-    return result
+    return call.deliver(CrossEntropy(*bounds, status, potentials, groups, masses, data, threat, call.elapsed, notes))
 
 
 def _below(bound: Fraction) -> float:
-    short = Context(DIGITS, ROUND_FLOOR).divide(bound.numerator, bound.denominator)
-    return min(float(short), float_below(bound))
+    return min(float(significant(bound, DIGITS, math.floor)), float_below(bound))
 
 
 def _close(ledger: EntropyLedger) -> None:
