@@ -15,6 +15,9 @@ from .certify.curves.truncation import truncation as truncation
 from .certify.entropy.cross_entropy import cross_entropy as cross_entropy
 from .certify.estimator import OptimalClassifier as OptimalClassifier
 from .certify.population import population_bound as population_bound
+from .certify.tradeoff.display import plot_tradeoff as plot_tradeoff
+from .certify.tradeoff.frontier import Tradeoff as Tradeoff
+from .certify.tradeoff.frontier import tradeoff as tradeoff
 from .comparison.compare import Comparison as Comparison
 from .comparison.compare import compare as compare
 from .comparison.sinkhorn import SinkhornSolution as SinkhornSolution

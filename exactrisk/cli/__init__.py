@@ -23,6 +23,7 @@ COMMANDS = {
     "export": "write one of the papers' programs as an LP or MPS file",
     "attack": "save the optimal attack as NPZ or CSV",
     "audit": "judge a claimed accuracy or a linear model, and list what causes the risk",
+    "tradeoff": "find the best pairs of miss rates that two classes can have under attack",
     "cross-entropy": "bound the least cross-entropy of any classifier under attack",
     "explain": "work through the primal, the dual and why they meet",
     "exercise": "make a small seeded exercise whose optimum is fractional",

@@ -1,0 +1,1 @@
+"""The miss rates that two classes can reach under attack."""
