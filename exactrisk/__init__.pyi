@@ -60,5 +60,6 @@ from .teach.risks.intervals import Intervals as Intervals
 from .threats import Ball as Ball
 from .threats import FiniteSpace as FiniteSpace
 from .threats import Penalty as Penalty
+from .threats import Wasserstein as Wasserstein
 
 __version__: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -13,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.dataset import DataOptions, Dataset
-from exactrisk.data.rationals import MAX_DIGITS, Rationals, brief, excerpt, parse, spell
+from exactrisk.data.rationals import Rationals, brief, excerpt, parse, spell
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.proof.tree import Branch, Cover, Node, Split
 from exactrisk.runtime.files import PathLike, write_text
 from exactrisk.runtime.memory import reserve
-from exactrisk.threats import THREATS, Penalty, Threat
+from exactrisk.threats import Threat, read_threat
 from exactrisk.threats.base import Witnesses
 from exactrisk.threats.groups import Groups
 
@@ -57,7 +56,7 @@ class Certificate:
             for group, mass in zip(self.groups, self.masses.strings(), strict=True)
         ]
         separators = self.witnesses.separators.items()
-        return {
+        fields = {
             "format": FORMAT,
             "threat": self.threat.to_json(),
             "data": {"options": self.options.given(), "reading": self.reading},
@@ -66,7 +65,12 @@ class Certificate:
             "potentials": self.potentials.strings(),
             "groups": groups,
             "witnesses": [{"rows": list(group), "values": values.strings()} for group, values in separators],
-        } | ({"deterministic": True, "tree": list(map(_node_json, self.tree))} if self.deterministic else {})
+        }
+        if self.threat.allowance is not None:
+            fields["multiplier"] = spell(self.multiplier)
+        if self.deterministic:
+            fields |= {"deterministic": True, "tree": list(map(_node_json, self.tree))}
+        return fields
 
     def save(self, path: PathLike) -> None:
         """Write the certificate as JSON, one key a line."""
@@ -104,7 +108,7 @@ def provenance(data: Dataset) -> dict[str, Any]:
 def _decode(fields: dict[str, Any]) -> Certificate:
     if _typed(fields["format"], int, "format") != FORMAT:
         raise ValueError(f"its format is {excerpt(fields['format'])}, and this release reads format {FORMAT}")
-    threat = _threat(_typed(fields["threat"], dict, "threat"))
+    threat = read_threat(_typed(fields["threat"], dict, "threat"))
     entries = [_typed(entry, dict, "a group") for entry in _typed(fields["groups"], list, "groups")]
     groups = [tuple(sorted(read_rows(entry["rows"]))) for entry in entries]
     points = {
@@ -112,11 +116,6 @@ def _decode(fields: dict[str, Any]) -> Certificate:
         for group, entry in zip(groups, entries, strict=True)
         if "point" in entry
     }
-    power = threat.power if isinstance(threat, Penalty) else 0
-    for point in points.values() if power else ():
-        digits = max([point.denominator, *map(abs, point.numerators)]).bit_length() * math.log10(2)
-        if digits * power > MAX_DIGITS:
-            raise ValueError(f"the cost at a meeting point would pass the limit of {MAX_DIGITS:,} digits")
     separators = {}
     for entry in _typed(fields.get("witnesses", []), list, "witnesses"):
         rows = read_rows(_typed(entry, dict, "a witness")["rows"])
@@ -137,14 +136,8 @@ def _decode(fields: dict[str, Any]) -> Certificate:
         reading=_typed(data.get("reading", ""), str, "reading"),
         deterministic=deterministic,
         tree=tuple(map(_node, _typed(fields.get("tree", []), list, "tree"))) if deterministic else (),
+        multiplier=read_numbers([0 if threat.allowance is None else fields["multiplier"]], "the multiplier")[0],
     )
-
-
-def _threat(fields: dict[str, Any]) -> Threat:
-    if _typed(fields["kind"], str, "the kind of threat") not in THREATS:
-        raise ValueError(f"the kind of threat must be one of {', '.join(THREATS)}")
-    numbers = {name: _text(fields[name], name) for name in ("eps", "eps_squared", "tau", "power") if name in fields}
-    return THREATS[fields["kind"]].from_json(fields | numbers)
 
 
 def _node_json(node: Node) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def check(certificate: Certificate, geometry: Geometry, conflicts: Conflicts | N
             f"the {evidence} proves a risk of at least {brief(lower)}, not the stated {brief(certificate.lower)}"
         )
     tick("checking the potentials")
-    upper = potentials_bound(geometry, certificate.potentials, certificate.witnesses, conflicts)
+    upper = potentials_bound(geometry, certificate.potentials, certificate.witnesses, conflicts, certificate.multiplier)
     if certificate.upper < upper:
         raise CertificateError(
             f"the potentials prove a risk of at most {brief(upper)}, not the stated {brief(certificate.upper)}"
@@ -69,7 +69,10 @@ def check_deterministic(geometry: Geometry, potentials: Rationals) -> None:
 
 
 def attack_bound(geometry: Geometry, groups: Groups, masses: Rationals, witnesses: Witnesses) -> Fraction:
-    """1 minus the cost of a solution of (3.6). Each group is sorted. No groups at all prove 0."""
+    """1 minus the cost of a solution of (3.6). Each group is sorted. No groups at all prove 0.
+
+    If the threat has an allowance, the moves must stay within it, and are then free.
+    """
     data = geometry.data
     if not len(groups):
         return Fraction(0)
@@ -82,7 +85,14 @@ def attack_bound(geometry: Geometry, groups: Groups, masses: Rationals, witnesse
             f"the masses of row {row} add up to {brief(coverage[row])}, but its weight is {brief(data.weights[row])}",
             [row],
         )
-    return 1 - masses.sum() - cost
+    allowance = geometry.threat.allowance
+    if allowance is None:
+        return 1 - masses.sum() - cost
+    if cost > allowance[0]:
+        raise CertificateError(
+            f"the attack's mean cost is {brief(cost)}, but the {geometry.threat.describe()} allows {brief(allowance[0])}"
+        )
+    return 1 - masses.sum()
 
 
 def group_costs(geometry: Geometry, groups: Groups, masses: Rationals, witnesses: Witnesses) -> Rationals:
@@ -113,7 +123,11 @@ def potentials_bound(
     conflicts: Conflicts | None = None,
     multiplier: Fraction = Fraction(0),
 ) -> Fraction:
-    """1 minus the value of a solution of (3.13). `conflicts` must come from this geometry."""
+    """1 minus the value of a solution of (3.13). `conflicts` must come from this geometry.
+
+    If the threat has an allowance, each cost counts `multiplier` times, and the bound rises by that
+    multiple of the allowance: no attack within it can be charged more.
+    """
     data = geometry.data
     if len(potentials) != len(data):
         raise CertificateError(f"there are {len(potentials):,} potentials, but the data has {len(data):,} rows")
@@ -121,9 +135,18 @@ def potentials_bound(
     if potentials[row] > 1:
         raise CertificateError(f"the potential of row {row} is {brief(potentials[row])}, which exceeds 1", [row])
     # No cost is negative, so potentials that suit an attacker who moves for free suit every threat.
-    if _highest_by_class(data, potentials).sum() > 1:
+    costs_matter = _highest_by_class(data, potentials).sum() > 1
+    upper, allowance = 1 - data.weights.dot(potentials), geometry.threat.allowance
+    if allowance is not None:
+        if multiplier < 0:
+            raise CertificateError(f"the multiplier {brief(multiplier)} is negative")
+        if costs_matter and not multiplier:
+            raise CertificateError("with a multiplier of 0, the classes' highest potentials may add up to 1 at most")
+        geometry, conflicts = geometry.under(geometry.threat.priced(multiplier)), None
+        upper += multiplier * allowance[1]
+    if costs_matter:
         _check_every_group(geometry, potentials, witnesses, conflicts)
-    return 1 - data.weights.dot(potentials)
+    return upper
 
 
 def _highest_by_class(data: Dataset, potentials: Rationals) -> Rationals:

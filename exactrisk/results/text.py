@@ -14,7 +14,6 @@ from exactrisk.proof.terms import data_terms, describe_weights, terms
 from exactrisk.proof.verify import Proof
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.quoting import printable
-from exactrisk.threats import Penalty
 
 SHORT = 10**12  # bounds with a longer denominator are shown as decimals
 
@@ -51,7 +50,7 @@ def statement(proof: Proof) -> list[tuple[str, str]]:
     """What has been proved, as (heading, text)."""
     # A valid certificate may state bounds of any size, but a risk lies in [0, 1].
     lower, upper = max(proof.lower, Fraction(0)), min(proof.upper, Fraction(1))
-    accuracy = "Best accuracy plus attack cost" if isinstance(proof.threat, Penalty) else "Best robust accuracy"
+    accuracy = "Best accuracy plus attack cost" if proof.threat.subtracts_cost else "Best robust accuracy"
     lines = terms(proof.data, proof.threat)
     risk = f"Optimal {proof.certificate.subject}"
     if proof.deterministic:

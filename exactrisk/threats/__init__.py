@@ -4,5 +4,6 @@ from exactrisk.threats.ball import Ball
 from exactrisk.threats.finite import FiniteSpace
 from exactrisk.threats.penalty import Penalty
 from exactrisk.threats.threat import THREATS, Threat, read_threat
+from exactrisk.threats.wasserstein import Wasserstein
 
-__all__ = ["THREATS", "Ball", "FiniteSpace", "Penalty", "Threat", "read_threat"]
+__all__ = ["THREATS", "Ball", "FiniteSpace", "Penalty", "Threat", "Wasserstein", "read_threat"]
