@@ -4,19 +4,27 @@ import argparse
 
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import note
+from exactrisk.errors import InputError
 from exactrisk.formulations import FORMS, program
 from exactrisk.formulations.base import LIMIT
-from exactrisk.lp.files import file_format, rounding_note
+from exactrisk.lp.files import file_format, is_negated, rounding_note
 from exactrisk.runtime.files import check_writable
+
+METHODS_HELP = (
+    "multimarginal (the default): a mass for each group of rows that can meet; barycenter: moves to meeting points; "
+    "stratified: the same for each set of classes; lifted: a mass for each choice of at most one row a class; "
+    "mot: the dense transport tensor; strassen: a matching of two classes"
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument
-    add("--method", choices=FORMS, default="multimarginal", help="the program (default: multimarginal)")
+    add("--method", choices=FORMS, default="multimarginal", help=METHODS_HELP)
+    add("--deterministic", action="store_true", help="write the integer program of classifiers that do not randomize")
     add("-o", "--output", metavar="FILE", required=True, help="an .lp or .mps file")
     add("--dual", action="store_true", help="write the program's dual")
-    add("--exact", action="store_true", help="write numbers such as 1/3 as fractions, for exact solvers")
+    add("--exact", action="store_true", help="round nothing: write the program in whole numbers")
     add(
         "--prune",
         action=argparse.BooleanOptionalAction,
@@ -28,13 +36,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     file_format(arguments.output)
     check_writable(arguments.output)
+    if arguments.dual and arguments.deterministic:
+        raise InputError("an integer program has no dual; leave out --dual or --deterministic")
     data, threat = read_problem(arguments)
-    chosen = program(data, threat, method=arguments.method, prune=arguments.prune, limit=arguments.limit)
+    chosen = program(
+        data,
+        threat,
+        method=arguments.method,
+        deterministic=arguments.deterministic,
+        prune=arguments.prune,
+        limit=arguments.limit,
+    )
     chosen = chosen.dual() if arguments.dual else chosen
     rounded = chosen.write(arguments.output, arguments.exact)
     for text in chosen.form.notes:
         note(text)
     if rounded:
         note(rounding_note(rounded).replace("'exact'", "--exact"))
-    sizes = f"{len(chosen.variables):,} variables, {len(chosen.constraints):,} constraints"
-    print(f"{arguments.output}: the {chosen.title}, {sizes}\nrisk = {chosen.form.risk_formula}")
+    if is_negated(chosen.lp, arguments.output):
+        note("not every solver maximizes an MPS file, so this one minimizes minus the objective")
+    print(f"{arguments.output}: the {chosen.summary()}\nrisk = {chosen.risk_formula(arguments.output)}")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
 from typing import Any
 
 from exactrisk.data.rationals import Rationals, excerpt
 from exactrisk.errors import InputError
 from exactrisk.formulations.barycenter import Barycenter
 from exactrisk.formulations.base import LIMIT, Formulation
-from exactrisk.formulations.details import Details
+from exactrisk.formulations.details import ProgramDetails
+from exactrisk.formulations.deterministic import Pairs
 from exactrisk.formulations.explicit import Program
 from exactrisk.formulations.lifted import Lifted
 from exactrisk.formulations.mot import Mot
@@ -16,7 +19,8 @@ from exactrisk.formulations.multimarginal import Multimarginal
 from exactrisk.formulations.strassen import Strassen
 from exactrisk.formulations.stratified import Stratified
 from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import interruptible, tick
+from exactrisk.runtime.watch import current, for_at_most, interruptible, tick
+from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
 from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
@@ -29,6 +33,7 @@ FORMS: dict[str, type[Formulation]] = {
     "mot": Mot,
     "strassen": Strassen,
 }
+QUICK = 1.0  # seconds for the default method's bounds, before a program without a time limit is built
 
 
 def program(
@@ -37,29 +42,49 @@ def program(
     threat: Threat | None = None,
     *,
     method: str = "multimarginal",
+    deterministic: bool = False,
     weights: Any = None,
     priors: Any = None,
     prune: bool | None = None,
     limit: int = LIMIT,
 ) -> Program:
-    """One program of the papers as an explicit LP, to read, solve, export or hand to another solver.
+    """One program of the papers, written out, to read, solve, extend, export or hand to another solver.
 
+    With `deterministic` it is the integer program of the best classifier that does not randomize.
     Under a penalty, `prune` leaves out the groups and moves that are too dear to help the attacker, which
-    keeps the optimum. By default that is done for large programs only. A program with more than `limit`
-    variables is refused.
+    keeps the optimum. By default that is done for large programs and huge costs only. A program with more than
+    `limit` variables is refused.
     """
     data, threat = problem(X, y, threat, weights, priors)
     if not isinstance(method, str) or method not in FORMS:
         raise InputError(f"an explicit program's method is one of {', '.join(FORMS)}, not {excerpt(method)}")
+    if deterministic and method != "multimarginal":
+        raise InputError(f"the {method} program is over randomized classifiers; leave out the method")
     if not isinstance(limit, int) or limit < 1:
         raise InputError(f"the limit must be a whole number of variables, not {excerpt(limit)}")
-    return interruptible(lambda: Program(FORMS[method](Ledger(threat.on(data)), limit, prune)))
+
+    def build() -> Program:
+        ledger = Ledger(threat.on(data))
+        if not deterministic:
+            return Program.of(FORMS[method](ledger, limit, prune))
+        relaxed = Program.of(Pairs(ledger, limit)).dual()
+        return replace(relaxed, lp=replace(relaxed.lp, binaries=len(ledger.rows)))
+
+    return interruptible(build)
 
 
-def solve_explicitly(ledger: Ledger, method: str) -> Details:
-    """Build and solve one program, and offer its attack and its potentials to the ledger."""
+def solve_explicitly(ledger: Ledger, method: str) -> ProgramDetails:
+    """Build and solve one program. The default method has a short turn first, so that a deadline leaves good bounds."""
+    if ledger.geometry.threat.allowance is None:
+        remaining = current().remaining
+        with for_at_most(QUICK if remaining == math.inf else min(remaining / 3, 10 * QUICK)):
+            solve_fast(ledger)
     tick("building the program")
-    solution = Program(FORMS[method](ledger)).solve()
+    return prove(Program.of(FORMS[method](ledger)))
+
+
+def prove(built: Program) -> ProgramDetails:
+    """Solve the attacker's program, and offer its attack and its potentials to `built.form.ledger`."""
+    solution = built.solve()
     tick("checking")
-    ledger.offer_plan(Groups.of(solution.plan), Rationals.of(solution.plan.values()))
-    return Details(solution, solution.potentials)  # which are checked by being offered
+    return ProgramDetails(solution)

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.rationals import Rationals
-from exactrisk.formulations.base import Family, Piece, Plan, constant, minimize, scatter, sparse, support
-from exactrisk.formulations.sites import OnSites, location
-from exactrisk.threats.finite import FiniteGeometry
+from exactrisk.formulations.base import GroupMasses, constant, scatter, sparse, support
+from exactrisk.formulations.names import Family
+from exactrisk.formulations.sites import OnSites
+from exactrisk.results.objects import Meeting
 from exactrisk.threats.groups import Group
 
 
@@ -25,10 +26,10 @@ class Barycenter(OnSites):
     dual_title = "dual (3.12) of the generalized barycenter program"
 
     def build(self) -> None:
-        if isinstance(self.geometry, FiniteGeometry):
-            self._take_all_locations(self.geometry)
-        else:
+        if self.geometry.locations is None:
             self.find_sites()
+        else:
+            self._take_all_locations()
         count, sites, reach, classes = len(self.rows), len(self.sites), self.reach, len(self.data.classes)
         self.check_size(sites + len(reach.rows), 3 * len(reach.rows))
         # A cover is a site with a class that can reach it: there lambda must dominate that class.
@@ -41,63 +42,66 @@ class Barycenter(OnSites):
             (count + np.arange(len(covers)), self.cover_site, 1),
             (count + self.cover_of, moves, -1),
         )
-        self.lp = minimize(
-            Rationals.join([constant(sites, 1), self.prices]),
+        self.set_program(
+            Rationals.join([constant(sites, 1), constant(len(moves), 0)]),
+            Rationals.join([constant(sites, 0), self.prices]),
             matrix,
             np.repeat(["=", ">"], [count, len(covers)]),
             Rationals.join([self.weights, constant(len(covers), 0)]),
         )
-        self._name()
 
-    def _take_all_locations(self, geometry: FiniteGeometry) -> None:
+    def _take_all_locations(self) -> None:
         """A finite space names its sites itself, so no group needs to be listed."""
-        allowed = geometry.threat.allowed
-        moves = int(allowed.sum(axis=1)[geometry.sources[self.rows]].sum())
-        self.check_size(moves, 3 * moves)
-        self.reached = np.flatnonzero(allowed[np.unique(geometry.sources[self.rows])].any(axis=0))
-        self.sites, self.prune = [Rationals.whole([z]) for z in self.reached], False
+        reachable = self.geometry.reachable(self.rows)
+        self.check_size(int(reachable.sum()), 3 * int(reachable.sum()))
+        self.reached = np.flatnonzero(reachable.any(axis=0))
+        self.sites = [Rationals.whole([z]) for z in self.reached]
         self.price_moves([self.rows] * len(self.sites), np.empty(0))
 
-    def _name(self) -> None:
+    @property
+    def variables(self) -> list[Family]:
         rows, owners = self.reach.rows, self.reach.owners
-        self.variables = [
+        return [
             Family(
                 len(self.sites),
                 "z{}".format,
-                lambda z: [self.site_words(z)],
                 ("lambda", "the barycenter's mass at {}"),
                 ("simplex", "the classifier's probabilities at {} add up to at most 1"),
+                lambda z: [self.site_words(z)],
             ),
             Family(
                 len(rows),
                 lambda k: f"{rows[k]}_z{owners[k]}",
-                lambda k: [str(rows[k]), self.site_words(owners[k])],
                 ("pi", "the mass that row {} sends to {}"),
                 ("move", "row {} is worth no more than its class's probability at {}, plus the cost of going there"),
+                lambda k: [str(rows[k]), self.site_words(owners[k])],
             ),
         ]
+
+    @property
+    def constraints(self) -> list[Family]:
         covers = Family(
             len(self.cover_site),
             lambda k: f"k{self.cover_class[k]}_z{self.cover_site[k]}",
-            lambda k: [self.class_words(self.cover_class[k]), self.site_words(self.cover_site[k])],
             ("dominate", "the barycenter covers the perturbed {} at {}"),
             ("f", "the probability that the classifier gives to {} at {}"),
+            lambda k: [self.class_words(self.cover_class[k]), self.site_words(self.cover_site[k])],
         )
-        self.constraints = [self.weight_family(), covers]
+        return [self.weight_family(), covers]
 
-    def pieces(self, values: Rationals) -> Iterator[Piece]:
+    def meetings(self, values: Rationals) -> Iterator[Meeting]:
         moved = support(values.take(slice(len(self.sites), None)))
         return self.glue((0, int(self.reach.owners[k]), int(self.reach.rows[k]), mass) for k, mass in moved)
 
-    def _placed(self, plan: Plan) -> Iterator[tuple[int, Group, Fraction]]:
-        if not isinstance(self.geometry, FiniteGeometry):
+    def _placed(self, plan: GroupMasses) -> Iterator[tuple[int, Group, Fraction]]:
+        if self.geometry.locations is None:
             yield from ((self.site_of[number], group, mass) for number, group, mass in self.parts(plan))
             return
         for group, mass in plan.items():
             z = int(self.geometry.meeting_point(group, self.ledger.finder)[0])
             yield int(np.searchsorted(self.reached, z)), group, mass
 
-    def from_plan(self, plan: Plan) -> Rationals:
+    def from_plan(self, plan: GroupMasses) -> Rationals:
         entries = (
             (column, mass)
             for site, group, mass in self._placed(plan)
@@ -113,5 +117,5 @@ class Barycenter(OnSites):
         classes, scores = self.data.classes.tolist(), duals.take(slice(len(self.rows), None))
         f: dict[Any, dict[Any, Fraction]] = {label: {} for label in classes}
         for k, score in support(scores):
-            f[classes[self.cover_class[k]]][location(self.geometry, self.sites[self.cover_site[k]])] = score
+            f[classes[self.cover_class[k]]][self.geometry.named(self.sites[self.cover_site[k]])] = score
         return {"f": f}

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar
@@ -15,32 +14,21 @@ import scipy.sparse
 from exactrisk.data.rationals import Array, Rationals, excerpt
 from exactrisk.errors import LimitError
 from exactrisk.formulations.groups import all_groups, choices
-from exactrisk.lp.program import LinearProgram, dual
+from exactrisk.formulations.names import Family
+from exactrisk.lp.program import LinearProgram
 from exactrisk.results.ledger import Ledger
+from exactrisk.results.objects import Meeting
 from exactrisk.runtime.memory import reserve
 from exactrisk.threats.groups import Group, Groups
 
 LIMIT = 4_000_000  # variables
 IN_FULL = 20_000  # variables up to which a penalty's program lists even the groups that cannot help
+DEAR = 10**6  # even a small program leaves out a cost above this, which would swamp a floating-point solver
 BYTES_PER_ENTRY = 70
+PRUNED = "Groups and moves too dear to help the attacker are left out; the optimum is the same."
 REMEDY = 'Use fewer rows, or solve with method "auto", which finds the same risk without writing it out.'
 
-Plan = dict[Group, Fraction]  # a solution of (3.6)
-Piece = tuple[Group, Rationals, Fraction]  # a group, where it meets, and its mass
-
-
-@dataclass(frozen=True)
-class Family:
-    """A run of variables, with the dual's constraints; or a run of constraints, with the dual's variables.
-
-    Each side is a symbol and a sentence. Member k is called `symbol_<tag(k)>`, and `words(k)` fills its sentence.
-    """
-
-    count: int
-    tag: Callable[[int], str]
-    words: Callable[[int], Sequence[str]]
-    primal: tuple[str, str]
-    dual: tuple[str, str]
+GroupMasses = dict[Group, Fraction]  # a solution of (3.6)
 
 
 class Formulation(ABC):
@@ -48,15 +36,20 @@ class Formulation(ABC):
 
     title: ClassVar[str]
     dual_title: ClassVar[str]
+    integer_title: ClassVar[str]  # if its dual is also solved in whole numbers
     risk_formula: ClassVar[str] = "1 - optimum"
+    serves_a_budget: ClassVar[bool] = True  # its costs split into mass and `transport`
+    is_complete: ClassVar[bool] = True  # its optimum gives the optimal risk
     lp: LinearProgram  # a minimization
-    variables: list[Family]
-    constraints: list[Family]
-    dual_bounds: Sequence[Family] = ()  # constraints that the paper adds to the plain dual
+    transport: Rationals  # what a unit of each variable pays for its moves
 
     def __init__(self, ledger: Ledger, limit: int = LIMIT, prune: bool | None = None) -> None:
         self.ledger, self.geometry, self.data = ledger, ledger.geometry, ledger.data
-        self.limit, self.prune = limit, prune
+        threat = self.geometry.threat
+        if threat.allowance is not None and not self.serves_a_budget:
+            raise threat.refusal(f"the {self.title}", 'use the method "multimarginal", "barycenter" or "stratified"')
+        # A move can be too dear to help only if its cost comes off the attacker's gain.
+        self.limit, self.prune = limit, prune if threat.subtracts_cost else False
         self.rows, self.weights = ledger.rows, ledger.weights.take(ledger.rows)
         self.place = np.full(len(self.data), -1)  # of each row among `rows`
         self.place[self.rows] = np.arange(len(self.rows))
@@ -70,14 +63,27 @@ class Formulation(ABC):
 
     @abstractmethod
     def build(self) -> None:
-        """Set `lp`, `variables` and `constraints`."""
+        """Set `lp`."""
+
+    @property
+    @abstractmethod
+    def variables(self) -> list[Family]: ...
+
+    @property
+    def constraints(self) -> list[Family]:
+        return [self.weight_family()]
+
+    @property
+    def dual_bounds(self) -> Sequence[Family]:
+        """Constraints that the paper adds to the plain dual."""
+        return ()
 
     @abstractmethod
-    def to_plan(self, values: Rationals) -> Plan:
+    def to_plan(self, values: Rationals) -> GroupMasses:
         """A solution of (3.6) that proves at least as much as these values."""
 
     @abstractmethod
-    def from_plan(self, plan: Plan) -> Rationals:
+    def from_plan(self, plan: GroupMasses) -> Rationals:
         """Values that prove at least as much as this solution of (3.6)."""
 
     def to_potentials(self, duals: Rationals) -> Rationals:
@@ -91,20 +97,40 @@ class Formulation(ABC):
     def risk(self, value: Fraction) -> Fraction:
         return 1 - value
 
-    def dual_lp(self) -> LinearProgram:
-        return dual(self.lp)
+    def bound_dual(self, plain: LinearProgram) -> LinearProgram:
+        """The dual with the `dual_bounds`."""
+        return plain
+
+    def whole_optimum(self) -> Rationals:
+        """The dual's best variables among those of 0 and 1."""
+        raise NotImplementedError
+
+    def pooled(self, potentials: Rationals) -> Rationals:
+        """Potentials on `rows`, from one for each row of the data."""
+        return Rationals(self.data.highest_of_twins(potentials.numerators)[self.rows], potentials.denominator)
+
+    def set_program(
+        self, mass: Rationals, transport: Rationals, matrix: Any, senses: Array | str, rhs: Rationals
+    ) -> None:
+        """Minimize the barycenter's mass, plus the cost of the moves unless a budget limits that instead."""
+        self.transport = transport
+        self.lp = minimize(mass + transport if self.geometry.threat.subtracts_cost else mass, matrix, senses, rhs)
 
     def tidy(self, duals: Rationals) -> Rationals:
         """Optimal multipliers, moved into the `dual_bounds`."""
         return duals
 
-    def pieces(self, values: Rationals) -> Iterator[Piece]:
+    def meetings(self, values: Rationals) -> Iterator[Meeting]:
         for group, mass in self.to_plan(values).items():
             yield group, self.geometry.meeting_point(group, self.ledger.finder), mass
 
     def objects(self, values: Rationals, duals: Rationals) -> dict[str, Any]:
         """What the paper reads off this program alone."""
         return {}
+
+    def representatives(self) -> Array | None:
+        """The variables that stand for all others, if the program is symmetric."""
+        return None
 
     def legend(self) -> Iterator[str]:
         """What the parts of the names stand for."""
@@ -121,12 +147,14 @@ class Formulation(ABC):
 
     def list_groups(self, limit: int, variables_each: int = 1) -> tuple[Groups, Rationals]:
         """The groups of a program that has up to `variables_each` variables for each."""
-        if self.prune is None:
-            self.prune = choices(self.data.labels[self.rows]) * variables_each > IN_FULL
-        self.prune = self.prune and not self.geometry.hard
+        if self.prune is None and choices(self.data.labels[self.rows]) * variables_each > IN_FULL:
+            self.prune = True
+        self._groups, costs = all_groups(self.ledger, limit=limit, useful_only=bool(self.prune), remedy=REMEDY)
+        if self.prune is None and max(costs.numerators) > DEAR * costs.denominator:
+            self.prune = True
+            return self.list_groups(limit)
         if self.prune:
-            self.notes.append("Groups and moves too dear to help the attacker are left out; the optimum is the same.")
-        self._groups, costs = all_groups(self.ledger, limit=limit, useful_only=self.prune, remedy=REMEDY)
+            self.notes.append(PRUNED)
         return self._groups, costs
 
     @cached_property
@@ -149,9 +177,9 @@ class Formulation(ABC):
         return Family(
             len(self.rows),
             lambda k: str(self.rows[k]),
-            lambda k: [self.row_words([self.rows[k]])],
             ("weight", "all the weight of {} is accounted for"),
             ("g", f"the defender's {'chance of being right' if self.geometry.hard else 'payoff'} on {{}}"),
+            lambda k: [self.row_words([self.rows[k]])],
         )
 
     def class_words(self, label: int) -> str:
@@ -161,10 +189,6 @@ class Formulation(ABC):
     def row_words(rows: Iterable[int]) -> str:
         *first, last = map(str, rows)
         return f"rows {', '.join(first)} and {last}" if first else f"row {last}"
-
-
-def tag(parts: Iterable[object]) -> str:
-    return "_".join(map(str, parts))
 
 
 def sparse(shape: tuple[int, int], *entries: tuple[Array, Array, int]) -> Any:
@@ -193,13 +217,6 @@ def support(values: Rationals) -> Iterator[tuple[int, Fraction]]:
     """The entries that are not 0, with their indices."""
     used = np.flatnonzero(values.numerators)
     return zip(used.tolist(), values.take(used), strict=True)
-
-
-def summed(entries: Iterable[tuple[Any, Fraction]]) -> dict[Any, Fraction]:
-    totals: dict[Any, Fraction] = {}
-    for key, amount in entries:
-        totals[key] = totals.get(key, 0) + amount
-    return totals
 
 
 def stack(piles: Iterable[list[tuple[int, Fraction]]]) -> Iterator[tuple[Group, Fraction]]:

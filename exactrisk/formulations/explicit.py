@@ -1,10 +1,8 @@
-"""An explicit program as users meet it: named, printable, solvable and exportable."""
+"""An explicit program as users meet it: named, printable, solvable, extensible and exportable."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice
@@ -12,93 +10,116 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals, brief, excerpt, integers
-from exactrisk.errors import InputError, SolverError
-from exactrisk.formulations.base import Family, Formulation, Plan, constant, summed, support
+from exactrisk.data.rationals import Rationals, brief, excerpt
+from exactrisk.errors import InputError
+from exactrisk.formulations import optimum
+from exactrisk.formulations.added import check_name, name_row, read_row
+from exactrisk.formulations.base import Formulation
 from exactrisk.formulations.graph import graph_of
+from exactrisk.formulations.names import SHOWN, Family, Names
+from exactrisk.formulations.optimum import ProgramSolution
 from exactrisk.lp import files, modelling
-from exactrisk.lp.exact import solve_exactly
-from exactrisk.lp.program import dual_signs, slacks
-from exactrisk.lp.sifting import sift
-from exactrisk.proof.check import Violation
+from exactrisk.lp.program import LinearProgram, dual, slacks
+from exactrisk.lp.readable import readable
+from exactrisk.lp.rows import Row, with_rows
+from exactrisk.proof.terms import terms
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.files import PathLike
 from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import interruptible, tick
-from exactrisk.threats.groups import Groups
-
-SHOWN = 30  # terms in a sum and lines in a list, when printing
-WIDE = 20  # variables per constraint from which sifting pays, in a program with few constraints
-# Where costs are only enclosed, potentials that suit the ceilings must shrink a little to suit the floors.
-SHRINKS = (Fraction(0), *(Fraction(1, 1 << bits) for bits in (40, 34, 31, 26, 20)))
+from exactrisk.runtime.quoting import printable
+from exactrisk.runtime.watch import interruptible
 
 
-class Names(Sequence[str]):
-    """The names of a program's variables or constraints. Each is made when it is asked for."""
-
-    def __init__(self, families: Sequence[Family], dual: bool) -> None:
-        self._sides = [(family, *(family.dual if dual else family.primal)) for family in families]
-        self.blocks = [(symbol, family.count) for family, symbol, _ in self._sides]
-
-    def __len__(self) -> int:
-        return sum(count for _, count in self.blocks)
-
-    def __iter__(self) -> Iterator[str]:
-        return (f"{symbol}_{family.tag(k)}" for family, symbol, _ in self._sides for k in range(family.count))
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[k] for k in range(len(self))[index]]
-        family, symbol, _, k = self._find(index)
-        return f"{symbol}_{family.tag(k)}"
-
-    def __repr__(self) -> str:
-        return f"[{', '.join(map(repr, self[:SHOWN]))}{', ...' * (len(self) > SHOWN)}]"
-
-    def _find(self, index: int) -> tuple[Family, str, str, int]:
-        index = range(len(self))[index]
-        for family, symbol, sentence in self._sides:
-            if index < family.count:
-                return family, symbol, sentence, index
-            index -= family.count
-        raise IndexError(index)
-
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self)}
-
-    def meaning(self, index: int) -> str:
-        """What entry `index` says, in one line."""
-        family, _, sentence, k = self._find(index)
-        return sentence.format(*family.words(k))
-
-    def examples(self) -> Iterator[str]:
-        """The last name of each kind, with its meaning."""
-        stops = np.cumsum([count for _, count in self.blocks])
-        return (f"{self[k]}: {self.meaning(k)}" for k in np.unique(stops[stops > 0]) - 1)
-
-
+@dataclass(frozen=True, eq=False, repr=False)
 class Program:
     """One program of the papers, or its dual. `lp` holds its exact data.
 
     Variable k of a program belongs to constraint k of its dual, and the other way round.
     """
 
-    def __init__(self, form: Formulation, primal: Program | None = None) -> None:
-        self.form, self.is_dual, self._other = form, primal is not None, primal
-        if self.is_dual:
-            self.title, lp = form.dual_title, form.dual_lp()
-            self.variables = Names(form.constraints, True)
-            self.constraints = Names([*form.variables, *form.dual_bounds], True)
-        else:
-            self.title, lp = form.title, form.lp
-            self.variables, self.constraints = Names(form.variables, False), Names(form.constraints, False)
-        self.lp = replace(lp, variables=lambda: self.variables, constraints=lambda: self.constraints)
+    form: Formulation
+    lp: LinearProgram
+    is_dual: bool = False  # it is the defender's program
+    more_variables: tuple[Family, ...] = ()  # after those of the form
+    more_constraints: tuple[Family, ...] = ()
+    scales: dict[str, Fraction] = field(default_factory=dict)  # what each added constraint was multiplied by
+    is_changed: bool = False  # by a constraint of the user's
+
+    @classmethod
+    def of(cls, form: Formulation) -> Program:
+        """The attacker's program. A budget that all moves share is one more constraint."""
+        plain = cls(form, form.lp)
+        if (allowance := form.geometry.threat.allowance) is None:
+            return plain
+        row = Row(np.arange(len(form.transport)), form.transport, "<", allowance[0])
+        return plain._with_row(row, "budget", "the mean cost of the moves is within the attacker's budget")
+
+    @cached_property
+    def variables(self) -> Names:
+        own = self.form.constraints if self.is_dual else self.form.variables
+        return Names([*own, *self.more_variables], self.is_dual)
+
+    @cached_property
+    def constraints(self) -> Names:
+        own = self.form.variables if self.is_dual else self.form.constraints
+        return Names([*own, *self.more_constraints], self.is_dual)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not isinstance(value, Names)}
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether this is the integer program, whose potentials are 0 or 1."""
+        return self.lp.binaries > 0
+
+    @property
+    def title(self) -> str:
+        form = self.form
+        title = form.integer_title if self.deterministic else form.dual_title if self.is_dual else form.title
+        return f"{title}, with added constraints" if self.is_changed else title
 
     def dual(self) -> Program:
-        """The dual as the paper writes it. The dual's own dual is the program again."""
-        self._other = self._other or Program(self.form, self)
-        return self._other
+        """The dual, as the paper writes it. The dual's own dual is the program again."""
+        if self.deterministic:
+            raise InputError("an integer program has no dual; its relaxation has one: relaxed().dual()")
+        return self._dual
+
+    @cached_property
+    def _dual(self) -> Program:
+        lp, constraints = dual(self.lp), self.more_variables
+        if not self.is_dual and not self.is_changed:
+            lp, constraints = self.form.bound_dual(lp), (*constraints, *self.form.dual_bounds)
+        other = Program(
+            self.form, lp, not self.is_dual, self.more_constraints, constraints, self.scales, self.is_changed
+        )
+        vars(other)["_dual"] = self
+        return other
+
+    def relaxed(self) -> Program:
+        """The linear program in which the potentials may lie anywhere between 0 and 1."""
+        return replace(self, lp=replace(self.lp, binaries=0)) if self.deterministic else self
+
+    def with_constraint(self, terms: Any, sense: str, rhs: Any, name: str | None = None) -> Program:
+        """A new program with one more constraint, such as `({"m_0_1": 1, "m_0_2": -1}, "<=", "1/10")`.
+
+        Its dual gets the variable `y_<name>`. Fractional coefficients are multiplied through to whole ones.
+        """
+        name = f"added_{len(self.scales)}" if name is None else name
+        both = self.relaxed(), self.relaxed().dual()
+        check_name(name, *(names for side in both for names in (side.variables, side.constraints)))
+        row = read_row(self.variables, terms, sense, rhs)
+        return replace(self._with_row(row, name, "a constraint of your own"), is_changed=True)
+
+    def _with_row(self, row: Row, name: str, meaning: str) -> Program:
+        lp, (added,) = with_rows(self.lp, [row])
+        constraints, variables = name_row(name, meaning, added, self.is_dual)
+        return replace(
+            self,
+            lp=lp,
+            more_variables=(*self.more_variables, *variables),
+            more_constraints=(*self.more_constraints, *constraints),
+            scales=self.scales | {name: added.scale},
+        )
 
     def meaning(self, name: str) -> str:
         """What a variable or a constraint says, in one line."""
@@ -113,60 +134,51 @@ class Program:
 
     def solve(self) -> ProgramSolution:
         """An optimal solution with its multipliers. Both are feasible, and of equal value, in exact arithmetic."""
-        return self._solution(*interruptible(lambda: _optimize(self.form)))
+        return interruptible(lambda: optimum.find(self))
 
     def convert(self, source: ProgramSolution | Solution) -> ProgramSolution:
         """Another program's solution, or a result of `solve`, in this program's variables. Nothing is solved.
 
-        The maps lead through (3.6) and (3.13), lose no value, and have their results checked.
+        The maps lead through masses on groups and potentials on rows, lose no value, and have their results checked.
         """
-        form, data = self.form, self.form.data
-        if isinstance(source, ProgramSolution):
-            geometry, plan, potentials = source.program.form.geometry, source.plan, source.potentials
-        elif isinstance(source, Solution):
-            proof = source.certificate
-            geometry, potentials = source.geometry, proof.potentials
-            merged = Groups(proof.groups.starts, source.data.twins[proof.groups.rows]).sorted()
-            plan = summed((merged[k], mass) for k, mass in support(proof.masses))
-        else:
-            raise InputError(f"convert takes the solution of a program, or of solve; not {excerpt(source)}")
-        if geometry.threat != form.geometry.threat or not _same(geometry.data, data):
-            raise InputError("this solution is for other data or another threat")
-        highest = data.highest_of_twins(potentials.numerators)
-        values = form.from_plan(plan)
-        duals = form.from_potentials(Rationals(highest[form.rows], potentials.denominator))
-        solution = self._solution(values, duals)
-        self.value(solution.values)
-        self.dual().value(solution.duals)
-        return solution
-
-    def _solution(self, values: Rationals, duals: Rationals) -> ProgramSolution:
-        return ProgramSolution(self, duals, values) if self.is_dual else ProgramSolution(self, values, duals)
+        return optimum.convert(self, source)
 
     def value(self, values: Rationals) -> Fraction:
         """The objective of a feasible point. An infeasible one raises an `InputError` that names the constraint."""
-        for k in np.flatnonzero((values.numerators < 0) & ~self.lp.free)[:1]:
-            raise InputError(f"{self.variables[k]} is {brief(values[k])}, but must be 0 or more")
+        negative = (values.numerators < 0) & ~self.lp.free
+        broken = values.numerators[: self.lp.binaries] % values.denominator != 0
+        for wrong, rule in ((negative, "0 or more"), (broken, "0 or 1")):
+            if wrong.any():
+                k = int(wrong.argmax())
+                raise InputError(f"{self.variables[k]} is {brief(values[k])}, but must be {rule}")
         room = slacks(self.lp, values)
-        for k in np.flatnonzero(room.numerators < 0)[:1]:
+        if (room.numerators < 0).any():
+            k = int(np.argmax(room.numerators < 0))
             raise InputError(f"{self.constraints[k]} is broken by {brief(-room[k])}: {self.constraints.meaning(k)}")
         return self.lp.costs.dot(values)
 
     def write(self, path: PathLike, exact: bool = False) -> int:
         """Write an LP or MPS file, and return how many numbers were rounded; the file's header says so too.
 
-        Numbers with a finite decimal form are always exact. `exact` writes the others as fractions, which
-        exact solvers such as QSopt_ex read and floating-point solvers don't.
+        `exact` rounds nothing, and writes whole numbers only. An MPS file always minimizes, so a maximization
+        has its objective negated; `risk_formula(path)` and the header say how the file's optimum gives the risk.
         """
         files.file_format(path)
         reserve(250 * (len(self.variables) + len(self.constraints)) + 50 * self.lp.matrix.nnz, "the file's text", "")
-        comments = [*self._heading(), *self.variables.examples(), *self.constraints.examples(), *self.form.legend()]
-        return files.write(self.lp, path, comments, exact)
+        comments = [*self._heading(path), *self.variables.examples(), *self.constraints.examples(), *self.form.legend()]
+        return files.write(self.lp, self.variables, self.constraints, path, comments, exact)
+
+    def risk_formula(self, path: PathLike | None = None) -> str:
+        """The risk in terms of the optimum: of the program, or of the file that `write` makes of it."""
+        if path is not None and files.is_negated(self.lp, path):
+            return self.form.risk_formula.replace(" - ", " + ")
+        return self.form.risk_formula
 
     def to_pyomo(self) -> Any:
         """A `ConcreteModel` with `x[name]`, `constraints[name]` and `objective`."""
         reserve(1000 * len(self.variables) + 1000 * len(self.constraints), "the Pyomo model", "Use fewer rows.")
-        return modelling.to_pyomo(self.lp, type(self.form).__name__.lower() + "_dual" * self.is_dual)
+        name = type(self.form).__name__.lower()
+        return modelling.to_pyomo(self.lp, self.variables, self.constraints, f"{name}_dual" if self.is_dual else name)
 
     def to_cvxpy(self) -> Any:
         """A `cvxpy.Problem`, with one vector in `var_dict` for each symbol, in the order of `variables`."""
@@ -176,111 +188,30 @@ class Program:
         """The conflict graph, as `conflict_graph` gives it."""
         return graph_of(self.form.geometry)
 
-    def _heading(self) -> list[str]:
-        form = self.form
-        return [
-            f"The {self.title}: {len(self.variables):,} variables, {len(self.constraints):,} constraints",
-            f"{form.data.name}: {form.data.summary()}; {form.geometry.threat.describe()}",
-            f"risk = {form.risk_formula}",
-            *form.notes,
-        ]
+    def summary(self) -> str:
+        return f"{self.title}: {len(self.variables):,} variables, {len(self.constraints):,} constraints"
+
+    def _heading(self, path: PathLike | None = None) -> list[str]:
+        lines = [f"The {self.summary()}"]
+        lines += [f"{heading}: {text}" for heading, text in terms(self.form.data, self.form.geometry.threat)]
+        if path is not None and files.is_negated(self.lp, path):
+            lines.append("The program maximizes. This file minimizes minus its objective, as all MPS readers can.")
+        return [*lines, f"risk = {self.risk_formula(path)}", *self.form.notes]
 
     def text(self, limit: int | None = None) -> str:
         """The program in fractions: all of it, or at most `limit` terms a sum and lines a list."""
         starts = np.cumsum([0, *(count for _, count in self.variables.blocks)])
         signs = [
-            f"{symbol} {'free' if self.lp.free[start] else '>= 0'}"
+            f"{symbol} {'is 0 or 1' if start < self.lp.binaries else 'free' if self.lp.free[start] else '>= 0'}"
             for (symbol, count), start in zip(self.variables.blocks, starts, strict=False)
             if count
         ]
-        legend = islice(self.form.legend(), limit)
-        where = [*self.variables.examples(), *self.constraints.examples(), *legend]
-        body = [*files.readable(self.lp, limit), f"   {', '.join(signs)}"]
-        return "\n".join([*self._heading(), "", *body, "", *where])
+        where = [*self.variables.examples(), *self.constraints.examples(), *islice(self.form.legend(), limit)]
+        body = [*readable(self.lp, self.variables, self.constraints, limit), f"   {', '.join(signs)}"]
+        return "\n".join(map(printable, [*self._heading(), "", *body, "", *where]))
 
     def __str__(self) -> str:
         return self.text(SHOWN)
 
     def __repr__(self) -> str:
-        return f"<Program: {self._heading()[0][4:]}>"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ProgramSolution:
-    """Exact values for a program's variables, and `duals` for those of its dual."""
-
-    program: Program
-    values: Rationals
-    duals: Rationals
-
-    @cached_property
-    def objective(self) -> Fraction:
-        return self.program.lp.costs.dot(self.values)
-
-    @cached_property
-    def dual_objective(self) -> Fraction:
-        return self.dual().objective
-
-    @property
-    def risk(self) -> Fraction:
-        """Of the program as written, whose irrational costs are rounded up. `solve` gives proved bounds."""
-        return self.program.risk(self.objective)
-
-    @cached_property
-    def slacks(self) -> Rationals:
-        """The room left in each constraint."""
-        return slacks(self.program.lp, self.values)
-
-    def dual(self) -> ProgramSolution:
-        return ProgramSolution(self.program.dual(), self.duals, self.values)
-
-    def __getitem__(self, name: str) -> Fraction:
-        return self.values[self.program.variables.positions[name]]
-
-    def nonzero(self) -> dict[str, Fraction]:
-        return {self.program.variables[k]: value for k, value in support(self.values)}
-
-    @cached_property
-    def plan(self) -> Plan:
-        """The attack, as masses on groups: a solution of (3.6)."""
-        return self.program.form.to_plan(self.duals if self.program.is_dual else self.values)
-
-    @cached_property
-    def potentials(self) -> Rationals:
-        """g of (3.13), one a row, which the checker has accepted."""
-        form = self.program.form
-        own = form.to_potentials(self.values if self.program.is_dual else self.duals)
-        own = Rationals(np.maximum(own.numerators, 0), own.denominator)
-        potentials = constant(len(form.data), 0).replace(form.rows, own).take(form.data.twins)
-        form.ledger.conflicts()
-        for shrink in SHRINKS:
-            with suppress(Violation):
-                form.ledger.offer_potentials(potentials * (1 - shrink))
-                return (potentials * (1 - shrink)).reduced()
-        raise SolverError(f"the checker refuses the potentials of the {form.title}")
-
-    def __repr__(self) -> str:
-        return f"<ProgramSolution: the {self.program.title} has the value {brief(self.objective)}>"
-
-
-def _optimize(form: Formulation) -> tuple[Rationals, Rationals]:
-    tick("solving the program")
-    lp = form.lp
-    rows, count = lp.matrix.shape
-    if not count:
-        return constant(0, 0), constant(rows, 0)
-    if count > max(WIDE, rows / 20) * rows + 5000:
-        staying = form.from_plan({(row,): mass for row, mass in support(form.ledger.weights)})
-        vertex = sift(lp, np.flatnonzero(staying.numerators))
-    else:
-        vertex = solve_exactly(lp)
-    duals = Rationals(vertex.duals.numerators * integers(dual_signs(lp)), vertex.duals.denominator)
-    return vertex.values, form.tidy(duals)
-
-
-def _same(first: Any, second: Any) -> bool:
-    return first is second or (
-        np.array_equal(first.labels, second.labels)
-        and list(first.weights) == list(second.weights)
-        and np.array_equal(first.points.fractions(), second.points.fractions())
-    )
+        return f"<Program: {self.summary()}>"

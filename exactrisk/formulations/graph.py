@@ -34,6 +34,8 @@ def graph_of(geometry: Geometry) -> Any:
     import networkx
 
     data = geometry.data
+    if geometry.threat.allowance is not None:
+        raise geometry.threat.refusal("the conflict graph", "under it any two rows can meet")
     first, second, _ = geometry.conflicts(np.arange(len(data))).pairs
     reserve(BYTES_PER_EDGE * len(first), f"a graph of {len(first):,} edges", "Lower the budget or use fewer rows.")
     graph = networkx.Graph(threat=geometry.threat.describe())

@@ -14,7 +14,6 @@ from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Conflicts, Geometry, Pairs, Pruner
-from exactrisk.threats.finite import FiniteGeometry
 from exactrisk.threats.groups import Groups, spans
 
 LIMIT = 2_000_000
@@ -122,7 +121,7 @@ def _extended(geometry: Geometry, rows: Array, largest: int, limit: int, refusal
     labels = geometry.data.labels
     rows = rows[np.argsort(labels[rows], kind="stable")]
     next_class = np.searchsorted(labels[rows], labels[rows], side="right")
-    finite = isinstance(geometry, FiniteGeometry)
+    finite = geometry.locations is not None
     table, tables = np.arange(len(rows))[:, None], []
     while table.shape[1] < largest:
         tick()
@@ -134,7 +133,7 @@ def _extended(geometry: Geometry, rows: Array, largest: int, limit: int, refusal
             raise refusal
         reserve(40 * int(counts.sum()) * (table.shape[1] + 1), "the list of groups", REMEDY)
         table = np.column_stack([np.repeat(table, counts, axis=0), spans(starts, counts)])
-        if isinstance(geometry, FiniteGeometry):
+        if finite:
             table = table[_share_a_location(geometry, rows[table])]
         if (limit := limit - len(table)) < 0:
             raise refusal
@@ -143,7 +142,7 @@ def _extended(geometry: Geometry, rows: Array, largest: int, limit: int, refusal
     return tables
 
 
-def _share_a_location(geometry: FiniteGeometry, table: Array) -> Array:
-    reach = np.packbits(geometry.threat.allowed, axis=1)[geometry.sources]
+def _share_a_location(geometry: Geometry, table: Array) -> Array:
+    reach = np.packbits(geometry.reachable(np.arange(len(geometry.data))), axis=1)
     blocks = np.array_split(table, 1 + table.size * reach.shape[1] // 10**7)
     return np.concatenate([np.bitwise_and.reduce(reach[block], axis=1).any(axis=1) for block in blocks])

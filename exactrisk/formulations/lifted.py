@@ -13,14 +13,17 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.rationals import Rationals
-from exactrisk.formulations.base import Family, Formulation, Plan, minimize, scatter, sparse, summed, support, tag
+from exactrisk.formulations.base import Formulation, GroupMasses, minimize, scatter, sparse, support
 from exactrisk.formulations.groups import choices
+from exactrisk.formulations.names import Family, tag
 from exactrisk.formulations.tuples import GHOST, TupleCosts, check_subsets, entries
+from exactrisk.results.objects import summed
 
 
 class Lifted(Formulation):
     title = "lifted program (3.10)"
     dual_title = "dual of the lifted program (3.10)"
+    serves_a_budget = False
 
     def build(self) -> None:
         labels = self.data.labels[self.rows]
@@ -35,14 +38,16 @@ class Lifted(Formulation):
         columns, places = np.nonzero(self.table != GHOST)
         matrix = sparse((len(self.rows), count), (self.place[self.table[columns, places]], columns, 1))
         self.lp = minimize(tuples.costs(self.table), matrix, "=", self.weights)
-        self.constraints = [self.weight_family()]
-        self.variables = [
+
+    @property
+    def variables(self) -> list[Family]:
+        return [
             Family(
-                count,
+                len(self.table),
                 lambda k: tag("o" if row == GHOST else row for row in self.table[k].tolist()),
-                lambda k: [self.row_words(self.table[k][self.table[k] != GHOST])],
                 ("gamma", "the mass of the tuple that holds {}"),
                 ("tuple", "the potentials of the tuple that holds {} add up to at most its own optimal value"),
+                lambda k: [self.row_words(self.table[k][self.table[k] != GHOST])],
             )
         ]
 
@@ -50,11 +55,11 @@ class Lifted(Formulation):
         yield from super().legend()
         yield "A tuple has one place for each class; o marks a place with r = 0."
 
-    def to_plan(self, values: Rationals) -> Plan:
+    def to_plan(self, values: Rationals) -> GroupMasses:
         used = np.flatnonzero(values.numerators)
         return summed(self.tuples.split(self.table[used], values.take(used)))
 
-    def from_plan(self, plan: Plan) -> Rationals:
+    def from_plan(self, plan: GroupMasses) -> Rationals:
         """Each group is a tuple."""
         codes = self.tuples.codes
         return scatter(len(self.table), ((codes[list(group)].sum() - 1, mass) for group, mass in plan.items()))

@@ -18,21 +18,11 @@ import scipy.sparse
 
 from exactrisk.data.rationals import Array, Rationals
 from exactrisk.errors import LimitError
-from exactrisk.formulations.base import (
-    LIMIT,
-    REMEDY,
-    Family,
-    Formulation,
-    Plan,
-    constant,
-    minimize,
-    scatter,
-    summed,
-    support,
-    tag,
-)
+from exactrisk.formulations.base import LIMIT, REMEDY, Formulation, GroupMasses, constant, minimize, scatter, support
+from exactrisk.formulations.names import Family, tag
 from exactrisk.formulations.tuples import GHOST, TupleCosts, check_subsets, entries
 from exactrisk.results.ledger import Ledger
+from exactrisk.results.objects import summed
 from exactrisk.runtime.memory import reserve
 
 HALF = Fraction(1, 2)
@@ -51,7 +41,7 @@ class GhostTensor(NamedTuple):
         """The rows of some cells, one cell a line."""
         return self.rows[np.column_stack(np.unravel_index(flat, self.shape))]
 
-    def plan(self, flat: Array, masses: Rationals) -> Plan:
+    def plan(self, flat: Array, masses: Rationals) -> GroupMasses:
         """Masses on groups, as in (3.6), from masses on some cells. They cost twice as much."""
         return summed(self.tuples.split(self.table(flat), masses * Fraction(2, len(self.shape))))
 
@@ -81,6 +71,7 @@ class Mot(Formulation):
     title = "multimarginal transport program with a ghost (1.2)"
     dual_title = "dual (2.12) of the multimarginal transport program with a ghost"
     risk_formula = "1 - 2 * optimum"
+    serves_a_budget = False
 
     def build(self) -> None:
         self.side, self.classes = side, classes = len(self.rows) + 1, len(self.data.classes)
@@ -91,27 +82,41 @@ class Mot(Formulation):
         starts = np.arange(0, rows.size + 1, classes, dtype=np.int32)
         matrix = scipy.sparse.csc_array((np.ones(rows.size, np.int64), rows.ravel(), starts), (side * classes, count))
         self.lp = minimize(tensor.costs, matrix, "=", Rationals.join([tensor.marginal] * classes))
-        names = [*map(str, self.rows), "ghost"]
-        words = [*(f"row {row}" for row in self.rows), "the ghost"]
+
+    def _entries(self) -> tuple[list[str], list[str]]:
+        """What an axis runs over, in names and in words."""
+        return [*map(str, self.rows), "ghost"], [*(f"row {row}" for row in self.rows), "the ghost"]
+
+    @property
+    def variables(self) -> list[Family]:
+        (names, words), side, classes = self._entries(), self.side, self.classes
         strides = [side**j for j in reversed(range(classes))]
-        self.variables = [
+        return [
             Family(
-                count,
+                side**classes,
                 lambda k: tag([names[k // stride % side] for stride in strides]),
-                lambda k: [", ".join(words[k // stride % side] for stride in strides)],
                 ("pi", "the coupling's mass on the tuple ({})"),
                 ("tuple", "the potentials of the tuple ({}) add up to at most its cost"),
+                lambda k: [", ".join(words[k // stride % side] for stride in strides)],
             )
         ]
-        self.constraints = [
+
+    @property
+    def constraints(self) -> list[Family]:
+        (names, words), side, classes = self._entries(), self.side, self.classes
+        return [
             Family(
                 side * classes,
                 lambda k: f"j{k // side}_{names[k % side]}",
-                lambda k: [str(k // side), words[k % side]],
                 ("marginal", "marginal {} of the coupling gives {} half its weight"),
                 ("phi", "the potential of {1} in marginal {0}"),
+                lambda k: [str(k // side), words[k % side]],
             )
         ]
+
+    def representatives(self) -> Array:
+        cells = np.indices(self.tensor.shape).reshape(self.classes, -1)
+        return np.flatnonzero((np.diff(cells, axis=0) >= 0).all(axis=0))
 
     def legend(self) -> Iterator[str]:
         yield from super().legend()
@@ -120,11 +125,11 @@ class Mot(Formulation):
     def risk(self, value: Fraction) -> Fraction:
         return 1 - 2 * value
 
-    def to_plan(self, values: Rationals) -> Plan:
+    def to_plan(self, values: Rationals) -> GroupMasses:
         used = np.flatnonzero(values.numerators)
         return self.tensor.plan(used, values.take(used))
 
-    def from_plan(self, plan: Plan) -> Rationals:
+    def from_plan(self, plan: GroupMasses) -> Rationals:
         """A group fills a tuple as often as it fits, ghosts take the other places, and all rotations share the mass."""
         cells = []
         for group, mass in plan.items():

@@ -4,32 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, brief, excerpt, listing
+from exactrisk.data.rationals import Array, Rationals
 from exactrisk.errors import LimitError
-from exactrisk.formulations.base import REMEDY, Formulation, Piece, Plan, stack, summed
+from exactrisk.formulations.base import DEAR, PRUNED, REMEDY, Formulation, GroupMasses, stack
+from exactrisk.results.objects import Meeting, place_words, summed
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
-from exactrisk.threats.base import Geometry, each
-from exactrisk.threats.finite import FiniteGeometry
+from exactrisk.threats.base import each
 from exactrisk.threats.groups import Group, Groups
-from exactrisk.threats.spatial import MetricGeometry
 
 VARIABLES_PER_SITE = 40  # a site takes about as long to place as this many variables take to build
 COMPARISONS = 2 * 10**10  # of two features, in the search for each point's neighbours
 LISTED = 1000  # sites that a legend spells out
-
-
-def location(geometry: Geometry, point: Rationals) -> Any:
-    """A point in the user's terms: a tuple of fractions or of categories, or a location's name."""
-    if isinstance(geometry, FiniteGeometry):
-        return geometry.threat.locations[int(point[0])]
-    if (categories := geometry.data.categories) is not None:
-        return tuple(names[[int(code)]].tolist()[0] for names, code in zip(categories, point, strict=True))
-    return tuple(point)
 
 
 class OnSites(Formulation):
@@ -70,13 +59,11 @@ class OnSites(Formulation):
         count, geometry = len(self.rows), self.geometry
         reserve((len(groups.rows) + 2 * len(groups)) * count / 8, "the moves to the meeting points", REMEDY)
         table = np.tile(np.packbits(np.ones(count, dtype=bool)), (count, 1))
-        if isinstance(geometry, MetricGeometry) and (geometry.hard or self.prune):
-            cutoff = geometry.metric.bracket(geometry.pair_limit)[1]
+        if geometry.hard or self.prune:
             for block in np.array_split(np.arange(count), 1 + count**2 // 10**6):
                 tick()
-                first, second = np.repeat(self.rows[block], count), np.tile(self.rows, len(block))
-                close = geometry.metric.measure(first, second, cutoff) <= cutoff
-                table[block] = np.packbits(close.reshape(len(block), count), axis=1)
+                values = geometry.pair_values(np.repeat(self.rows[block], count), np.tile(self.rows, len(block)))
+                table[block] = np.packbits(values.reshape(len(block), count) < np.inf, axis=1)
         return np.bitwise_and.reduceat(table[self.place[groups.rows]], groups.starts[:-1])
 
     def price_moves(self, candidates: Iterable[Array], members: Array) -> None:
@@ -86,9 +73,11 @@ class OnSites(Formulation):
         for site, rows in enumerate(candidates):
             tick()
             values, kept = self.geometry.moves(rows, self.sites[site])
-            if self.prune:
+            if self.prune and spared:
                 own = np.array([site * len(self.data) + row in spared for row in rows.tolist()])
                 kept = kept & (own | (values.numerators < values.denominator))
+            elif self.prune is not False and (dear := kept & (values.numerators > DEAR * values.denominator)).any():
+                kept, self.notes = kept & ~dear, list(dict.fromkeys([*self.notes, PRUNED]))
             reach.append(rows[kept])
             prices.append(values.take(kept).reduced())
         self.reach = Groups.sized([len(rows) for rows in reach], np.concatenate(reach))
@@ -98,7 +87,7 @@ class OnSites(Formulation):
         """The number of the move of a row to a site."""
         return int(self.reach.starts[site]) + self.reach[site].index(row)
 
-    def glue(self, arrivals: Iterable[tuple[int, int, int, Fraction]]) -> Iterator[Piece]:
+    def glue(self, arrivals: Iterable[tuple[int, int, int, Fraction]]) -> Iterator[Meeting]:
         """Groups from (meeting, site, row, mass): what arrives at one meeting is coupled (Proposition 3.8)."""
         meetings: dict[tuple[int, int], dict[int, list[tuple[int, Fraction]]]] = {}
         for meeting, site, row, mass in arrivals:
@@ -107,10 +96,10 @@ class OnSites(Formulation):
             for group, mass in stack(piles.values()):
                 yield tuple(sorted(group)), self.sites[site], mass
 
-    def to_plan(self, values: Rationals) -> Plan:
-        return summed((group, mass) for group, _, mass in self.pieces(values))
+    def to_plan(self, values: Rationals) -> GroupMasses:
+        return summed((group, mass) for group, _, mass in self.meetings(values))
 
-    def parts(self, plan: Plan) -> Iterator[tuple[int, Group, Fraction]]:
+    def parts(self, plan: GroupMasses) -> Iterator[tuple[int, Group, Fraction]]:
         """The plan in listed groups, each with its number."""
         for group, mass in plan.items():
             for number in self.listed(group):
@@ -124,11 +113,7 @@ class OnSites(Formulation):
         return Rationals(best, gains.denominator)
 
     def site_words(self, site: int) -> str:
-        place = location(self.geometry, self.sites[site])
-        if isinstance(self.geometry, FiniteGeometry):
-            return f"z{site} = {excerpt(place)}"
-        spell: Any = brief if self.data.categories is None else excerpt
-        return f"z{site} = ({listing(list(map(spell, place)), 6)})"
+        return f"z{site} = {place_words(self.geometry.named(self.sites[site]))}"
 
     def legend(self) -> Iterator[str]:
         yield from super().legend()

@@ -9,6 +9,7 @@ c_ij is 0 if the two points can meet, and 1 if not. The risk is mu(X) minus the 
 from __future__ import annotations
 
 from fractions import Fraction
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -17,26 +18,29 @@ import scipy.sparse
 
 from exactrisk.data.rationals import Array, Rationals
 from exactrisk.errors import InputError
-from exactrisk.formulations.base import (
-    Family,
-    Formulation,
-    Plan,
-    constant,
-    minimize,
-    scatter,
-    sparse,
-    stack,
-    summed,
-    support,
-    tag,
-)
-from exactrisk.lp.program import LinearProgram, dual
+from exactrisk.formulations.base import Formulation, GroupMasses, constant, minimize, scatter, sparse, stack, support
+from exactrisk.formulations.names import Family, tag
+from exactrisk.lp.program import LinearProgram
+from exactrisk.results.objects import summed
+
+
+def _of_rows(rows: Array, primal: tuple[str, str], dual: tuple[str, str]) -> Family:
+    return Family(len(rows), partial(_tag, rows), primal, dual, partial(_words, rows))
+
+
+def _tag(rows: Array, k: int) -> str:
+    return str(rows[k])
+
+
+def _words(rows: Array, k: int) -> list[str]:
+    return [f"row {rows[k]}"]
 
 
 class Strassen(Formulation):
     title = "unbalanced Strassen program (Lemma D.1)"
     dual_title = "dual (28) of the unbalanced Strassen program"
     risk_formula = "weight of the lighter class - optimum"
+    serves_a_budget = False
 
     def build(self) -> None:
         self._refuse_other_problems()
@@ -54,7 +58,6 @@ class Strassen(Formulation):
         )
         senses = np.where(heavy[self.order], "<", "=")
         self.lp = minimize(Rationals.whole(self.apart), matrix, senses, self.weights.take(self.order))
-        self._name()
 
     def _refuse_other_problems(self) -> None:
         if len(self.data.classes) > 2:
@@ -63,30 +66,36 @@ class Strassen(Formulation):
                 'Choose two (such as --classes 3,7), or use the method "multimarginal" or "auto".'
             )
         if not self.geometry.hard:
-            raise InputError(
-                "the strassen program needs moves that are free or impossible, as under a ball, "
-                f'unlike the {self.geometry.threat.describe()}. Use the method "multimarginal" or "auto".'
+            raise self.geometry.threat.refusal(
+                "the strassen program",
+                'it needs moves that are free or impossible, as under a ball. Use the method "multimarginal" or "auto".',
             )
 
-    def _name(self) -> None:
-        def of(rows: Array, primal: tuple[str, str], dual: tuple[str, str]) -> Family:
-            return Family(len(rows), lambda k: str(rows[k]), lambda k: [f"row {rows[k]}"], primal, dual)
-
-        self.variables = [
+    @property
+    def variables(self) -> list[Family]:
+        return [
             Family(
                 len(self.apart),
                 lambda k: tag(self._pair(k)),
-                lambda k: [*map(str, self._pair(k)), "cannot" if self.apart[k] else "can", str(int(self.apart[k]))],
                 ("x", "the mass of row {0} that is matched with row {1}, which it {2} meet"),
                 ("pair", "rows {0} and {1} {2} meet, so w exceeds v by at most {3}"),
+                lambda k: [*map(str, self._pair(k)), "cannot" if self.apart[k] else "can", str(int(self.apart[k]))],
             )
         ]
-        self.constraints = [
-            of(self.mu, ("supply", "all of {}, in the lighter class, is matched"), ("w", "1 if {} is in the set A")),
-            of(self.nu, ("capacity", "{} takes no more than its weight"), ("v", "1 if {} can meet the set A")),
+
+    @property
+    def constraints(self) -> list[Family]:
+        return [
+            _of_rows(
+                self.mu, ("supply", "all of {}, in the lighter class, is matched"), ("w", "1 if {} is in the set A")
+            ),
+            _of_rows(self.nu, ("capacity", "{} takes no more than its weight"), ("v", "1 if {} can meet the set A")),
         ]
-        bound = ("cap", "the indicator of {} is at most 1")
-        self.dual_bounds = [of(self.rows[self.order], bound, bound)]
+
+    @property
+    def dual_bounds(self) -> list[Family]:
+        sides = ("over", "the mass that {} is spared at a cost of 1"), ("cap", "the indicator of {} is at most 1")
+        return [_of_rows(self.rows[self.order], *sides)]
 
     def _pair(self, k: int) -> tuple[int, int]:
         return int(self.mu[k // len(self.nu)]), int(self.nu[k % len(self.nu)])
@@ -99,8 +108,8 @@ class Strassen(Formulation):
     def risk(self, value: Fraction) -> Fraction:
         return 1 - self.data.class_weights[self.heavier] - value
 
-    def dual_lp(self) -> LinearProgram:
-        plain, count = dual(self.lp), len(self.rows)
+    def bound_dual(self, plain: LinearProgram) -> LinearProgram:
+        count = len(self.rows)
         matrix = scipy.sparse.vstack([plain.matrix, scipy.sparse.eye_array(count, dtype=np.int64)], format="csr")
         rhs = Rationals.join([plain.rhs, constant(count, 1)])
         return LinearProgram(matrix, np.full(len(rhs), "<"), rhs, plain.costs, np.zeros(count, dtype=bool), True)
@@ -121,12 +130,12 @@ class Strassen(Formulation):
     def from_potentials(self, potentials: Rationals) -> Rationals:
         return self._flip(potentials.take(self.order))
 
-    def to_plan(self, values: Rationals) -> Plan:
-        met: Plan = {tuple(sorted(self._pair(k))): mass for k, mass in support(values) if not self.apart[k]}
+    def to_plan(self, values: Rationals) -> GroupMasses:
+        met: GroupMasses = {tuple(sorted(self._pair(k))): mass for k, mass in support(values) if not self.apart[k]}
         used = scatter(len(self.data), ((row, mass) for pair, mass in met.items() for row in pair))
         return met | {(row,): mass for row, mass in support(self.ledger.weights - used)}
 
-    def from_plan(self, plan: Plan) -> Rationals:
+    def from_plan(self, plan: GroupMasses) -> Rationals:
         """The mass that meets nothing is matched at will."""
         alone = [[(row, plan[row,]) for row in side.tolist() if (row,) in plan] for side in (self.mu, self.nu)]
         pairs = chain(plan.items(), stack(alone))

@@ -14,8 +14,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from exactrisk.data.rationals import Rationals, excerpt
-from exactrisk.formulations.base import Family, Piece, Plan, constant, minimize, scatter, sparse, support
+from exactrisk.formulations.base import GroupMasses, constant, scatter, sparse, support
+from exactrisk.formulations.names import Family
 from exactrisk.formulations.sites import OnSites
+from exactrisk.results.objects import Meeting
 from exactrisk.threats.groups import spans
 
 
@@ -59,65 +61,69 @@ class Stratified(OnSites):
             (count + len(parts) + np.arange(len(seats)), self.seat_atom, 1),
             (count + len(parts) + self.seat_of, arcs, -1),
         )
-        costs = [constant(len(atoms), 1), constant(len(parts), 0), self.prices.take(self.arc_move)]
-        rhs = [self.weights, constant(len(parts) + len(seats), 0)]
-        self.lp = minimize(Rationals.join(costs), matrix, "=", Rationals.join(rhs))
-        self._name()
+        mass = Rationals.join([constant(len(atoms), 1), constant(len(parts) + len(arcs), 0)])
+        transport = Rationals.join([constant(self.first_arc, 0), self.prices.take(self.arc_move)])
+        rhs = Rationals.join([self.weights, constant(len(parts) + len(seats), 0)])
+        self.set_program(mass, transport, matrix, "=", rhs)
 
     def _stratum_words(self, a: int) -> str:
         return f"A{a} = {{{', '.join(excerpt(self.data.classes[k]) for k in self.strata[a])}}}"
 
-    def _name(self) -> None:
-        def atom_tag(k: int) -> str:
-            return f"A{self.stratum[k]}_z{self.site[k]}"
+    def _atom_tag(self, k: int) -> str:
+        return f"A{self.stratum[k]}_z{self.site[k]}"
 
-        def atom_words(k: int) -> list[str]:
-            return [self._stratum_words(self.stratum[k]), self.site_words(self.site[k])]
+    def _atom_words(self, k: int) -> list[str]:
+        return [self._stratum_words(self.stratum[k]), self.site_words(self.site[k])]
 
-        def of_parts(primal: tuple[str, str], dual: tuple[str, str]) -> Family:
-            return Family(
-                len(self.part_row),
-                lambda k: f"A{self.part_stratum[k]}_{self.part_row[k]}",
-                lambda k: [self._stratum_words(self.part_stratum[k]), str(self.part_row[k])],
-                primal,
-                dual,
-            )
+    def _of_parts(self, primal: tuple[str, str], dual: tuple[str, str]) -> Family:
+        return Family(
+            len(self.part_row),
+            lambda k: f"A{self.part_stratum[k]}_{self.part_row[k]}",
+            primal,
+            dual,
+            lambda k: [self._stratum_words(self.part_stratum[k]), str(self.part_row[k])],
+        )
 
-        self.variables = [
+    @property
+    def variables(self) -> list[Family]:
+        return [
             Family(
                 len(self.site),
-                atom_tag,
-                atom_words,
+                self._atom_tag,
                 ("lambda", "the mass of the barycenter of stratum {} at {}"),
                 ("simplex", "the scores of the classes of {} at {} add up to at most 1"),
+                self._atom_words,
             ),
-            of_parts(
+            self._of_parts(
                 ("mu", "the part of row {1} that joins stratum {0}"),
                 ("choice", "row {1} is worth no more than it is in stratum {0}"),
             ),
             Family(
                 len(self.arc_row),
                 lambda k: f"A{self.stratum[self.arc_atom[k]]}_{self.arc_row[k]}_z{self.site[self.arc_atom[k]]}",
-                lambda k: [*atom_words(self.arc_atom[k]), str(self.arc_row[k])],
                 ("pi", "the mass that row {2} sends to {1} within stratum {0}"),
                 (
                     "move",
                     "in {0}, row {2} is worth no more than its class's score at {1}, plus the cost of going there",
                 ),
+                lambda k: [*self._atom_words(self.arc_atom[k]), str(self.arc_row[k])],
             ),
         ]
-        self.constraints = [
+
+    @property
+    def constraints(self) -> list[Family]:
+        return [
             self.weight_family(),
-            of_parts(
+            self._of_parts(
                 ("leave", "the whole part of row {1} in stratum {0} is moved"),
                 ("h", "what row {1} is worth in stratum {0}"),
             ),
             Family(
                 len(self.seat_atom),
-                lambda k: f"{atom_tag(self.seat_atom[k])}_k{self.seat_class[k]}",
-                lambda k: [*atom_words(self.seat_atom[k]), self.class_words(self.seat_class[k])],
+                lambda k: f"{self._atom_tag(self.seat_atom[k])}_k{self.seat_class[k]}",
                 ("arrive", "{2} brings exactly the mass that the barycenter of {0} has at {1}"),
                 ("f", "the score of {2} at {1} in stratum {0}"),
+                lambda k: [*self._atom_words(self.seat_atom[k]), self.class_words(self.seat_class[k])],
             ),
         ]
 
@@ -125,13 +131,13 @@ class Stratified(OnSites):
         yield from super().legend()
         yield from map(self._stratum_words, range(len(self.strata)))
 
-    def pieces(self, values: Rationals) -> Iterator[Piece]:
+    def meetings(self, values: Rationals) -> Iterator[Meeting]:
         """Proposition 3.8: the plans of one stratum are glued along its barycenter."""
         moved = support(values.take(slice(self.first_arc, None)))
         atoms, rows = self.arc_atom, self.arc_row
         return self.glue((atoms[k], self.site[atoms[k]], int(rows[k]), mass) for k, mass in moved)
 
-    def from_plan(self, plan: Plan) -> Rationals:
+    def from_plan(self, plan: GroupMasses) -> Rationals:
         """Proposition 3.9: each coupling is pushed forward to its groups' meeting points."""
         keys, entries = self.arc_atom * len(self.data) + self.arc_row, []
         for number, group, mass in self.parts(plan):

@@ -1,25 +1,29 @@
-"""A linear program as text: for people, and in the LP and free MPS formats."""
+"""A program in the LP and free MPS formats, in the part of each that HiGHS, CBC, GLPK and QSopt_ex read alike."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from dataclasses import replace
+from decimal import Decimal
 from fractions import Fraction
 from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, brief, spell
-from exactrisk.errors import InputError
-from exactrisk.lp.program import LinearProgram
+from exactrisk.data.rationals import Array, Rationals, brief, significant
+from exactrisk.errors import InputError, LimitError
+from exactrisk.lp.program import RELATIONS, LinearProgram
+from exactrisk.lp.readable import term, wrapped
+from exactrisk.lp.rows import Row, with_free_variables, with_rows
 from exactrisk.runtime.files import PathLike, atomic
 from exactrisk.runtime.watch import tick
 
-DIGITS = 17
-WIDTH = 200  # of a line, where the numbers allow; some readers stop at 255 characters
-RELATIONS = {"<": "<=", "=": "=", ">": ">="}
-_WIDE = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+DIGITS = 17  # enough to pin down a double; CBC refuses much longer numbers
+FINEST = Fraction(1, 10**200)  # CBC refuses exponents past 299
+LARGEST = 10**15  # solvers refuse larger numbers, or take them for infinity
+COMMENT_WIDTH = 200  # some readers stop at 255 characters
 
 
 def file_format(path: PathLike) -> str:
@@ -29,140 +33,160 @@ def file_format(path: PathLike) -> str:
     return suffix
 
 
-def write(program: LinearProgram, path: PathLike, comments: Iterable[str], exact: bool = False) -> int:
-    """Write the file, and return how many numbers had to be rounded. With `exact` they become fractions."""
+def is_negated(program: LinearProgram, path: PathLike) -> bool:
+    """Whether the file minimizes minus the objective. MPS has no word for "maximize" that all solvers obey."""
+    return program.maximize and file_format(path) == ".mps"
+
+
+def write(
+    program: LinearProgram,
+    variables: Iterable[str],
+    constraints: Iterable[str],
+    path: PathLike,
+    comments: Iterable[str],
+    exact: bool = False,
+) -> int:
+    """Write the file, and return how many numbers had to be rounded. With `exact` none is."""
     mark, body = {".lp": ("\\", _lp), ".mps": ("*", _mps)}[file_format(path)]
-    costs, rounded_costs = _spelled(program.costs, np.zeros(len(program.costs), dtype=bool), exact)
+    columns, rows = list(variables), list(constraints)
+    _check_range(program.costs, columns)
+    _check_range(program.rhs, rows)
+    if is_negated(program, path):
+        program = replace(program, costs=program.costs * -1, maximize=False)
+    if exact:
+        program, columns, rows = _in_whole_numbers(program, columns, rows)
+    costs, rounded_costs = _spelled(program.costs, np.zeros(len(columns), dtype=bool))
     # Capacities go up and demands down, so that a tight program stays feasible.
-    rhs, rounded_rhs = _spelled(program.rhs, program.senses == "<", exact)
+    rhs, rounded_rhs = _spelled(program.rhs, program.senses == "<")
     rounded = rounded_costs + rounded_rhs
     notice = rounding_note(rounded) if rounded else "Every number is exact."
-    header = (f"{mark} {_harmless(text)}" for text in [*comments, notice])
+    notices = [notice, "A row with fractions is multiplied through to whole numbers."] if exact else [notice]
+    header = (f"{mark} {_harmless(text)}" for text in [*comments, *notices])
     with atomic(path) as draft, draft.open("w", encoding="ascii", newline="") as file:
-        file.writelines(f"{line}\n" for line in chain(header, body(program, costs, rhs)))
+        file.writelines(f"{line}\n" for line in chain(header, body(program, columns, rows, costs, rhs)))
     return rounded
 
 
 def rounding_note(count: int) -> str:
     return (
-        f"Numbers with no finite decimal form are rounded to {DIGITS} digits ({count:,} in this file). "
-        "The option 'exact' writes them as fractions, for exact solvers."
+        f"Numbers with more than {DIGITS} digits, such as 1/3, are rounded ({count:,} in this file). "
+        "The option 'exact' writes the same program in whole numbers."
     )
+
+
+def _check_range(numbers: Rationals, names: Sequence[str]) -> None:
+    sizes = np.abs(numbers.numerators)
+    if sizes.max(initial=0) >= LARGEST * numbers.denominator:
+        worst = int(sizes.argmax())
+        raise LimitError(
+            f"{names[worst]} comes with the number {brief(numbers[worst])}, which solvers misread as infinite. "
+            "Pruning (prune=True, --prune) leaves out the groups and moves that are this dear."
+        )
+
+
+def _in_whole_numbers(
+    program: LinearProgram, variables: list[str], constraints: list[str]
+) -> tuple[LinearProgram, list[str], list[str]]:
+    """The same program. Of the costs, the whole parts stay, and the rest defines one more variable."""
+    costs, rhs, matrix = program.costs, program.rhs, program.matrix.tocsr()
+    whole = rhs.numerators % rhs.denominator == 0
+    rows, places, names = [], np.flatnonzero(~whole).tolist(), [*constraints]
+    for place in places:
+        here, bound = slice(*matrix.indptr[place : place + 2]), rhs[place]
+        factors = Rationals.whole(matrix.data[here]) * bound.denominator
+        rows.append(Row(matrix.indices[here], factors, program.senses[place], Fraction(bound.numerator)))
+    floors = Rationals(np.sign(costs.numerators) * (np.abs(costs.numerators) // costs.denominator))
+    rest = Rationals.join([costs - floors, Rationals.of([-1])])
+    program = replace(program, matrix=matrix[whole], senses=program.senses[whole], rhs=rhs.take(whole), costs=floors)
+    if len(used := np.flatnonzero(rest.numerators)) > 1:
+        program, variables = with_free_variables(program, Rationals.of([1])), [*variables, "fractional_part"]
+        rows.append(Row(used, rest.take(used), "=", Fraction(0)))
+        places.append(len(names))
+        names.append("fractions")
+    program, added = with_rows(program, rows)
+    order = np.flatnonzero(whole).tolist()
+    for place, (_, carries) in zip(places, added, strict=True):
+        tags = [f"{names[place]}_{k + 1}" for k in range(carries)]
+        order += [place, *range(len(names), len(names) + carries)]
+        names += [f"digits_{tag}" for tag in tags]
+        variables += [f"carry_{tag}" for tag in tags]
+    back = np.argsort(order)  # the program's own rows return to their places
+    program = replace(program, matrix=program.matrix[back], senses=program.senses[back], rhs=program.rhs.take(back))
+    return program, variables, names
 
 
 def _harmless(text: str) -> str:
     """One short line of printable ASCII."""
     escaped = text.encode("unicode_escape").decode("ascii")
-    return escaped if len(escaped) <= WIDTH else escaped[: WIDTH - 3] + "..."
+    return escaped if len(escaped) <= COMMENT_WIDTH else escaped[: COMMENT_WIDTH - 3] + "..."
 
 
-def _spelled(numbers: Rationals, upward: Array, exact: bool) -> tuple[list[str], int]:
+def _spelled(numbers: Rationals, upward: Array) -> tuple[list[str], int]:
     keys = list(zip(numbers.numerators, upward.tolist(), strict=True))
-    known = {(top, up): _spell(Fraction(top, numbers.denominator), up, exact) for top, up in set(keys)}
+    known = {(top, up): _spell(Fraction(top, numbers.denominator), up) for top, up in set(keys)}
     return [known[key][0] for key in keys], sum(known[key][1] for key in keys)
 
 
-def _spell(number: Fraction, upward: bool, exact: bool) -> tuple[str, bool]:
+def _spell(number: Fraction, upward: bool) -> tuple[str, bool]:
     """The number's text, and whether it is rounded."""
-    places = number.denominator.bit_length()
-    whole, rest = divmod(number.numerator * 10**places, number.denominator)
-    if not rest:
-        value = Decimal(whole).scaleb(-places, _WIDE)
-    elif exact:
-        return spell(number), False
-    else:
-        context = Context(DIGITS, ROUND_CEILING if upward else ROUND_FLOOR, MIN_EMIN, MAX_EMAX)
-        value = context.divide(number.numerator, number.denominator)
-    value = value.normalize(_WIDE)
-    return format(value, "f" if abs(value.adjusted()) < 20 else "e"), bool(rest)
+    if number.denominator == 1:
+        return str(number), False
+    rounding = math.ceil if upward else math.floor
+    short = significant(rounding(number / FINEST) * FINEST, DIGITS, rounding)
+    value = (Decimal(short.numerator) / short.denominator).normalize()
+    return format(value, "f" if value.adjusted() > -5 else "e"), short != number
 
 
-def _term(factor: str, name: str) -> str:
-    sign, size = ("-", factor[1:]) if factor[0] == "-" else ("+", factor)
-    return f"{sign} {name}" if size == "1" else f"{sign} {size} {name}"
-
-
-def _names(program: LinearProgram) -> tuple[Sequence[str], Sequence[str]]:
-    assert program.variables and program.constraints
-    return program.variables(), program.constraints()
-
-
-def _wrapped(head: str, terms: Iterable[str], tail: str = "") -> Iterator[str]:
-    line = f" {head}:"
-    for index, term in enumerate(terms):
-        if index and len(line) + len(term) > WIDTH // 2:
-            yield line
-            line = "   "
-        line += f" {term if index else term.removeprefix('+ ')}"
-    yield line + tail
-
-
-def _lp(program: LinearProgram, costs: list[str], rhs: list[str]) -> Iterator[str]:
-    variables, constraints = map(list, _names(program))
+def _lp(
+    program: LinearProgram, variables: list[str], constraints: list[str], costs: list[str], rhs: list[str]
+) -> Iterator[str]:
     nothing = [f"+ 0 {(variables or ['nothing'])[0]}"]  # the format has no empty sum
     yield "Maximize" if program.maximize else "Minimize"
     # Zero costs are listed too: readers number the variables as they first meet them.
-    yield from _wrapped("objective", map(_term, costs, variables) if variables else nothing)
+    yield from wrapped("objective", map(term, costs, variables) if variables else nothing)
     yield "Subject To"
     rows = program.matrix.tocsr()
     for row, (start, stop) in enumerate(pairwise(rows.indptr.tolist())):
         tick()
         entries = zip(rows.data[start:stop].tolist(), rows.indices[start:stop].tolist(), strict=True)
-        terms = [_term(str(factor), variables[column]) for factor, column in entries]
-        yield from _wrapped(constraints[row], terms or nothing, f" {RELATIONS[program.senses[row]]} {rhs[row]}")
+        terms = [term(str(factor), variables[column]) for factor, column in entries]
+        yield from wrapped(constraints[row], terms or nothing, f" {RELATIONS[program.senses[row]]} {rhs[row]}")
     if not constraints:
-        yield from _wrapped("none", nothing, " = 0")
+        yield from wrapped("none", nothing, " = 0")
     if program.free.any():
         yield "Bounds"
         yield from (f" {variables[column]} free" for column in np.flatnonzero(program.free))
+    if program.binaries:
+        yield "Binaries"
+        yield from (f" {name}" for name in variables[: program.binaries])
     yield "End"
 
 
-def _mps(program: LinearProgram, costs: list[str], rhs: list[str]) -> Iterator[str]:
-    variables, constraints = map(list, _names(program))
-    yield "NAME exactrisk"
-    if program.maximize:
-        yield from ("OBJSENSE", "    MAX")
+def _mps(
+    program: LinearProgram, variables: list[str], constraints: list[str], costs: list[str], rhs: list[str]
+) -> Iterator[str]:
+    yield "NAME exactrisk FREE"  # without this word, CBC reads a line with short names by its columns
     yield from ("ROWS", " N  objective")
     kinds = {"<": "L", "=": "E", ">": "G"}
     yield from (f" {kinds[sense]}  {name}" for sense, name in zip(program.senses, constraints, strict=True))
     yield "COLUMNS"
+    if program.binaries:
+        yield "    first  'MARKER'  'INTORG'"
     columns = program.matrix.tocsc()
     rows, factors = columns.indices.tolist(), columns.data.tolist()
-    for name, cost, (start, stop) in zip(variables, costs, pairwise(columns.indptr.tolist()), strict=True):
-        yield f"    {name}  objective  {cost}"
+    for column, (start, stop) in enumerate(pairwise(columns.indptr.tolist())):
+        name = variables[column]
+        yield f"    {name}  objective  {costs[column]}"
         for entry in range(start, stop):
             yield f"    {name}  {constraints[rows[entry]]}  {factors[entry]}"
+        if column + 1 == program.binaries:
+            yield "    last  'MARKER'  'INTEND'"
     if not variables:
         yield "    nothing  objective  0"
     yield "RHS"
     yield from (f"    rhs  {name}  {value}" for name, value in zip(constraints, rhs, strict=True) if value != "0")
-    if program.free.any():
+    if program.free.any() or program.binaries:
         yield "BOUNDS"
+        yield from (f" UP bounds  {name}  1" for name in variables[: program.binaries])
         yield from (f" FR bounds  {variables[column]}" for column in np.flatnonzero(program.free))
     yield "ENDATA"
-
-
-def readable(program: LinearProgram, limit: int | None = None) -> Iterator[str]:
-    """The program in fractions. With a `limit`, longer sums and lists are cut, and say so."""
-    variables, constraints = _names(program)
-
-    def total(columns: Array, factors: Rationals) -> Iterator[str]:
-        for index, column in enumerate(columns[:limit]):
-            yield _term(brief(factors[index]), variables[column])
-        if limit is not None and len(columns) > limit:
-            yield f"+ ... ({len(columns) - limit:,} more)"
-        if not len(columns):
-            yield "0"
-
-    paying = np.flatnonzero(program.costs.numerators)
-    yield from _wrapped("maximize" if program.maximize else "minimize", total(paying, program.costs.take(paying)))
-    yield " subject to"
-    rows = program.matrix.tocsr()
-    for row in range(len(constraints))[:limit]:
-        here = slice(*rows.indptr[row : row + 2])
-        terms = total(rows.indices[here], Rationals.whole(rows.data[here]))
-        tail = f" {RELATIONS[program.senses[row]]} {brief(program.rhs[row])}"
-        yield from (f"  {line}" for line in _wrapped(constraints[row], terms, tail))
-    if limit is not None and len(constraints) > limit:
-        yield f"   ... ({len(constraints) - limit:,} more)"

@@ -15,17 +15,18 @@ from exactrisk.lp.program import LinearProgram
 Blocks = Sequence[tuple[str, int]]  # the name and the length of each run of variables or constraints
 
 
-def to_pyomo(program: LinearProgram, title: str) -> Any:
+def to_pyomo(program: LinearProgram, variables: Sequence[str], constraints: Sequence[str], title: str) -> Any:
     import pyomo.environ as pyo
     from pyomo.core.expr import LinearExpression
 
-    assert program.variables and program.constraints
-    names = list(program.variables())
+    names = list(variables)
     model = pyo.ConcreteModel(name=title)
     model.x = pyo.Var(names, domain=pyo.NonNegativeReals)
     x = [model.x[name] for name in names]
     for column in np.flatnonzero(program.free):
         x[column].domain = pyo.Reals
+    for variable in x[: program.binaries]:
+        variable.domain = pyo.Binary
 
     def total(factors: Array, columns: Array) -> Any:
         return LinearExpression(linear_coefs=factors.tolist(), linear_vars=[x[column] for column in columns])
@@ -33,8 +34,8 @@ def to_pyomo(program: LinearProgram, title: str) -> Any:
     sense = pyo.maximize if program.maximize else pyo.minimize
     model.objective = pyo.Objective(expr=total(_floats(program.costs), np.arange(len(x))), sense=sense)
     rows, rhs = program.matrix.tocsr(), _floats(program.rhs).tolist()
-    model.constraints = pyo.Constraint(list(program.constraints()))
-    for row, (name, (start, stop)) in enumerate(zip(program.constraints(), pairwise(rows.indptr), strict=True)):
+    model.constraints = pyo.Constraint(list(constraints))
+    for row, (name, (start, stop)) in enumerate(zip(constraints, pairwise(rows.indptr), strict=True)):
         if start < stop:
             left = total(rows.data[start:stop], rows.indices[start:stop])
             model.constraints[name] = _relation(left, program.senses[row], rhs[row])
@@ -45,10 +46,12 @@ def to_cvxpy(program: LinearProgram, variables: Blocks, constraints: Blocks) -> 
     """One vector variable and one vector constraint for each block. A block has one sign, or one sense."""
     import cvxpy
 
-    parts = [
-        (cvxpy.Variable(span.stop - span.start, name=name, nonneg=not program.free[span.start]), span)
-        for name, span in _spans(variables)
-    ]
+    def variable(name: str, span: slice) -> Any:
+        if span.start < program.binaries:
+            return cvxpy.Variable(span.stop - span.start, name=name, boolean=True)
+        return cvxpy.Variable(span.stop - span.start, name=name, nonneg=not program.free[span.start])
+
+    parts = [(variable(name, span), span) for name, span in _spans(variables)]
     costs, rhs, matrix = _floats(program.costs), _floats(program.rhs), program.matrix.tocsr().astype(float)
     objective = sum(costs[span] @ x for x, span in parts)
     relations = [

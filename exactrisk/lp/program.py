@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -10,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.rationals import Array, Rationals, integers
+
+RELATIONS = {"<": "<=", "=": "=", ">": ">="}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +23,7 @@ class LinearProgram:
     costs: Rationals
     free: Array  # a mask over the variables
     maximize: bool = False
-    variables: Callable[[], Sequence[str]] | None = None  # names are made only when asked for
-    constraints: Callable[[], Sequence[str]] | None = None
+    binaries: int = 0  # this many variables, the first ones, must be 0 or 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +51,18 @@ def product(matrix: Any, vector: Rationals) -> Rationals:
 
 
 def dual_signs(program: LinearProgram) -> Array:
-    """What turns a minimization's `Vertex.duals` into the variables of its `dual`: -1 on rows with "<"."""
-    return np.where(program.senses == "<", -1, 1)
+    """What turns `Vertex.duals` into the variables of the `dual`: -1 where an inequality's would be negative."""
+    return np.where(program.senses == (">" if program.maximize else "<"), -1, 1)
 
 
 def dual(program: LinearProgram) -> LinearProgram:
-    """The dual of a minimization, without names. Each inequality's multiplier is 0 or more."""
+    """The dual, in which each inequality's multiplier is 0 or more."""
     signs = dual_signs(program)
     matrix = program.matrix.T.tocsr(copy=True)
     matrix.data *= signs[matrix.indices]
     gains = Rationals(program.rhs.numerators * integers(signs), program.rhs.denominator)
-    senses = np.where(program.free, "=", "<")
-    return LinearProgram(matrix, senses, program.costs, gains, program.senses == "=", maximize=True)
+    senses = np.where(program.free, "=", ">" if program.maximize else "<")
+    return LinearProgram(matrix, senses, program.costs, gains, program.senses == "=", not program.maximize)
 
 
 def slacks(program: LinearProgram, values: Rationals) -> Rationals:

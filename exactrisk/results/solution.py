@@ -10,10 +10,11 @@ import numpy as np
 
 from exactrisk.data.rationals import Rationals
 from exactrisk.proof.verify import Proof
+from exactrisk.results.objects import Details, Measure, Stratum
 from exactrisk.threats.base import Geometry
 
 if TYPE_CHECKING:
-    from exactrisk.results.attack import Attack
+    from exactrisk.results.attack import Attack, LeastFavourablePair
     from exactrisk.results.classifier import Classifier
 
 
@@ -25,7 +26,37 @@ class Solution(Proof):
     method: str = "auto"
     seconds: dict[str, float] = field(default_factory=dict)  # by stage
     notes: tuple[str, ...] = ()  # such as why the bounds do not meet
-    details: Any = None  # an explicit method's own objects
+    details: Any = None  # the papers' objects; a method passes its own, and they join the others
+
+    def __post_init__(self) -> None:
+        own = self.details.own if isinstance(self.details, Details) else self.details
+        # A deterministic run's details promise its price, so they are None if it was cut short.
+        if own is not None or not self.deterministic:
+            object.__setattr__(self, "details", Details(self.certificate, self.geometry, own))
+
+    @cached_property
+    def objects(self) -> Details:
+        """The `details`, and never None."""
+        return self.details or Details(self.certificate, self.geometry)
+
+    @property
+    def barycenter(self) -> Measure:
+        """The lightest measure that covers every class after the attack, as {location: mass}."""
+        return self.objects.barycenter
+
+    @property
+    def perturbed(self) -> dict[Any, Measure]:
+        """Each class after the attack, by label."""
+        return self.objects.perturbed
+
+    @property
+    def strata(self) -> dict[tuple[Any, ...], Stratum]:
+        """The attack, split by the set of classes that meet."""
+        return self.objects.strata
+
+    def least_favourable_pair(self) -> LeastFavourablePair:
+        """For two classes: the distributions within reach of the data that are hardest to tell apart."""
+        return self.attack.least_favourable_pair()
 
     @property
     def potentials(self) -> Rationals:

@@ -1,0 +1,39 @@
+"""The integer program of the best deterministic classifier: (3.13) with potentials of 0 and 1.
+
+maximize  sum_i w_i g_i   subject to  g_i + g_j <= 1 for each two rows that can meet,   g in {0, 1}
+
+Pairs are enough, since a larger group holds two defended rows only if one of its pairs does.
+"""
+
+from __future__ import annotations
+
+from exactrisk.data.rationals import Rationals
+from exactrisk.formulations.base import REMEDY, constant, minimize, sparse
+from exactrisk.formulations.groups import all_groups
+from exactrisk.formulations.multimarginal import Multimarginal
+
+
+class Pairs(Multimarginal):
+    """The integer program is this one's dual, with whole values."""
+
+    title = "program that covers the weights by pairs"
+    dual_title = "relaxed program of the best deterministic classifier"
+    integer_title = "integer program of the best deterministic classifier"
+    is_complete = False
+
+    def build(self) -> None:
+        if not self.geometry.hard:
+            raise self.geometry.threat.refusal(
+                "the deterministic program", "it needs moves that are free or impossible, as under a ball"
+            )
+        self._groups = groups = all_groups(self.ledger, 2, self.limit, remedy=REMEDY)[0]
+        matrix = sparse((len(self.rows), len(groups)), (self.place[groups.rows], groups.owners, 1))
+        self.lp = minimize(constant(len(groups), 1), matrix, ">", self.weights)
+
+    def whole_optimum(self) -> Rationals:
+        """The heaviest set of rows of which no two can meet, as proved by `solve(deterministic=True)`."""
+        from exactrisk.solvers.deterministic.solver import DeterministicLedger, solve_deterministic
+
+        ledger = DeterministicLedger(self.geometry)
+        solve_deterministic(ledger)
+        return self.pooled(ledger.defence.potentials)
