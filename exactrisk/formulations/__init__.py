@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from exactrisk.data.rationals import Rationals, excerpt
+from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
 from exactrisk.formulations.barycenter import Barycenter
 from exactrisk.formulations.base import LIMIT, Formulation
@@ -22,7 +22,6 @@ from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import current, for_at_most, interruptible, tick
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
-from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
 
 FORMS: dict[str, type[Formulation]] = {

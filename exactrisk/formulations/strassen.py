@@ -68,7 +68,7 @@ class Strassen(Formulation):
         if not self.geometry.hard:
             raise self.geometry.threat.refusal(
                 "the strassen program",
-                'it needs moves that are free or impossible, as under a ball. Use the method "multimarginal" or "auto".',
+                'it needs moves that are free or impossible, as under a ball; use the method "multimarginal"',
             )
 
     @property
