@@ -54,7 +54,7 @@ def test_penalties():
         best = min(share * first + (6 - share) * second for first, second in result.vertices) / 6
         assert best == oracle.risk(X, y, threat, [share, 6 - share] * 2)
     root = tradeoff([[0, 0], [1, 1]], [0, 1], Penalty(4, 1))
-    assert root.status == "bounded" and float(root.vertices[0][1]) == pytest.approx(1 - 2**0.5 / 4)
+    assert root.status == "bounded" and float(min(map(sum, root.vertices))) == pytest.approx(1 - 2**0.5 / 4)
 
 
 def test_a_run_that_is_cut_short_says_so():
