@@ -8,17 +8,16 @@ from typing import Any
 from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
 from exactrisk.errors import Interrupted as Interrupted
-from exactrisk.proof.certificate import Certificate
-from exactrisk.proof.verify import as_certificate
 from exactrisk.results.calls import LongCall
 from exactrisk.results.calls import Progress as Progress
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.files import PathLike
+from exactrisk.results.starts import best_of, read_starts, resume
 from exactrisk.runtime.watch import Watch
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
+from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
 
 METHODS = ("auto", "barycenter", "stratified", "multimarginal", "lifted", "mot", "strassen")
@@ -35,22 +34,24 @@ def solve(
     deterministic: bool = False,
     time_limit: float | None = None,
     gap: Any = None,
-    start: Certificate | PathLike | None = None,
+    start: Any = None,
     progress: Progress | None = None,
 ) -> Solution:
     """The lowest adversarial risk that any classifier can reach on this data, with its proof.
 
     `X` holds one point a row, or is a `Dataset`. A `method` other than "auto" solves one explicit
-    program of the papers. `deterministic` allows only classifiers that do not randomize. After
-    `time_limit` seconds the result has the best bounds proved so far; its certificate can `start` a
-    later run. `progress` is called a few times a second with the time, the stage and both bounds.
+    program of the papers. `deterministic` allows only classifiers that do not randomize.
+
+    After `time_limit` seconds, or once the bounds are within `gap` of each other, the result has the
+    bounds proved so far. `start` takes one or several earlier certificates, of this budget or of others.
+    `progress` is called a few times a second with the time, the stage and both bounds.
     """
     call = LongCall(time_limit, progress, gap)
     data, threat = problem(X, y, threat, weights, priors)
     check_method(method)
     if deterministic and method != "auto":
         raise InputError(f"the {method} program is over randomized classifiers; leave out the method")
-    seed = None if start is None else as_certificate(start)
+    starts = read_starts(start, threat)
     if deterministic:
         from exactrisk.solvers.deterministic.solver import DeterministicLedger
 
@@ -59,19 +60,18 @@ def solve(
         ledger = Ledger(threat.on(data))
 
     def job() -> Any:
-        if seed is not None and seed.threat != threat:
-            raise InputError(f"the starting certificate is for another threat: {seed.threat.describe()}")
-        if seed is not None and not deterministic:
-            _resume(ledger, seed)
+        seed = best_of(ledger.certificate(), starts) if starts else None
         if deterministic:
             from exactrisk.solvers.deterministic.solver import solve_deterministic
 
             return solve_deterministic(ledger, seed)
+        if seed is not None:
+            resume(ledger, seed)
         if method != "auto":
             from exactrisk.formulations import solve_explicitly
 
             return solve_explicitly(ledger, method)
-        solve_fast(ledger, None if seed is None else seed.groups)
+        optimize(ledger, None if seed is None else seed.groups)
         return None
 
     return call.deliver(fill(ledger, job, call, method))
@@ -82,10 +82,9 @@ def check_method(method: str) -> None:
         raise InputError(f"the method must be one of {', '.join(METHODS)}, not {excerpt(method)}")
 
 
-def _resume(ledger: Ledger, seed: Certificate) -> None:
-    ledger.offer_attack(seed.groups, seed.masses)
-    ledger.conflicts()
-    ledger.offer_potentials(seed.potentials)
+def optimize(ledger: Ledger, hints: Groups | None = None) -> Groups | None:
+    """Close the ledger's gap, and return groups that make good `hints` at a larger budget."""
+    return solve_fast(ledger, hints) if ledger.lower < ledger.upper else hints
 
 
 def fill(ledger: Ledger, job: Callable[[], Any], call: LongCall, method: str = "auto") -> Solution:

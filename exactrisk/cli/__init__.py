@@ -2,11 +2,14 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -30,14 +33,37 @@ COMMANDS = {
     "grade": "say what bound an attack or potentials prove, or which constraint they break",
     "report": "write an interactive HTML report that works offline",
 }
-STARTED = time.monotonic()
 OUTPUTS = ("certificate", "output", "csv", "plot")  # the options that name a file to write
-FALSE_CERTIFICATE, BAD_INPUT, FAILURE, INTERRUPTED = 1, 2, 3, 130
+FALSE_CERTIFICATE, BAD_INPUT, FAILURE, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
+
+started = time.monotonic()  # when the running command began
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit status."""
-    words = list(sys.argv[1:] if words is None else words)
+    """Run one command, and return its exit status. Only a false certificate gives 1."""
+    global started
+    started = time.monotonic()
+    try:
+        status = _run(list(sys.argv[1:] if words is None else words))
+        sys.stdout.flush()
+        return status
+    except CertificateError as error:
+        return _fail(f"refused: {error}", FALSE_CERTIFICATE)
+    except ExactRiskError as error:
+        return _fail(f"error: {error}", BAD_INPUT if isinstance(error, InputError) else FAILURE)
+    except MemoryError:
+        return _fail("error: memory limit: the job does not fit. Use fewer rows or a lower budget.", BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return CLOSED_PIPE
+    except OSError as error:
+        return _fail(f"error: {error}", FAILURE)
+    except Exception:
+        return _fail(f"error: an unexpected failure; please report it.\n{traceback.format_exc()}", FAILURE)
+
+
+def _run(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="exactrisk", description="The lowest adversarial error that any classifier can reach, with a proof."
     )
@@ -49,17 +75,8 @@ def main(words: Sequence[str] | None = None) -> int:
             module = import_module(f"exactrisk.cli.{name.replace('-', '_')}")
             module.configure(command)
     arguments = parser.parse_args(words)
-    try:
-        _protect_data(arguments)
-        return module.run(arguments) or 0
-    except CertificateError as error:
-        return _fail(f"refused: {error}", FALSE_CERTIFICATE)
-    except ExactRiskError as error:
-        return _fail(f"error: {error}", BAD_INPUT if isinstance(error, InputError) else FAILURE)
-    except MemoryError:
-        return _fail("error: memory limit: the job does not fit. Use fewer rows or a lower budget.", BAD_INPUT)
-    except KeyboardInterrupt:
-        return _fail("interrupted", INTERRUPTED)
+    _protect_data(arguments)
+    return module.run(arguments) or 0
 
 
 def _protect_data(arguments: argparse.Namespace) -> None:
@@ -72,7 +89,8 @@ def _protect_data(arguments: argparse.Namespace) -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"exactrisk: {message}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"exactrisk: {message}", file=sys.stderr)
     return status
 
 
@@ -81,12 +99,15 @@ def console() -> None:
     gc.set_threshold(100_000)  # a short run spends a fifth of its time collecting nothing, at import and at exit
     # Arrow's own allocator claims a gigabyte of address space, which a cap on memory then denies the solver.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does, for a name that it cannot encode
+    status = main()
+    gc.freeze()
     try:
-        status = main()
-        gc.freeze()
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os._exit(0)
+        sys.stderr.flush()
+    except OSError:  # Python would try again as it exits, and change the status
+        os._exit(status)
     if any(thread.name.startswith("exactrisk") for thread in threading.enumerate()):
         os._exit(status)  # don't wait for work that a deadline has abandoned
     sys.exit(status)

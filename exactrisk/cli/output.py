@@ -7,11 +7,18 @@ import sys
 import time
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
-from exactrisk.cli import STARTED
-from exactrisk.errors import InputError, Interrupted
+from exactrisk import cli
+from exactrisk.data.rationals import decimal
+from exactrisk.errors import InputError, Interrupted, LimitError
 from exactrisk.runtime.files import check_writable, records_csv, write_text
+from exactrisk.runtime.quoting import printable
+from exactrisk.runtime.watch import Stopped, Watch
+
+Result = TypeVar("Result")
+
+READING = 2.0  # seconds that reading the data gets under any time limit, since nothing is proved without it
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -40,11 +47,27 @@ def print_table(
 
 def time_left(limit: float | None) -> float | None:
     """What remains of a time limit that began with the command."""
-    return limit if limit is None or not limit >= 0 else max(0.0, limit - (time.monotonic() - STARTED))
+    return limit if limit is None or not limit >= 0 else max(0.0, limit - (time.monotonic() - cli.started))
+
+
+def read_in_time(read: Callable[[], Result], arguments: argparse.Namespace) -> Result:
+    """Read the data within the command's --time-limit, if it has one."""
+    limit = getattr(arguments, "time_limit", None)
+    if (left := time_left(limit)) is None:
+        return read()
+    try:
+        return Watch(max(left, READING) if left >= 0 else left).run(read)
+    except Stopped as stop:
+        if stop.interrupted:
+            raise KeyboardInterrupt from None
+        raise LimitError(
+            f"time limit: {limit:g} s ran out while the data was read, so nothing is proved. "
+            "Allow more time, or save the data as NPZ or Parquet, which are quick to read."
+        ) from None
 
 
 def note(text: str) -> None:
-    print(f"note: {text}", file=sys.stderr)
+    print(f"note: {printable(text)}", file=sys.stderr)
 
 
 def finished(
@@ -69,5 +92,5 @@ class ProgressLines:
     def __call__(self, seconds: float, stage: str, lower: Fraction, upper: Fraction) -> None:
         if seconds >= self.next:
             self.next = seconds + min(1 + seconds / 5, 30)
-            low, high = math.floor(lower * 10**6) / 1e6, math.ceil(upper * 10**6) / 1e6
-            print(f"{seconds:6.0f} s  {low:.6f} <= risk <= {high:.6f}  {stage}", file=sys.stderr, flush=True)
+            low, high = decimal(lower, 6, math.floor, pad=True), decimal(upper, 6, math.ceil, pad=True)
+            print(f"{seconds:6.0f} s  {low} <= risk <= {high}  {printable(stage)}", file=sys.stderr, flush=True)

@@ -19,18 +19,29 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     """What `solved` reads, and --json."""
     add = parser.add_argument
     add("--time-limit", type=float, metavar="S", help="stop after S seconds with proved bounds, as Ctrl-C does")
-    add("--start", metavar="FILE", help="go on from the certificate of an earlier run")
+    add("--gap", metavar="G", help="stop once the bounds on the risk are this close, such as 0.01")
+    add(
+        "--start",
+        action="append",
+        metavar="FILE",
+        help="go on from an earlier certificate, of this budget or another; may be repeated",
+    )
     add("--json", action="store_true", help="print one JSON object")
 
 
 def solved(arguments: argparse.Namespace, data: Dataset, threat: Threat, **options: Any) -> Solution:
-    return finished(partial(solve, data, threat, start=arguments.start, **options), arguments)
+    return finished(partial(solve, data, threat, gap=arguments.gap, start=arguments.start, **options), arguments)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument
-    add("--method", choices=METHODS, default="auto", help="the fast path, or one explicit program")
+    add(
+        "--method",
+        choices=METHODS,
+        default="auto",
+        help="auto is the fast solver; the others write out and solve one program of the papers",
+    )
     add("--deterministic", action="store_true", help="allow only classifiers that do not randomize")
     add("--certificate", metavar="FILE", help="save the proof")
     add(
@@ -56,6 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.confidence is not None:
         bound = population_bound(solution, arguments.confidence)
         lines, fields["population"] = lines + population_lines(bound), population_json(bound)
-    print(json.dumps(fields) if arguments.json else aligned(lines))
-    if arguments.certificate is not None:
-        solution.certificate.save(arguments.certificate)
+    try:
+        if arguments.certificate is not None:
+            solution.certificate.save(arguments.certificate)
+    finally:  # a full disk or a closed pipe loses at most one of the two
+        print(json.dumps(fields) if arguments.json else aligned(lines))

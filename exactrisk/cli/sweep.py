@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--resamples", type=int, default=0, metavar="N", help="draw each class's rows again, N times")
     add("--seed", type=int, default=0, help="of the resamples (default: 0)")
     add("--jobs", type=int, default=-1, metavar="N", help="worker processes (default: one a core)")
-    add("--time-limit", type=float, metavar="S", help="for each solve")
+    add("--time-limit", dest="limit_each", type=float, metavar="S", help="for each solve")
     add_table_options(parser)
 
 
@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
         pairs=arguments.pairs,
         resamples=arguments.resamples,
         seed=arguments.seed,
-        time_limit=arguments.time_limit,
+        time_limit=arguments.limit_each,
         n_jobs=arguments.jobs,
     )
     records = runs.records()

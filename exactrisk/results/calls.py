@@ -14,7 +14,7 @@ from fractions import Fraction
 from typing import Any, Protocol, TypeVar
 
 from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import brief, excerpt
+from exactrisk.data.rationals import brief, decimal, excerpt
 from exactrisk.errors import InputError, Interrupted, LimitError, SolverError
 from exactrisk.runtime.watch import Stopped, Watch, tick
 
@@ -41,6 +41,7 @@ class LongCall(Watch):
         self.progress, self.gap = progress, read_gap(gap)
         self.interrupted = False
         self.bounds: Bounds | None = None  # what progress reports show; a job may point this elsewhere as it goes
+        self.subject = ""  # what those bounds are of, in a call that has many
         self._reminder = PATIENCE if self.remaining == math.inf else math.inf
 
     def attempt(
@@ -110,19 +111,15 @@ class LongCall(Watch):
         bounds = self.bounds
         lower, upper = (bounds.lower, bounds.upper) if bounds else (Fraction(0), Fraction(1))
         if self.progress:
-            self.progress(self.elapsed, self.stage, lower, upper)
+            self.progress(self.elapsed, f"{self.subject}: {self.stage}" if self.subject else self.stage, lower, upper)
         if self.elapsed >= self._reminder:
             self._reminder *= 8
+            low, high = decimal(lower, 6, math.floor), decimal(upper, 6, math.ceil)
             logging.getLogger("exactrisk").warning(
                 f"exactrisk: unfinished after {self.elapsed:.0f} s, and it may take far longer. Proved so far: "
-                f"{interval(lower, upper)}. Ctrl-C stops it and keeps the bounds. To stop by itself, it needs "
-                "time_limit= (--time-limit) or, in solve and curve, gap= (--gap)."
+                f"between {low} and {high}{self.subject and f' at {self.subject}'}. Ctrl-C stops it and keeps the "
+                "bounds. To stop by itself, it needs time_limit= (--time-limit) or, in solve and curve, gap= (--gap)."
             )
-
-
-def interval(lower: Fraction, upper: Fraction) -> str:
-    """Six decimals, rounded outward."""
-    return f"[{math.floor(lower * 10**6) / 1e6:.6f}, {math.ceil(upper * 10**6) / 1e6:.6f}]"
 
 
 def read_gap(gap: Any) -> Fraction:

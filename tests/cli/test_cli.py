@@ -1,6 +1,7 @@
 """`exactrisk solve` and `exactrisk verify`, as a user runs them."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -114,3 +115,36 @@ def test_data_options_that_fit_no_data_are_the_certificates_flaw(tmp_path):
     path.write_text(path.read_text().replace('"options": {}', '"options": {"classes": ["z"]}'))
     assert main(["verify", str(path), "three-points"]) == 1
     assert main(["verify", str(path), str(tmp_path / "missing.csv")]) == 2
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_no_false_certificate_and_loses_no_proof(run):
+    with open("/dev/full", "w") as full:
+        line = [*EXACTRISK, "solve", "three-points", "--eps", "3", "--certificate", "proof.json"]
+        assert subprocess.run(line, stdout=full, stderr=subprocess.DEVNULL).returncode == 3
+        line = [*EXACTRISK, "verify", "proof.json", "three-points"]
+        assert subprocess.run(line, stdout=full, stderr=full).returncode == 3
+    assert run("verify proof.json three-points")[0] == 0
+
+
+def test_a_name_that_the_terminal_cannot_encode(run, tmp_path):
+    (tmp_path / "数据.csv").write_text("x,label\n0.5,a\n1.5,b\n")
+    run("solve 数据.csv --eps 1 --certificate proof.json")
+    line, narrow = [*EXACTRISK, "verify", "proof.json", "数据.csv"], os.environ | {"PYTHONIOENCODING": "cp1252"}
+    checked = subprocess.run(line, env=narrow, capture_output=True)
+    assert checked.returncode == 0 and rb"\u6570\u636e.csv" in checked.stdout
+
+
+def test_an_unexpected_failure_has_status_3(run, monkeypatch):
+    monkeypatch.setattr("exactrisk.cli.solve.solve", lambda *_, **__: 1 / 0)
+    status, _, err = run("solve three-points --eps 3")
+    assert status == 3 and "ZeroDivisionError" in err
+
+
+def test_gap_and_starts_of_other_budgets(run):
+    run("solve iris --metric linf --eps 0.15 --certificate low.json")
+    run("solve iris --metric linf --eps 0.25 --certificate high.json")
+    answer = json.loads(
+        run("solve iris --metric linf --eps 0.2 --start low.json --start high.json --gap 0.1 --json")[1]
+    )
+    assert (answer["lower"], answer["upper"]) == ("7/150", "19/150")

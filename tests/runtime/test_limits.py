@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from exactrisk import Ball, InputError, Interrupted, Penalty, load, solve, verify
+from exactrisk import Ball, Interrupted, Penalty, load, solve, verify
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime import files, memory, watch
 from exactrisk.solvers.randomized import fast
@@ -45,11 +45,6 @@ def test_a_deadline_in_any_stage_leaves_a_certificate_that_can_start_a_run(stage
     assert stages < 2 or proof.lower > truth / 2
     assert stages < 12 or proof.upper - proof.lower < 0.1
     assert solve(DATA, BALL, start=solution.certificate).risk == truth
-
-
-def test_a_start_for_another_budget_is_refused():
-    with pytest.raises(InputError, match="another threat"):
-        solve(DATA, BALL, start=solve(DATA, Ball(3)).certificate)
 
 
 def test_ctrl_c_stops_the_program_and_keeps_the_bounds(truth, monkeypatch):

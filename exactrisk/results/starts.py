@@ -1,0 +1,70 @@
+"""Certificates of other budgets: an attack holds at every larger one, and potentials at every smaller one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from exactrisk.data.rationals import excerpt
+from exactrisk.errors import InputError
+from exactrisk.proof.certificate import Certificate
+from exactrisk.proof.verify import Proof, as_certificate
+from exactrisk.results.ledger import Ledger
+from exactrisk.runtime.watch import tick
+from exactrisk.threats import Threat
+from exactrisk.threats.base import Witnesses
+
+
+def same_family(one: Threat, other: Threat) -> bool:
+    """Whether two threats differ at most in their budget."""
+    if one.budget_name is None or one.budget_name != other.budget_name:
+        return one == other
+    return one.with_budget(0 if one.hard else 1) == other.with_budget(0 if other.hard else 1)
+
+
+def read_starts(start: Any, threat: Threat) -> list[Certificate]:
+    """The certificates in a `start` argument: one or several certificates, results or files."""
+    if start is None:
+        return []
+    if isinstance(start, Iterable) and not isinstance(start, str | bytes | Mapping):
+        return [certificate for part in start for certificate in read_starts(part, threat)]
+    if not isinstance(start, Proof | Certificate | str | os.PathLike | dict):
+        raise InputError(f"start takes certificates, solutions or the names of files, not {excerpt(start)}")
+    certificate = as_certificate(start.certificate if isinstance(start, Proof) else start)
+    if not same_family(certificate.threat, threat):
+        raise InputError(
+            f"the starting certificate is for another threat: {certificate.threat.describe()}. "
+            "Only its budget may differ."
+        )
+    return [certificate]
+
+
+def best_of(own: Certificate, others: list[Certificate]) -> Certificate:
+    """Under `own`'s threat: the best attack of a budget that is no larger, and the best potentials of no smaller."""
+
+    def excess(other: Certificate) -> Any:
+        return 0 if own.threat.budget_name is None else other.threat.strength - own.threat.strength
+
+    attack = max([own, *(other for other in others if excess(other) <= 0)], key=lambda one: one.lower)
+    defence = min([own, *(other for other in others if excess(other) >= 0)], key=lambda one: one.upper)
+    return joined(own.threat, attack, defence)
+
+
+def joined(threat: Threat, attack: Certificate, defence: Certificate) -> Certificate:
+    """The lower bound of one certificate, and the upper bound of another."""
+    lower: dict[str, Any] = {name: getattr(attack, name) for name in ("lower", "groups", "masses", "tree")}
+    witnesses = Witnesses(attack.witnesses.points, defence.witnesses.separators)
+    return replace(defence, threat=threat, witnesses=witnesses, **lower)
+
+
+def resume(ledger: Ledger, seed: Certificate) -> None:
+    """Have the ledger check what a certificate claims to do better."""
+    if seed.lower > ledger.lower:
+        tick("checking a known attack")
+        ledger.offer_attack(seed.groups, seed.masses)
+    if seed.upper < ledger.upper:
+        tick("checking known potentials")
+        ledger.conflicts()  # the solver needs them too
+        ledger.offer_potentials(seed.potentials)
