@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactrisk.data.rationals import Rationals
-from exactrisk.proof.certificate import Certificate
+from exactrisk.proof.certificate import Certificate, provenance
 from exactrisk.proof.check import attack_bound, potentials_bound
 from exactrisk.results.plans import as_attack, pooled_weights
 from exactrisk.runtime.watch import current
@@ -34,6 +34,7 @@ class CheckedPotentials(NamedTuple):
     upper: Fraction
     potentials: Rationals
     separators: dict[Group, Rationals]
+    multiplier: Fraction = Fraction(0)  # of the attacker's allowance, where the threat has one
 
 
 class Ledger:
@@ -79,12 +80,12 @@ class Ledger:
         """Likewise for masses that need not add up to the weights. The groups must be able to meet."""
         return self.offer_attack(*as_attack(self.data, groups, masses))
 
-    def offer_potentials(self, potentials: Rationals) -> Fraction:
+    def offer_potentials(self, potentials: Rationals, multiplier: Fraction = Fraction(0)) -> Fraction:
         """Check a solution of (3.13), keep it unless it is worse, and return its bound.
 
         Raises `Violation`, which holds some violated groups.
         """
-        checked = self._check_potentials(potentials)
+        checked = self._check_potentials(potentials, multiplier)
         if checked.upper <= self.upper:
             self.defence = checked
         return checked.upper
@@ -105,10 +106,10 @@ class Ledger:
         finder = self.finder.fresh()
         return CheckedAttack(attack_bound(self.geometry, groups, masses, finder), groups, masses, finder.points)
 
-    def _check_potentials(self, potentials: Rationals) -> CheckedPotentials:
+    def _check_potentials(self, potentials: Rationals, multiplier: Fraction = Fraction(0)) -> CheckedPotentials:
         finder = self.finder.fresh()
-        upper = potentials_bound(self.geometry, potentials, finder, self._conflicts)
-        return CheckedPotentials(upper, potentials.reduced(), finder.separators)
+        upper = potentials_bound(self.geometry, potentials, finder, self._conflicts, multiplier)
+        return CheckedPotentials(upper, potentials.reduced(), finder.separators, multiplier)
 
     def checkpoint_is_due(self) -> bool:
         """Whether to prove interim bounds now: a tenth of the time may go on them, and more near a deadline."""
@@ -135,6 +136,6 @@ class Ledger:
             masses=attack.masses,
             potentials=defence.potentials,
             witnesses=Witnesses(attack.points, defence.separators),
-            options=self.data.options,
-            reading=self.data.points.reading,
+            multiplier=defence.multiplier,
+            **provenance(self.data),
         )
