@@ -1,21 +1,27 @@
 """The DATA argument and the data options, which every command shares."""
 
 import argparse
+import shlex
 import sys
 from dataclasses import fields
 from typing import Any
 
-from exactrisk.data.dataset import DataOptions, Dataset
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import listing
 from exactrisk.io.loading import list_instances, load
+from exactrisk.io.questions import Question
+from exactrisk.runtime.quoting import printable
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", metavar="DATA", help=f"a CSV, TSV, Excel, Parquet or NPZ file, or one of {', '.join(list_instances())}"
-    )
+    formats = "a CSV, Excel, Parquet, ARFF, NPZ, MAT, NPY or IDX file"
+    parser.add_argument("data", metavar="DATA", help=f"{formats}, or one of {', '.join(list_instances())}")
     add = parser.add_argument_group("data options", "COL is a column's name, or its position from 0.").add_argument
     add("--label", metavar="COL", help="the labels (default: label, class, target or y, else the last column)")
+    add("--labels", metavar="FILE", help="a second file that holds the labels, as with NPY and IDX")
+    add("--features", action="append", metavar="A,B", help="exactly these columns, or this array; nothing is guessed")
+    add("--drop", action="append", metavar="COL", help="leave out a column, or several: a,b")
     add("--weight", metavar="COL", help="the weights of the rows (default: equal)")
     add(
         "--priors",
@@ -24,35 +30,45 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         metavar="SHARES",
         help="each class's total weight: 1,3 or cat=1,dog=3 or equal (with no value: equal)",
     )
-    add("--drop", action="append", metavar="COL", help="leave out a column, or several: a,b")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row holds the column names")
+    add("--skip-rows", type=int, metavar="N", help="skip the first N lines of the file")
+    add("--complete-rows", action="store_const", const=True, help="leave out the rows that have a missing cell")
     add("--classes", action="append", metavar="A,B", help="keep only these classes")
     add("--per-class", type=int, metavar="N", help="keep the first N rows of each class")
-    add("--scale", metavar="FACTOR", help="multiply every feature, exactly, by a number such as 1/255")
+    add("--scale", metavar="FACTOR", help="multiply every feature, as by 1/255, or divide each by its std or range")
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = {option.name: getattr(arguments, option.name, None) for option in fields(DataOptions)}
+    given = {option.name: getattr(arguments, option.name) for option in fields(DataOptions)}
     return {name: value for name, value in given.items() if value is not None}
 
 
 def read_data(arguments: argparse.Namespace, categorical: bool = False, mixed: bool = False) -> Dataset:
     """The data set that the command line names, announced on standard error."""
-    data = load(arguments.data, categorical=categorical, mixed=mixed, **given_options(arguments))
+    moved = [move.rpartition("=")[0] for move in getattr(arguments, "move", None) or ()]
+    try:
+        data = load(arguments.data, categorical=categorical, mixed=mixed and moved, **given_options(arguments))
+    except Question as question:
+        if not question.answer:
+            raise
+        typed = shlex.join(getattr(arguments, "words", sys.argv[1:]))
+        command = f"exactrisk {typed} {DataOptions(**question.answer).flags()}"
+        raise Question(f"{question.doubt}\nIf that is what you mean, this works:\n  {printable(command)}") from None
     announce(data)
     return data
 
 
 def announce(data: Dataset) -> None:
     """Tell the user, on standard error, how the data was read."""
-    features = listing(data.columns) if data.columns else f"X, of shape {(len(data), *data.shape)}"
+    array = ",".join(data.resolved.features) or "X"
     roles = {
-        "features": features,
-        "label": f"{data.label_column or 'y'} ({listing(data.classes.tolist())})",
+        "features": listing(data.columns) if data.columns else f"{array}, of shape {(len(data), *data.shape)}",
+        "label": f"{data.label_column or data.options.labels or 'y'} ({listing(data.classes.tolist())})",
         "weights": data.weight_column,
         "numbers": data.points.reading,
-        "options": data.options.flags(),
+        "options": data.options.brief(),
     }
     lines = [f"{data.name}: {data.summary()}"]
     lines += [f"  {role}: {text}" for role, text in roles.items() if text]
     lines += [f"  note: {note}" for note in data.notes]
-    print("\n".join(lines), file=sys.stderr)
+    print("\n".join(map(printable, lines)), file=sys.stderr)

@@ -1,182 +1,194 @@
-"""The roles of a table's columns: label, weight, row numbers and features."""
+"""From a table whose columns have their roles to a data set, or to one message on all its unusable cells."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import DataOptions, Dataset, as_dataset
-from exactrisk.data.numbers import CellError
-from exactrisk.data.rationals import Array, excerpt, listing
-from exactrisk.errors import InputError
+from exactrisk.data.arrays import CellError
+from exactrisk.data.columns import Features
+from exactrisk.data.dataset import Dataset, as_dataset, is_one_hot
+from exactrisk.data.numbers import FIRST_RULE
+from exactrisk.data.options import DataOptions
+from exactrisk.data.rationals import Array, excerpt, listing, parse
+from exactrisk.errors import InputError, LimitError
 from exactrisk.io.labels import read_labels, read_values
-from exactrisk.io.table import LABEL_NAMES, Table
+from exactrisk.io.questions import Question
+from exactrisk.io.roles import LABEL_NAMES, Roles, find_roles
+from exactrisk.io.table import EMPTY, MISSING, NUMBER, TEXT, Table
 
-_INDEX = re.compile(r"unnamed: 0(\.\d+)?", re.I)  # what pandas calls an index that it saved and read again
-_ID = re.compile(r"(?i:(.*[_ .-])?id|rowid)|.*[a-z]I[dD]")
-_CLASS_ID = re.compile(r"(class|label|target|category|cluster|group|species)[_ .-]?id", re.I)
-_COUNTER = re.compile(r"index|idx|level_0|#|n[or]\.?|(row|sample|obs|case)([_ .]?(no|num|number))?", re.I)
-
-
-def split_names(given: Iterable[str], known: Sequence[str]) -> list[str]:
-    """The names in texts such as `a,b`, unless that is itself a known name."""
-    parts = ([text] if text in known else [part.strip() for part in text.split(",")] for text in given)
-    return [name for part in parts for name in part]
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
+_LISTED = 12  # columns in one message
 
 
-def find_column(names: list[str], given: str, option: str, source: str) -> int:
-    """By its name, else by its name in any letter case, else by its position from 0."""
-    for fold in (str, str.casefold):
-        found = [j for j, name in enumerate(names) if fold(name) == fold(given.strip())]
-        if len(found) > 1:
-            raise InputError(
-                f"{option} {excerpt(given)}: columns {listing(found)} of {source} have this name; "
-                "give the position of one"
-            )
-        if found:
-            return found[0]
-    if re.fullmatch(r"-?[0-9]{1,9}", given) and -len(names) <= int(given) < len(names):
-        return int(given) % len(names)
-    raise InputError(
-        f"{option} {excerpt(given)}: {source} has no such column. Give one of {listing(names)}, "
-        f"or a position from 0 to {len(names) - 1}."
-    )
-
-
-def dropped_columns(names: list[str], options: DataOptions, source: str) -> set[int]:
-    dropped = set()
-    for name in split_names(options.drop, names):
-        parts = {j for j, part in enumerate(names) if part.startswith(f"{name}[")}  # of a column of lists
-        dropped |= parts if parts and name not in names else {find_column(names, name, "--drop", source)}
-    return dropped
-
-
-def table_dataset(table: Table, options: DataOptions, categorical: bool) -> Dataset:
-    """The data set that the options `label`, `weight` and `drop` make of a table."""
-    label, weight = (
-        None if name is None else find_column(table.names, name, option, table.source)
-        for name, option in ((options.label, "--label"), (options.weight, "--weight"))
-    )
-    dropped = dropped_columns(table.names, options, table.source)
-    taken = [*dropped, *(j for j in (label, weight) if j is not None)]
-    if len(set(taken)) < len(taken):
-        raise InputError("one column is named by two of --label, --weight and --drop; give it one role")
-    free = sorted(set(range(len(table.names))) - set(taken))
-    if label is None:
-        label = _named_label(table, free)
-    named = label is not None
-    free = [j for j in free if j != label]
-    if label is None and free and _CLASS_ID.fullmatch(table.names[free[-1]]):
-        label = free.pop()
-    spare = len(free) > 1 + (label is None)
-    free = [j for j in free if not _leave_out(table, j, spare)]
-    if label is None and free:
-        label = free.pop()
-    if label is None or not free:
-        raise InputError(
-            f"{table.source} has no column left for the features, among {listing(table.names)}; it needs "
-            "a label and at least one feature, separated by commas, semicolons, tabs or spaces"
-        )
-    for j in free if len(free) > 1 and not categorical else ():
-        if _ID.fullmatch(table.names[j]):
-            problem = "by its name this identifies something, but it does not number the rows"
-            raise table.error(0, j, f"{problem}; give --drop {table.flag(j)}, or rename it if it is a feature")
-    table.settle_decimal_mark([*([] if categorical else free), *([] if weight is None else [weight])])
-    try:
-        points, dtype = (_categories(table, free), np.dtype(object)) if categorical else table.numbers(free)
-    except CellError as error:
-        raise _feature_error(table, free[error.index[1]], error, options.label is not None) from None
-    y = read_labels(table.column(label), partial(_complain, table, label), options.label is not None, named)
-    data = as_dataset(points, y, categorical=categorical)
-    if weight is not None:
+def table_dataset(
+    table: Table,
+    options: DataOptions,
+    y: Array | None,
+    categorical: bool,
+    mixed: bool,
+    reading: str,
+    meant: Collection[str],
+) -> Dataset:
+    """`y` has the labels of a second file."""
+    roles = find_roles(table, options, categorical or mixed, meant)
+    rows = np.arange(len(table))
+    if options.complete_rows:
+        rows = np.flatnonzero((table.kinds[:, roles.label + roles.features + roles.weight] > MISSING).all(axis=1))
+        if not len(rows):
+            raise InputError(f"every row of {table.source} has a missing cell; --drop the columns that have most")
+        table.notes.append(f"{len(table) - len(rows):,} of {len(table):,} rows have a missing cell, and are left out")
+    _check_rows(table, roles, rows, settled=bool(options.features and (options.label or options.labels)))
+    _check_cells(table, roles, rows, categorical, mixed)
+    features = _features(table, roles.features, rows, categorical, mixed, reading)
+    labels = _labels(table, roles.label, rows, options.label is not None) if y is None else y[rows]
+    data = as_dataset(features, labels, categorical=categorical, mixed=mixed)
+    for j in roles.weight:
+        used = np.isin(np.arange(len(table)), rows)[:, None]
+        weights = table.numbers([j], used, FIRST_RULE if FIRST_RULE in reading else "")[0].take(rows)
         try:
-            data = as_dataset(data, weights=table.numbers([weight])[0], categorical=categorical)
+            data = replace(data, weights=data.with_weights(weights).weights, weight_column=table.names[j])
         except CellError as error:
-            raise table.error(error.index[0], weight, error.problem) from None
-    if not named and data.classes.dtype.kind != "U":
-        table.notes.append("the last column is taken as the label; --label names another")
-    for j in free if weight is None else ():
+            raise table.error(rows[error.index[0]], j, error.problem) from None
+    for j in roles.features if not roles.weight else ():
         if table.names[j].casefold() in ("weight", "weights", "sample_weight"):
-            table.notes.append(f"{table.names[j]} is a feature; --weight {table.flag(j)} weighs the rows by it")
-    return replace(
-        data,
-        dtype=dtype,
-        columns=tuple(table.names[j] for j in free),
-        label_column=table.names[label],
-        weight_column=None if weight is None else table.names[weight],
-        notes=tuple(table.notes),
+            table.notes.append(f"{table.names[j]} is a feature; --weight {table.typed([j])} weighs the rows by it")
+    resolved = replace(
+        options,
+        label=",".join(map(table.key, roles.label)) or options.label,
+        features=tuple(map(table.key, roles.features)),
+        weight=table.key(roles.weight[0]) if roles.weight else None,
+        drop=(),
+        header=table.header,
     )
+    label_column = ",".join(table.names[j] for j in roles.label) or None
+    notes = tuple(dict.fromkeys(table.notes))
+    return replace(data, source_rows=rows, resolved=resolved, label_column=label_column, notes=notes)
 
 
-def _complain(table: Table, j: int, row: int, problem: str) -> InputError:
-    return table.error(row, j, problem)
+def _check_rows(table: Table, roles: Roles, rows: Array, settled: bool) -> None:
+    """Name a row of units, a repeated header or a total row as such."""
+    kinds = table.kinds[rows][:, roles.features]
+    numeric = (kinds == NUMBER).sum(axis=0) > np.maximum(1, (kinds == TEXT).sum(axis=0))
+    if not numeric.any():
+        return
+    columns, last = np.array(roles.features)[numeric], int(rows[-1])
+    wordy = ((kinds[:, numeric] == TEXT).sum(axis=1) > max(1, numeric.sum() / 2)) & (kinds != NUMBER).all(axis=1)
+    if wordy.any():
+        row = int(rows[wordy.argmax()])
+        cells = [table.column(j)[row] for j in columns[:4]]
+        what = "repeats the header" if cells[0] == table.names[columns[0]] else "looks like a row of units or of notes"
+        raise InputError(
+            f"{table.source}, {table.row_name(row)}: {excerpt(', '.join(map(str, cells)))} {what}; delete it"
+        )
+    words = [table.column(j)[last] for j in np.flatnonzero(table.kinds[last] == TEXT)[:_LISTED]]
+    named = [
+        j for j in np.flatnonzero(table.kinds[last] == TEXT)[:_LISTED] if _TOTAL.fullmatch(str(table.column(j)[last]))
+    ]
+    said = any((table.column(j) == table.column(j)[last]).sum() == 1 for j in named) and len(rows) > 2
+    sums = np.nansum(table.floats[:last], axis=0)[columns]
+    adds_up = len(rows) > 4 and np.count_nonzero(sums) > 1 and np.allclose(table.floats[last, columns], sums, 1e-6, 0)
+    if said or adds_up:
+        doubt = f"{table.row_name(last)} looks like a total row{f' ({listing(words)})' if words else ''}"
+        if not settled:
+            raise Question(f"{table.source}, {doubt}. Delete it; if it is data, give --features and --label.")
+        table.notes.append(f"{doubt}, and is read as data")
 
 
-def _named_label(table: Table, free: list[int]) -> int | None:
-    """A column called y is a coordinate when another has a clearer name."""
-    for names in (LABEL_NAMES[:-1], LABEL_NAMES[-1:]):
-        found = [j for j in free if table.names[j].casefold() in names]
-        if len(found) > 1:
-            raise InputError(
-                f"{table.source}: the columns {listing([table.names[j] for j in found])} could each be the "
-                f"label. Choose one, as in --label {table.flag(found[0])}, and --drop any that is no feature."
-            )
-        if found:
-            return found[0]
-    return None
+def _check_cells(table: Table, roles: Roles, rows: Array, categorical: bool, mixed: bool) -> None:
+    """List every column that has text or a missing cell where none may be."""
+    kinds = table.kinds[rows]
+    missing, text = kinds <= MISSING, kinds == TEXT
+    text[:, roles.label + (roles.features if categorical or mixed else [])] = False
+    if categorical or mixed:  # to a category, "?" or "NA" is as good a name as any
+        missing[:, roles.features] = (kinds[:, roles.features] == EMPTY) & categorical
+    flawed = (missing | text).any(axis=0)
+    columns = [j for j in sorted(roles.features + roles.label + roles.weight) if flawed[j]]
+    if not columns:
+        return
+    lines = []
+    for j in columns[:_LISTED]:
+        cells = text[:, j] if text[:, j].any() else missing[:, j]
+        row, count = int(rows[cells.argmax()]), int(cells.sum())
+        what = "label" if j in roles.label else "category" if categorical and j in roles.features else "value"
+        problem = _flaw(
+            table.column(j)[row], table.kinds[row, j], what, text[:, j].sum() > (kinds[:, j] == NUMBER).sum()
+        )
+        lines.append(f"{table.error(row, j, problem)}{f' ({count:,} such cells)' if count > 1 else ''}.")
+    if len(columns) > _LISTED:
+        lines.append(f"So it is with the columns {listing(list(map(table.key, columns[_LISTED:])), 200)}.")
+    features = set(roles.features)
+    drop = [j for j in columns if j in features and (text[:, j].any() or missing[:, j].mean() > 0.5)]
+    answer: dict[str, Any] = {"drop": tuple(map(table.key, drop))} if drop else {}
+    remedies = ["Correct the cells", *([f"leave out the columns with --drop {table.typed(drop)}"] if drop else [])]
+    if missing[:, [j for j in columns if j not in drop]].any():
+        answer["complete_rows"] = True
+        remedies.append("leave out the rows that have a missing cell with --complete-rows")
+    lines.append(", or ".join(remedies) + ".")
+    if features.intersection(columns):
+        lines.append(
+            "Leaving features out can raise the risk. A Box (--move; in Python also mixed=True) takes text and missing "
+            f"cells as they are{'' if categorical else ', and --metric hamming compares all features as categories'}."
+        )
+    raise Question("\n".join(lines), **answer if len(drop) < len(features) else {})
 
 
-def _leave_out(table: Table, j: int, spare: bool) -> bool:
-    """Whether column j only tells the rows apart. `spare`: there are features without it."""
-    name = table.names[j]
-    index = j in table.index_columns or (j == 0 and not name) or bool(_INDEX.fullmatch(name))
-    identifier, counter = bool(_ID.fullmatch(name)), bool(_COUNTER.fullmatch(name))
-    if not (index or identifier or counter or j == 0):
-        return False
-    numbers = table.numbers_or_none(j)
-    exact = None if numbers is None else numbers.rationals()
-    values = (table.column(j).astype(str) if exact is None else exact.numerators).tolist()
-    whole = exact is not None and exact.denominator == 1
-    distinct = len(set(values)) == len(values) > 1
-    counts = whole and distinct and any(values == list(range(k, k + len(values))) for k in (0, 1))
-    if index and (whole or distinct or j in table.index_columns):
-        reason = "is the index of a data frame"
-    elif (identifier or counter) and distinct and (whole or numbers is None) and (spare or counts):
-        if counter and whole and name.casefold() not in ("index", "idx", "level_0") and not counts:
-            return False
-        reason = "only tells the rows apart (rename it if it is a feature)"
-    elif counts and spare and not table.has_header and len(values) >= 8 and table.column(j)[0].isdigit():
-        reason = "counts the rows (add a header if it is a feature)"
-    else:
-        if counts and spare and len(values) > 3:
-            table.notes.append(f"column {listing([name])} is used; if it is no feature, --drop {table.flag(j)}")
-        return False
-    table.notes.append(f"column {listing([name or j])} is left out: it {reason}")
-    return True
+def _flaw(cell: Any, kind: int, what: str, column_of_text: bool) -> str:
+    if kind == EMPTY:
+        return "the cell is empty; fill it in" if what == "value" else f"the {what} is missing"
+    if kind == MISSING:
+        return f"the {what} is missing ({excerpt(cell)})"
+    try:
+        parse(str(cell))
+    except LimitError as error:
+        return str(error)
+    except InputError:
+        pass
+    return f"{excerpt(cell)} is text, not a number" if column_of_text else f"{excerpt(cell)} is not a finite number"
 
 
-def _categories(table: Table, chosen: list[int]) -> Array:
-    cells = np.empty((len(table), len(chosen)), dtype=object)
-    for k, j in enumerate(chosen):
-        values, codes = read_values(table.column(j), "category", partial(_complain, table, j))
-        cells[:, k] = np.array(values, dtype=object)[codes]
-    return cells
-
-
-def _feature_error(table: Table, j: int, error: CellError, label_given: bool) -> InputError:
-    """The remedy depends on whether one cell is wrong or the whole column is text."""
-    flag = table.flag(j)
-    cells = [cell for cell in table.column(j)[:1000].tolist() if cell != ""]
-    if not cells or not all(isinstance(cell, str) and re.match(r"[^\W\d]", cell) for cell in cells):
-        return table.error(error.index[0], j, f"{error.problem}, or leave out the column with --drop {flag}")
-    as_label = "" if label_given else f"If it holds the labels, give --label {flag}. "
-    return table.error(
-        error.index[0],
-        j,
-        f"{excerpt(cells[0])} is text, but features must be numbers. {as_label}To leave it out, give "
-        f"--drop {flag}; to compare categories, --metric hamming.",
+def _features(table: Table, chosen: list[int], rows: Array, categorical: bool, mixed: bool, reading: str) -> Features:
+    kinds = table.kinds.take(chosen, axis=1)
+    text = (kinds[rows] == TEXT).any(axis=0) | categorical
+    used = (kinds == NUMBER) & ~text & np.isin(np.arange(len(table)), rows)[:, None]
+    points, dtype = table.numbers(chosen, used, reading)
+    points, missing = (
+        (points, kinds <= MISSING) if len(rows) == len(table) else (points.take(rows), kinds[rows] <= MISSING)
     )
+    names = tuple(table.names[j] for j in chosen)
+    if not text.any() and not missing.any():
+        return Features(points, _shape(names), dtype, names)
+    texts = {}
+    for k in np.flatnonzero(text).tolist():
+        values, codes = read_values(table.column(chosen[k])[rows], numbers=categorical)
+        texts[k] = np.array(values, dtype=object)[codes]
+    features = Features(
+        replace(points, reading="categories") if categorical else points, (len(chosen),), np.dtype(object), names
+    )
+    return features.with_categories(texts, None if categorical else missing)
+
+
+def _shape(names: tuple[str, ...]) -> tuple[int, ...]:
+    """That of a nested list, such as an image, if the features are just its entries."""
+    shape = tuple(int(size) + 1 for size in re.findall(r"\[(\d+)\]", names[-1]))
+    return shape if len(shape) > 1 and np.prod(shape) == len(names) else (len(names),)
+
+
+def _labels(table: Table, label: list[int], rows: Array, chosen: bool) -> Array:
+    if len(label) == 1:
+        [j] = label
+        named = chosen or table.names[j].casefold() in LABEL_NAMES
+        return read_labels(table.column(j)[rows], partial(_error, table, rows, j), chosen, named)
+    cells, names = table.floats[rows][:, label], [table.names[j] for j in label]
+    if not is_one_hot(cells):
+        raise InputError(f"{table.source}: the columns {listing(names)} are not one-hot; name one of them with --label")
+    return (np.arange(len(label)) if names[0].endswith("[0]") else np.array(names))[cells.argmax(axis=1)]
+
+
+def _error(table: Table, rows: Array, j: int, row: int, problem: str) -> InputError:
+    return table.error(rows[row], j, problem)

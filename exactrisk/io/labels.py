@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import unicodedata
 from collections.abc import Callable
@@ -9,48 +10,35 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.columns import is_missing, plain_numbers
+from exactrisk.data.columns import plain_numbers
 from exactrisk.data.numbers import CellError, read
 from exactrisk.data.rationals import Array, excerpt
 from exactrisk.errors import InputError
 
-_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?"}
 _OTHER_COLUMN = "name the label column with --label"
 
 Complaint = Callable[[int, str], InputError]  # from a row and a problem
 
 
-def read_values(cells: Array, what: str, complain: Complaint) -> tuple[list[Any], Array]:
+def read_values(cells: Array, numbers: bool = True) -> tuple[list[Any], Array]:
     """The distinct labels or categories, and each row's index among them.
 
-    If all are numbers they become numbers, so that `1`, `1.0` and `1.0e+00` are one value.
+    If all are `numbers` they become numbers, so that `1`, `1.0` and `1.0e+00` are one value.
     """
-    if cells.dtype.kind == "S":
-        cells = np.array([cell.decode(errors="backslashreplace") for cell in cells.tolist()])
     seen: dict[Any, int] = {}
-    try:
-        codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells.tolist()])
-    except TypeError:
-        raise complain(0, f"{excerpt(cells[0])} cannot be a {what}; use a number or text") from None
-    values = [unicodedata.normalize("NFC", v.strip()) if isinstance(v, str) else v for v in seen]
-    for code, value in enumerate(values):
-        # To a category, "?" or "NA" is as good a name as any.
-        if is_missing(value) or value in (_MISSING if what == "label" else ("", "NaN", "nan")):
-            shown = f" ({excerpt(value)})" if value else ""
-            problem = f"the {what} is missing{shown}; fill it in or leave out the row"
-            raise complain(int(np.argmax(codes == code)), problem)
-    if cells.dtype.kind in "iub" or any(isinstance(v, str) and re.match(r"0\d|\d+/", v) for v in values):
-        return values, codes  # codes such as 007 and 1/2 are names
-    try:
-        numbers = read(np.array(values, dtype=object if cells.dtype.kind != "f" else cells.dtype), what)
-    except CellError:
-        return values, codes
-    return plain_numbers(numbers), codes
+    codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells.tolist()])
+    values = [v.decode(errors="backslashreplace") if isinstance(v, bytes) else v for v in seen]
+    values = [unicodedata.normalize("NFC", v.strip()) if isinstance(v, str) else v for v in values]
+    codes_as_names = any(isinstance(v, str) and re.match(r"0\d|\d+/", v) for v in values)  # such as 007 and 1/2
+    if numbers and cells.dtype.kind not in "iub" and not codes_as_names:
+        with contextlib.suppress(CellError):
+            values = plain_numbers(read(np.array(values, cells.dtype if cells.dtype.kind == "f" else object), "y"))
+    return values, codes
 
 
 def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool) -> Array:
     """`chosen`: the user gave the column. `named`: at least its name says that it holds labels."""
-    values, codes = read_values(cells, "label", complain)
+    values, codes = read_values(cells)
 
     def row_of(value: Any) -> int:
         return int(np.argmax(codes == values.index(value)))

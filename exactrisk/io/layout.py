@@ -1,147 +1,156 @@
-"""Where the table is among the first rows of a file: its title, its header and its first row of data.
-
-A row is skipped only if it cannot be data. A doubtful one stays in, so that its cells are reported.
-"""
+"""Where the table is among the lines of a file. docs/data.md lists these rules."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
+from typing import NoReturn
 
 import numpy as np
 
+from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, excerpt
 from exactrisk.errors import InputError
-from exactrisk.io.table import LABEL_NAMES
+from exactrisk.io.questions import Question
+from exactrisk.io.roles import ENOUGH_ROWS, LABEL_NAMES
+from exactrisk.io.sheet import Sheet
+from exactrisk.io.table import EMPTY, MISSING, NUMBER, TEXT, split_names
 
 HEAD = 64  # rows that decide the layout
 
-# Loose on purpose: a misspelled or missing number still marks a row of data.
-_NUMBER = re.compile(
-    r"[-+\u2212]?([.,]?\d([\d.,/]*\d)?\.?(e[-+]?\d+)?|nan|inf(inity)?)|true|false|#?n/a|\?|(?-i:NA)", re.I
-)
 
-
-@dataclass(frozen=True)
-class Layout:
-    start: int  # the first row of data
-    width: int
-    names: list[str] | None
-    notes: list[str]
-
-
-def looks_like_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
-
-
-def find_layout(
-    rows: list[list[str]], lines: list[int], wanted: set[str], column: Callable[[int], Array], source: str
-) -> Layout:
-    """`rows` are the first rows, padded to one length; `column` gives a whole column of the file."""
-    head = _Head(rows, {name.casefold() for name in wanted if not name.lstrip("-").isdigit()}, column)
-    first_data = next((i for i in range(len(rows)) if head.is_data(i)), len(rows))
-    headers = [i for i in range(first_data) if head.is_header(i)]
-    header: int | None = None
-    if headers:
-        # Of several, prefer one that names the label, then the fullest, then one below an empty row.
-        def merit(i: int) -> tuple[bool, int, bool]:
-            return head.names_a_role(i), head.filled[i].sum(), i > 0 and lines[i] > lines[i - 1] + 1
-
-        header = max(headers, key=merit)
-        doubtful = not (head.numeric.any() or head.names_a_role(header) or head.labels_repeat(header))
-    else:
-        top = next((i for i in range(len(rows)) if not head.is_title(i)), 0)
-        verdict = head.numbers_are_names(top)
-        header, doubtful = top if verdict is not False else None, verdict is None
-    if doubtful and header is not None and header + 1 < len(rows):
+def find_table(sheet: Sheet, options: DataOptions) -> Sheet:
+    """Without the empty rows and columns, the title and the header."""
+    if not sheet.kinds.any():
+        raise InputError(f"{sheet.source} is empty; it needs one row a point, with the features and a label")
+    rows = np.flatnonzero(sheet.kinds.any(axis=1))
+    sheet = sheet.part(slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows)
+    head = _Head(sheet, options)
+    top = head.top_of_table()
+    header = head.is_header(top) if options.header is None else options.header
+    names = head.names(top) if header else [""] * head.width
+    sheet = sheet.part(slice(top + header, None), notes=[f"the title above {head.line(top)} is skipped"] if top else [])
+    if not len(sheet):
+        raise InputError(f"{sheet.source} has no rows of data; give it one row a point, below the column names")
+    if (long := sheet.kinds[:, len(names) :].any(axis=1)).any():
+        row = int(long.argmax())
         raise InputError(
-            f"{source}, line {lines[header]}: {excerpt(', '.join(filter(None, rows[header])))} may be "
-            "column names or data. Start the file with a row of names, and call the label column 'label'."
+            f"{sheet.source}, {sheet.row_name(row)}: there are {_length(sheet.kinds[row])} cells, but the table has "
+            f"{len(names)} columns. Remove the extra cell, name its column, or put quotes round a cell that holds "
+            "the separator."
         )
-    skipped = top if header is None else header
-    notes = [f"the title above line {lines[skipped]} is skipped"] if skipped else []
-    if header is None:
-        return Layout(skipped, head.width, None, [*notes, "no header; the columns are numbered from 0"])
-    names = rows[header][: _length(rows[header])]
-    if len(names) == head.width - 1 and _counts([row[0] for row in rows[header + 1 :]], 1):
-        names = ["", *names]  # R leaves the column of row numbers out of the header
-    return Layout(header + 1, len(names), names, notes)
+    kept = [j for j, filled in enumerate(sheet.kinds[:, : len(names)].any(axis=0)) if filled or names[j]]
+    if not header:
+        sheet.notes.append("no header; the columns are numbered from 0")
+    names = [names[j] if header else str(k) for k, j in enumerate(kept)]
+    return sheet.part(slice(None), kept if kept[-1] >= len(kept) else slice(len(kept)), names=names, header=header)
 
 
-def _length(row: list[str]) -> int:
-    return max(j for j, cell in enumerate(row) if cell) + 1
-
-
-def _counts(cells: list[str], start: int) -> bool:
-    return len(cells) > 1 and cells == [str(start + i) for i in range(len(cells))]
+def _length(kinds: Array) -> int:
+    return int(np.flatnonzero(kinds)[-1]) + 1
 
 
 class _Head:
     """The first rows. The later half of them shows what a row of data looks like."""
 
-    def __init__(self, rows: list[list[str]], wanted: set[str], column: Callable[[int], Array]) -> None:
-        self.rows, self.wanted = rows, wanted
-        self.tally = cache(lambda j: Counter(column(j).tolist()))
-        known = cache(looks_like_number)
-        self.number = np.array([list(map(known, row)) for row in rows])
-        self.filled = np.array([list(map(bool, row)) for row in rows])
-        later = slice(len(rows) // 2, None)
-        self.numeric = self.number[later].mean(axis=0) >= 0.5
-        self.usual = self.filled[later].mean(axis=0) >= 0.5
-        self.width = Counter(map(_length, rows[later])).most_common(1)[0][0]
+    def __init__(self, sheet: Sheet, options: DataOptions) -> None:
+        self.sheet, self.options, self.kinds = sheet, options, sheet.kinds[:HEAD]
+        self.row = cache(lambda i: sheet.cells([i], slice(None))[0].tolist())
+        self.tally = cache(lambda j: Counter(sheet.cells(slice(None), [j])[:, 0].tolist()))
+        body = self.kinds[len(self.kinds) // 2 :]
+        self.usual = (body != EMPTY).mean(axis=0) >= 0.5
+        self.numeric = (body == NUMBER).sum(axis=0) >= np.maximum(1, (body == TEXT).sum(axis=0))
         self.textual = np.flatnonzero(self.usual & ~self.numeric).tolist()
+        lengths = list(map(_length, body))
+        self.width = max(set(lengths), key=lambda length: (lengths.count(length), length))
+        given = split_names(filter(None, [options.label, options.weight, *options.features, *options.drop]), ())
+        self.roles = {name.casefold() for name in given if not name.lstrip("-").isdigit()} | set(LABEL_NAMES[:-1])
+
+    def line(self, i: int) -> str:
+        return f"{self.sheet.line_word} {self.sheet.lines[i]}"
+
+    def ask(self, i: int, doubt: str, **answer: object) -> NoReturn:
+        cells = excerpt(", ".join(self.row(i)[: _length(self.kinds[i])]))
+        raise Question(f"{self.sheet.source}, {self.line(i)}: {cells} {doubt}.", **answer)
+
+    def ask_to_skip(self, i: int, doubt: str) -> NoReturn:
+        skip = int(self.sheet.lines[i])
+        self.ask(i, f"{doubt}. Correct the line, or leave it out with --skip-rows {skip}", skip_rows=skip)
 
     def recurs(self, i: int, j: int) -> bool:
-        return self.filled[i, j] and self.tally(j)[self.rows[i][j]] > 1
+        return self.kinds[i, j] != EMPTY and self.tally(j)[self.row(i)[j]] > 1
 
-    def labels_repeat(self, i: int) -> bool:
-        """Whether some column of text has a value twice, and row i's value once."""
-        return any(max(self.tally(j).values()) > 1 and not self.recurs(i, j) for j in self.textual)
-
-    def names_a_role(self, i: int, names: tuple[str, ...] = LABEL_NAMES) -> bool:
-        roles = {*names, *self.wanted}
-        return any(cell.casefold() in roles and not self.recurs(i, j) for j, cell in enumerate(self.rows[i]))
+    def names_a_role(self, i: int) -> bool:
+        """Whether a cell is called label or the like, or as the options call a column."""
+        return any(cell.casefold() in self.roles for cell in self.row(i))
 
     def is_data(self, i: int) -> bool:
-        if self.filled[i].sum() < 2 or self.names_a_role(i, LABEL_NAMES[:-1]):  # "y" may be a class
+        """Data has numbers where the other rows do, or else a category that occurs again."""
+        kinds = self.kinds[i, self.numeric]
+        recurs = any(self.recurs(i, j) for j in self.textual)
+        if not recurs and self.names_a_role(i):
             return False
-        if self.number[i, self.numeric].sum() > self.numeric.sum() / 2:
-            return True
-        # With no number to go by, a row of data shows itself by a category that occurs again.
-        if self.numeric.any():
-            return any(self.recurs(i, j) for j in self.textual) and not self.all_words(i)
-        return self.filled[i, self.usual].all() and any(self.recurs(i, j) for j in self.textual)
+        if len(kinds) > 1 and (kinds == TEXT).all():  # a column called spam may hold spam
+            return False
+        return recurs or (np.isin(kinds, (NUMBER, MISSING)).sum() > len(kinds) / 2 and (self.kinds[i] > 0).sum() > 1)
 
-    def all_words(self, i: int) -> bool:
-        """A header may share a word with the data: a column spam holds spam, and joined files repeat it."""
-        words = all(re.match(r"[^\W\d]", self.rows[i][j]) for j in np.flatnonzero(self.numeric))
-        return words and not self.number[i].any() and self.numeric.sum() > 1
+    def top_of_table(self) -> int:
+        """The header, or the first row of data. Only what can be neither is passed over as a title."""
+        first_data = next((i for i in range(len(self.kinds)) if self.is_data(i)), len(self.kinds) - 1)
+        filled = (self.kinds[:, self.usual] != EMPTY).sum(axis=1)
+        full = [i for i in range(first_data) if filled[i] > max(1, self.usual.sum() / 2)]
+        if self.options.header is False or not full:
+            titles = (self.kinds[i, 0] == TEXT and _length(self.kinds[i]) != self.width for i in range(first_data))
+            top = next((i for i, title in enumerate(titles) if not title), first_data)
+        elif not self.numeric.any():  # then a row of data whose cells all are rare looks like a header too
+            top = max(full, key=lambda i: (self.names_a_role(i), filled[i]))
+        else:
+            top = max(full, key=lambda i: (self.names_a_role(i), filled[i], i))
+            wide = [i for i in full if _length(self.kinds[i]) == self.width or i == top]
+            for upper in (i for i in wide if i + 1 in wide and self.sheet.lines[i + 1] == self.sheet.lines[i] + 1):
+                if upper == top or not self.names_a_role(top):
+                    skip = int(self.sheet.lines[upper])
+                    doubt = f"is a row of units or a second header, below {self.line(upper)}. Delete one of the two"
+                    self.ask(upper + 1, f"{doubt}, or take the names from it with --skip-rows {skip}", skip_rows=skip)
+        length, count = _length(self.kinds[top]), self.sheet.counts
+        if (self.kinds[top] == NUMBER).any() and length != self.width and count[top] != count[len(self.kinds) - 1]:
+            self.ask_to_skip(top, f"has {length} cells, but the rows below have {self.width}")
+        return top
 
     def is_header(self, i: int) -> bool:
-        full = self.filled[i, self.usual].sum() > max(1, self.usual.sum() / 2)
-        return full and (self.names_a_role(i) or not self.number[i, self.numeric].any())
-
-    def is_title(self, i: int) -> bool:
-        return self.rows[i][0] != "" and not self.is_data(i) and not self.number[i].any()
-
-    def numbers_are_names(self, i: int) -> bool | None:
-        """Whether a first row such as `0,1,2,species` is a header. None if it could be either."""
-        row, below = self.rows[i][: self.width], self.rows[i + 1 :]
-        numbers = [cell for cell, number in zip(row, self.number[i], strict=False) if number]
-        words = [j for j, cell in enumerate(row) if cell and not self.number[i, j]]
-        if not below or any(self.recurs(i, j) for j in words):
-            return False
-        lone = len(below) >= 8 and any(sorted(self.tally(j).values())[1:2] > [1] for j in words)
-        if not (_counts(numbers, 0) or (_counts(numbers, 1) and len(numbers) > 4)):
-            rising = len(numbers) > 4 and all(map(str.isdigit, numbers))
-            return None if lone and rising and numbers == sorted(set(numbers), key=int) else False
-        if lone or len(numbers) > 4 or (not row[0] and self.usual[0]) or self.numeric[words].any():
+        kinds, floats = self.kinds[i], self.sheet.floats[i]
+        words = np.flatnonzero(kinds == TEXT).tolist()
+        misplaced, numbers = self.numeric[words].any(), floats[(kinds == NUMBER) & self.numeric].tolist()
+        if not self.is_data(i) and (self.names_a_role(i) or (misplaced and not numbers)):
             return True
+        if any(self.recurs(i, j) for j in words) or len(self.kinds) == i + 1:
+            return not self.is_data(i) and not numbers
+        # A word that no row has, above classes that all recur, may be their name.
+        lone = any(sorted(self.tally(j).values())[1:2] > [1] for j in words)
+        if not self.numeric.any() and any(max(self.tally(j).values()) > 1 for j in words):
+            return True
+        lone &= len(self.kinds) > ENOUGH_ROWS
+        numbered = len(numbers) > 1 and numbers == list(range(len(numbers)))
+        numbered |= len(numbers) > 4 and numbers == list(range(1, len(numbers) + 1))
         # pandas prints 2.0 in a column of floats, so a bare 2 above such cells is a name.
-        floats = [all("." in cells[j] for cells in below) for j in np.flatnonzero(self.number[i])]
-        if len(below) >= 4 and sum(floats) >= max(2, len(floats) - 1):
+        bare = [j for j, cell in enumerate(self.row(i)) if cell.isdigit()]
+        below = self.sheet.cells(slice(i + 1, HEAD), bare[:HEAD])
+        pointed = sum(all("." in cell for cell in column) for column in below.T)
+        above_floats = len(below) >= 4 and pointed >= max(2, below.shape[1] - 1)
+        if numbered and (lone or misplaced or above_floats or len(numbers) > 4 or (not kinds[0] and self.usual[0])):
             return True
-        return False if words else None
+        rising = len(bare) == len(numbers) and numbers == sorted(set(numbers))
+        if not (lone or misplaced or not numbers or (numbered and not words) or (rising and above_floats)):
+            return False
+        if self.options.label and self.options.features:
+            return bool(misplaced)
+        self.ask(i, "may be column names or data. Say which, with --header or --no-header", header=True)
+
+    def names(self, i: int) -> list[str]:
+        names = self.row(i)[: _length(self.kinds[i])]
+        if len(names) >= self.width or self.sheet.counts[i] >= self.sheet.counts[len(self.kinds) - 1]:
+            return names + [""] * (self.width - len(names))
+        first = self.sheet.floats[i + 1 :, 0]
+        if len(names) == self.width - 1 and max(self.tally(0).values()) == 1 and not (first % 1 > 0).any():
+            return ["", *names]  # R leaves the names of the rows out of the header
+        self.ask_to_skip(i, f"has {len(names)} names, but the rows below have {self.width} cells")

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import DataOptions, Dataset, as_dataset
-from exactrisk.data.numbers import CellError, exact
-from exactrisk.data.rationals import brief, excerpt, listing, parse, spell
+from exactrisk.data.arrays import as_array
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.numbers import FIRST_RULE
+from exactrisk.data.options import DataOptions
+from exactrisk.data.rationals import Array, excerpt, listing
 from exactrisk.errors import InputError, LimitError
-from exactrisk.io.columns import dropped_columns, split_names, table_dataset
+from exactrisk.io.columns import table_dataset
 from exactrisk.io.instances import SHAPES, list_instances, read_instance
-from exactrisk.io.labels import read_labels
-from exactrisk.io.readers import read_arrays, read_table
+from exactrisk.io.named_arrays import array_dataset
+from exactrisk.io.questions import ask_once
+from exactrisk.io.readers import Arrays, find_array, read_file
+from exactrisk.io.scaling import scale_text, scaled
+from exactrisk.io.table import Table, split_names
 
 __all__ = ["list_instances", "load"]
 
@@ -26,42 +31,80 @@ __all__ = ["list_instances", "load"]
 def load(
     source: str | os.PathLike[str],
     *,
-    label: str | int | None = None,
+    label: Any = None,
+    labels: str | os.PathLike[str] | None = None,
+    features: Any = (),
     weight: str | int | None = None,
     priors: Any = None,
     drop: Any = (),
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    complete_rows: bool | None = None,
     classes: Any = (),
     per_class: int | None = None,
     scale: Any = None,
     categorical: bool = False,
-    mixed: bool = False,
+    mixed: bool | Collection[str] | None = None,
     reading: str = "",
 ) -> Dataset:
-    """A bundled instance, or a CSV, TSV, Excel, Parquet or NPZ file.
+    """A bundled instance, or a CSV, Excel, Parquet, ARFF, NPZ, MAT, NPY or IDX file.
 
-    `label`, `weight` and `drop` give columns by name, or by position from 0. The rows are then chosen by
-    `classes` and `per_class` (the first of each), the features multiplied by `scale`, and the classes
-    weighted by `priors`. With `categorical`, features are names that are only compared for equality.
-    `load(source, **data.options.given())` gives the same data set again.
+    `label`, `features`, `weight` and `drop` give columns by name, or by position from 0; `labels` is a second
+    file. The rows are then chosen by `complete_rows`, `classes` and `per_class` (the first of each), the features
+    multiplied by `scale` or divided by their "std" or "range", and the classes weighted by `priors`.
+
+    With `categorical`, features are names that are only compared for equality. With `mixed`, as a `Box` needs it,
+    text and missing cells are kept; it may name the columns that the box moves, which are then surely features.
+    `load(source, **data.resolved.given(), reading=data.points.reading)` gives the same data set with no guess.
     """
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"load takes a file or a bundled name, not {excerpt(source)}; solve takes arrays")
     options = DataOptions(
-        label=None if label is None else str(label),
+        label=",".join(_texts(label)) or None,
+        labels=None if labels is None else os.fspath(labels),
+        features=_texts(features),
         weight=None if weight is None else str(weight),
         drop=_texts(drop),
+        header=None if header is None else bool(header),
+        skip_rows=_count(skip_rows, "--skip-rows", 0) or None,
+        complete_rows=bool(complete_rows) or None,
         classes=_texts(classes),
-        per_class=_count(per_class),
-        scale=_factor(scale, categorical),
+        per_class=_count(per_class, "--per-class", 1),
+        scale=None if scale is None else scale_text(scale),
     )
+    bundled = isinstance(source, str) and source in list_instances()
+    meant = mixed if isinstance(mixed, Collection) else ()
+    kind = {"categorical": categorical, "mixed": bundled and not categorical if mixed is None else mixed is not False}
+    contents: dict[Any, Table | Arrays] = {}
+
+    def read(options: DataOptions) -> Dataset:
+        if (top := (options.skip_rows, options.header)) not in contents:
+            contents[top] = read_instance(str(source)) if bundled else read_file(_path(source), options)
+        content = contents[top]
+        y = _read_labels(options, Path(source), content) if options.labels else None
+        if isinstance(content, Table):
+            return table_dataset(
+                content,
+                replace(options, label=None) if options.labels else options,
+                y,
+                reading=reading,
+                meant=meant,
+                **kind,
+            )
+        return array_dataset(content, Path(source).name, options, y, reading=reading, **kind)
+
     try:
-        data = _read(source, options, categorical)
+        data = ask_once(read, options, os.fspath(source))
     except MemoryError:
         raise LimitError(f"memory limit: {os.fspath(source)} does not fit. Save fewer rows.") from None
-    data = _choose_rows(replace(data, name=Path(source).name, options=options, resolved=options))
-    if options.scale is not None:
-        data = replace(data, points=data.points.scaled(parse(options.scale)))
-    return data if priors is None else data.with_priors(priors)
+    if bundled and np.prod(shape := SHAPES.get(str(source), ())) == data.dimension:
+        data = replace(data, shape=shape or data.shape)
+    data = replace(data, name=Path(source).name, options=options).recording(scale=None)
+    if options.labels:  # the name alone, so that a certificate holds in another folder
+        data = replace(data, resolved=replace(data.resolved, labels=Path(options.labels).name, label=options.label))
+    data = _choose_rows(data)
+    data = data if scale is None else scaled(data, options.scale)
+    return data if priors is None else data.with_priors(priors, FIRST_RULE if FIRST_RULE in reading else "")
 
 
 def _texts(given: Any) -> tuple[str, ...]:
@@ -70,69 +113,50 @@ def _texts(given: Any) -> tuple[str, ...]:
     return tuple(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
 
 
-def _count(per_class: Any) -> int | None:
-    if per_class is None:
-        return None
-    if not isinstance(per_class, numbers.Integral) or isinstance(per_class, bool) or per_class < 1:
-        raise InputError(f"--per-class must be a whole number, 1 or more, not {excerpt(per_class)}")
-    return int(per_class)
+def _count(given: Any, option: str, least: int) -> int | None:
+    if given is not None and (not isinstance(given, numbers.Integral) or isinstance(given, bool) or given < least):
+        raise InputError(f"{option} must be a whole number, {least} or more, not {excerpt(given)}")
+    return None if given is None else int(given)
 
 
-def _factor(scale: Any, categorical: bool) -> str | None:
-    if scale is None:
-        return None
-    if categorical:
-        raise InputError("categories cannot be scaled; leave out --scale")
-    factor = exact(scale, "--scale")
-    if factor <= 0:
-        raise InputError(f"--scale must be positive, such as 1/255, not {brief(factor)}")
-    return spell(factor)
-
-
-def _read(source: str | os.PathLike[str], options: DataOptions, categorical: bool) -> Dataset:
-    if isinstance(source, str) and source in list_instances():
-        data = table_dataset(read_instance(source), options, categorical)
-        shape = SHAPES.get(source, data.shape)
-        return replace(data, shape=shape if np.prod(shape) == data.dimension else data.shape, notes=())
+def _path(source: str | os.PathLike[str]) -> Path:
     path = Path(os.path.expanduser(source))
     if os.path.isdir(path) or not os.path.exists(path):
         raise InputError(
             f"{excerpt(os.fspath(source))} {'is a folder' if os.path.isdir(path) else 'does not exist'}. "
             f"Name a data file, or one of the bundled instances: {listing(list_instances())}."
         )
-    if path.suffix.lower() == ".npz":
-        return _npz_dataset(path, options, categorical)
-    wanted = {name for name in (options.label, options.weight, *split_names(options.drop, ())) if name}
-    return table_dataset(read_table(path, wanted), options, categorical)
+    return path
 
 
-def _npz_dataset(path: Path, options: DataOptions, categorical: bool) -> Dataset:
-    """Here `label` and `weight` name arrays, and `drop` gives positions in a flattened point."""
-    label, weight = options.label or "y", options.weight or "weights"
-    arrays, unused = read_arrays(path, ["X", label, weight])
-    for name in ("X", label, options.weight):
-        if name is not None and name not in arrays:
-            raise InputError(
-                f"{path.name} has no array {excerpt(name)}, only {listing([*arrays, *unused]) or 'nothing'}. "
-                "Save it with numpy.savez(path, X=X, y=y); --label and --weight name other arrays."
-            )
-    X, y = arrays["X"], arrays[label]
-    if options.drop and X.ndim and X.size:
-        X = X.reshape(len(X), -1)
-        X = np.delete(X, list(dropped_columns(list(map(str, range(X.shape[1]))), options, path.name)), axis=1)
-    try:
-        if y.size and y.shape[1:] in ((), (1,)):
-            y = read_labels(y.ravel(), lambda row, text: CellError((row,), text, label), True, True)
-        data = as_dataset(X, y, weights=arrays.get(weight), categorical=categorical)
-    except InputError as error:
-        error.args = (f"{path.name}: {error}",)
-        raise
-    return replace(
-        data,
-        label_column=label,
-        weight_column=weight if weight in arrays else None,
-        notes=(f"arrays that are not used: {listing(unused)}",) if unused else (),
-    )
+def _read_labels(options: DataOptions, source: Path, content: Table | Arrays) -> Array:
+    """From a second file, which lies where it is named or beside the data. `label` chooses within it."""
+    name = options.labels or ""
+    beside = os.path.expanduser(source.parent / name)
+    path = _path(beside if os.path.basename(name) == name and os.path.exists(beside) else name)
+    found = read_file(path, DataOptions(label=options.label, header=None if options.label else False))
+    if not isinstance(found, Table):
+        key = find_array(found, options.label or next(iter(found), ""), path.name)
+        if key is None or (len(found) > 1 and not options.label):
+            raise InputError(f"{path.name} holds {listing(list(found))}; name the labels with --label")
+        y = as_array(found[key], key)
+    elif len(found.names) > 1 and not options.label:
+        raise InputError(f"{path.name} has {len(found.names)} columns; name that of the labels with --label")
+    else:
+        [j, *_] = found.find([options.label or "0"], "--label")
+        y = found.column(j)
+        # Only the number of rows can tell the name of one column from its first label.
+        rows = (
+            {len(content)}
+            if isinstance(content, Table)
+            else {np.shape(a)[:1][0] for a in content.values() if np.ndim(a)}
+        )
+        y = y[1:] if found.header is False and len(y) - 1 in rows and len(y) not in rows and y[0] not in y[1:] else y
+    if isinstance(content, Table):
+        if np.shape(y)[:1] != (len(content),):
+            raise InputError(f"{content.source} has {len(content):,} rows, but the labels have the shape {y.shape}")
+        y = array_dataset({"X": np.zeros(len(y))}, path.name, DataOptions(), y, False, False, "").y
+    return y
 
 
 def _choose_rows(data: Dataset) -> Dataset:
@@ -146,8 +170,5 @@ def _choose_rows(data: Dataset) -> Dataset:
     kept = {names[k]: members[k][: options.per_class] for k in chosen or range(len(names))}
     short = [name for name, rows in kept.items() if len(rows) < (options.per_class or 0)]
     notes = (f"fewer than {options.per_class:,} rows in class {listing(short)}",) if short else ()
-    return replace(
-        data.subset(np.sort(np.concatenate(list(kept.values())))),
-        options=replace(options, classes=tuple(names[k] for k in chosen)),
-        notes=data.notes + notes,
-    )
+    part = data.subset(np.sort(np.concatenate(list(kept.values()))))
+    return replace(part, notes=data.notes + notes).recording(classes=tuple(names[k] for k in chosen))

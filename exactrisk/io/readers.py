@@ -1,31 +1,51 @@
-"""From a file to a table, or to arrays. Each format is read by its library."""
+"""From a file to a table, or to named arrays. Each format is parsed by its library."""
 
 from __future__ import annotations
 
-import csv
+import bz2
 import gzip
-import re
-from collections.abc import Iterable, Iterator
+import io
+import lzma
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, count, islice
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
 
+from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, listing
 from exactrisk.errors import ExactRiskError, InputError
-from exactrisk.io.layout import HEAD, looks_like_number
 from exactrisk.io.table import Table
 from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import Stopped
+from exactrisk.runtime.watch import Stopped, tick
 
+Arrays = dict[str, Any]  # None stands for an array of Python objects, which only a pickle could load
+
+_COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_UNREAD = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".npy", ".json", ".mat", ".h5", ".zip", ".feather")
-_SEPARATORS = "\t;,| "  # the earlier wins a tie
-# numpy.savetxt starts its header so. A row of data that is commented out must not come back.
-_COMMENT = re.compile(r"# (?![-+.\d])(?!.*[,;\t|] *[-+.]?\d).*\s*")
+_FORMATS = {".npz": "NPZ", ".npy": "NPY", ".mat": "MAT", ".arff": "ARFF", ".parquet": "Parquet", ".pq": "Parquet"}
+_IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+_UNREAD = {  # suffixes, first bytes, and what opens the format
+    "a pickle, and pickles are never loaded": (".pkl .pickle .joblib", (b"\x80\x02", b"\x80\x04"), "pickle.load"),
+    "a PyTorch file, and pickles are never loaded": (".pt .pth", (), "torch.load"),
+    "an HDF5 file (or a MAT file of version 7.3)": (".h5 .hdf5 .h5ad .nc", (b"\x89HDF", b"MATLAB 7.3"), "h5py.File"),
+    "JSON": (".json .jsonl .ndjson", (b'{"', b'[{"'), "pandas.read_json"),
+    "a Feather or Arrow file": (".feather .arrow", (b"ARROW1",), "pandas.read_feather"),
+    "an R data file": (".rda .rdata .rds", (b"RDX",), "R, or pyreadr.read_r"),
+    "an SPSS file": (".sav", (b"$FL",), "pandas.read_spss"),
+    "a Stata file": (".dta", (b"<stata_dta>",), "pandas.read_stata"),
+    "a SAS file": (".sas7bdat .xpt", (), "pandas.read_sas"),
+    "an SQLite database": (".sqlite .db", (b"SQLite format",), "pandas.read_sql"),
+    "a TFRecord file": (".tfrecord .tfrecords", (), "tf.data.TFRecordDataset"),
+    "a safetensors file": (".safetensors", (), "safetensors.numpy.load_file"),
+    "an HTML or XML page": (".html .xml", (b"<!DOCTYPE", b"<html", b"<?xml"), "pandas.read_html"),
+    "an image": (".png .jpg .jpeg", (b"\x89PNG", b"\xff\xd8\xff"), "PIL.Image.open, one row an image"),
+    "a Git LFS pointer, not the data": ("", (b"version https://git-lfs",), "git lfs pull"),
+    "an archive": (".zip .tar .tgz .7z .rar .z .zst", (), "your unpacking tool"),
+}
 _SMALLER = "Save fewer rows."
 
 
@@ -41,143 +61,148 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"cannot read {path} as {kind}: {reason}. Save it again, as {kind}.") from error
 
 
-def read_table(path: Path, wanted: set[str]) -> Table:
-    """`wanted` has the column names that the user's options mention, which helps to find the header."""
-    suffix = path.suffix.lower()
-    if suffix in _UNREAD:
-        raise InputError(
-            f"{path.name}: {suffix} files are not read, and pickles are never loaded. "
-            "Save the data as CSV, Excel or Parquet, or with numpy.savez(path, X=X, y=y)."
-        )
-    if suffix in _SPREADSHEETS:
-        return _read_spreadsheet(path, wanted)
-    return _read_parquet(path) if suffix in (".parquet", ".pq") else _read_text(path, wanted)
+def read_file(path: Path, options: DataOptions) -> Table | Arrays:
+    """Only the options about the top of a file matter here, and the names that help to find its header."""
+    tick("reading the data")
+    opener = _COMPRESSED.get(path.suffix.lower())
+    suffix = Path(path.stem if opener else path.name).suffix.lower()
+    kind = "an Excel workbook" if suffix in _SPREADSHEETS else _FORMATS.get(suffix, "CSV")
+    with _reading(path, kind), (opener or open)(path, "rb") as file:
+        start = file.peek(32)
+        for name, (suffixes, marks, tool) in _UNREAD.items():
+            if suffix in suffixes.split() or start.startswith(marks):
+                raise InputError(
+                    f"{path.name} is {name}. Open it with {tool}, and save the data as CSV or Parquet, "
+                    "or with numpy.savez(path, X=X, y=y)."
+                )
+        if kind == "NPZ":
+            return _read_npz(file, path.name)
+        reserve(6 * path.stat().st_size, f"reading {path.name}", _SMALLER)
+        if kind == "NPY":
+            return {"X": _unless_pickled(np.lib.format.read_array, file)}
+        if kind == "MAT":
+            return _read_mat(file)
+        if kind == "Parquet":
+            return _read_parquet(file, path.name)
+        content = file.read()
+        if (
+            content[:2] == b"\0\0" and content[2:3] and content[2] in _IDX_TYPES
+        ):  # then the number of axes, and each size
+            shape = np.frombuffer(content, ">u4", content[3], 4)
+            return {"X": np.frombuffer(content, _IDX_TYPES[content[2]], offset=4 + shape.nbytes).reshape(shape)}
+        return _read_cells(content, path.name, kind, options)
 
 
-def _records(lines: Iterable[str], separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    padding = re.compile(rf'" +(?={re.escape(separator)}|\s*$)')
+def _read_cells(content: bytes, source: str, kind: str, options: DataOptions) -> Table:
+    from exactrisk.io.layout import find_table
+    from exactrisk.io.sheet import Sheet
+    from exactrisk.io.text import split_arff, split_text
 
-    def tidy(number: int, line: str) -> str:
-        if number < HEAD and _COMMENT.fullmatch(line):
-            line = line[2:]
-        return padding.sub('"', line) if separator != " " and '" ' in line else line
-
-    reader = csv.reader(map(tidy, count(), lines), delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
-    try:
-        for row in reader:
-            yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if strict:
-            raise csv.Error(f"line {line} has a stray quote or an overlong cell ({error})") from None
-
-
-def _separator(lines: list[str]) -> str:
-    """The one that splits most rows, and into the most numbers."""
-    filled = [line[:4096] for line in lines if line.strip(_SEPARATORS + "\r\n")]
-
-    def merit(separator: str) -> tuple[bool, int]:
-        rows = [row for _, row in _records(filled[len(filled) // 2 :], separator, strict=False)]
-        numbers = sum(looks_like_number(cell.strip()) for row in rows for cell in row)
-        # Only a file without commas is split at spaces: "a 1 2, b" is two cells.
-        split = sum(len(row) > 1 for row in rows) > len(rows) / 2
-        return split, numbers - (separator == " ") * sum(line.count(", ") for line in filled)
-
-    return max(_SEPARATORS, key=merit)
-
-
-def _read_text(path: Path, wanted: set[str]) -> Table:
-    from exactrisk.io.sheet import read_sheet
-
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with _reading(path, "CSV"), opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-        try:
-            head = list(islice(file, HEAD))
-            separator = _separator(head)
-            records = _records(chain(head, file), separator)
-            return read_sheet(path.name, records, wanted, "line", semicolons=separator == ";")
-        except UnicodeDecodeError:
-            raise InputError(
-                f'{path.name} is not UTF-8 text. Save it as UTF-8 (in Excel: "CSV UTF-8"), or, if it '
-                "is not text, give it the suffix of its format: .xlsx, .parquet or .npz."
-            ) from None
-
-
-def _read_spreadsheet(path: Path, wanted: set[str]) -> Table:
+    if kind == "CSV":
+        return find_table(split_text(content, source, options.skip_rows or 0), options)
+    if kind == "ARFF":
+        return replace(find_table(split_arff(content, source), replace(options, header=True)), header=None)
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    from exactrisk.io.sheet import read_sheet
-
-    with _reading(path, "an Excel workbook"), path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        sheet = next((sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1), None)
-        if sheet is None:
-            raise InputError(f"{path.name} has no sheet with a table; it needs features and a label column")
-        reserve(64 * sheet.total_width * sheet.total_height, f"the cells of {path.name}", _SMALLER)
-        rows = ([_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False))
-        table = read_sheet(path.name, enumerate(rows, 1), wanted, "sheet row")
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    sheet = next((sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1), None)
+    if sheet is None:
+        raise InputError(f"{source} has no sheet with a table; it needs features and a label column")
+    reserve(64 * sheet.total_width * sheet.total_height, f"the cells of {source}", _SMALLER)
+    rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
+    numbered = list(enumerate(rows, 1))[options.skip_rows :]
+    table = find_table(Sheet.of_rows(source, numbered, line_word="sheet row"), options)
     if len(names) > 1:
         table.notes.append(f"of the sheets {listing(names)}, only {listing([sheet.name])} is read")
     return table
 
 
 def _cell_text(cell: object) -> str:
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    """An error cell has its text, such as #DIV/0!, as its `value`."""
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(getattr(cell, "value", cell))
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(stream: Any, source: str) -> Table:
     import pyarrow as pa
     import pyarrow.compute as pc
     from pyarrow.parquet import ParquetFile
 
-    table = Table(path.name, [], columns := list[Array]())
-    with _reading(path, "Parquet"), path.open("rb") as stream:
-        file = ParquetFile(stream)
-        reserve(16 * file.metadata.num_rows * file.metadata.num_columns, f"the cells of {path.name}", _SMALLER)
-        content = file.read(use_threads=False)
-        if not content.num_rows:
-            raise InputError(f"{path.name} has no rows of data; give it one row a point")
-        index = (content.schema.pandas_metadata or {}).get("index_columns", [])
-        for name, column in zip(content.column_names, content.columns, strict=True):
-            if name in index:
-                table.index_columns.add(len(columns))
-            if pa.types.is_dictionary(column.type):
-                column = column.cast(column.type.value_type)
-            if not isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
-                table.names.append(name.strip())
-                columns.append(column.to_numpy())
-                continue
-            lengths = pc.list_value_length(column).fill_null(0).to_numpy()
-            if lengths.min() < lengths.max():  # an error only if the column is used
-                table.names.append(name.strip())
-                columns.append(np.array([f"a list of {length}, among other lengths" for length in lengths]))
-                continue
-            table.names += [f"{name}[{k}]" for k in range(lengths[0])]
-            columns += list(pc.list_flatten(column).to_numpy().reshape(len(lengths), lengths[0]).T)
+    file = ParquetFile(stream)
+    reserve(24 * file.metadata.num_rows * file.metadata.num_columns, f"the cells of {source}", _SMALLER)
+    content = file.read(use_threads=False)
+    if not content.num_rows:
+        raise InputError(f"{source} has no rows of data; give it one row a point")
+    table = Table(source, [], columns := list[Array]())
+    index = (content.schema.pandas_metadata or {}).get("index_columns", [])
+    for name, chunks in zip(content.column_names, content.columns, strict=True):
+        tick()
+        cells, shape, unusable = chunks.combine_chunks(), [], None
+        if isinstance(cells, pa.ExtensionArray):
+            cells = cells.storage
+        while isinstance(cells.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and not unusable:
+            lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+            unusable = "lists of several lengths" if not 0 < lengths.min() == lengths.max() else None
+            cells, shape = cells.flatten(), [*shape, int(lengths[0])]
+        if isinstance(cells.type, pa.StructType | pa.MapType):
+            unusable = "records"
+            if "bytes" in [field.name for field in getattr(cells.type, "fields", ())]:
+                unusable = (
+                    "encoded images or sounds, as Hugging Face stores them (decode images with PIL.Image.open, "
+                    "and save them with numpy.savez(path, X=X, y=y))"
+                )
+        if name in index:
+            table.index.add(len(columns))
+        if unusable:  # an error only if the column is used
+            table.unusable[len(columns)] = unusable
+            cells, shape = pa.array([unusable] * content.num_rows), []
+        if isinstance(cells, pa.DictionaryArray):
+            cells = cells.dictionary_decode()
+        gaps = cells.null_count and pa.types.is_integer(cells.type)  # floats would round long integers
+        values = np.array(cells.to_pylist(), dtype=object) if gaps else cells.to_numpy(zero_copy_only=False)
+        table.names += [name.strip() + "".join(f"[{k}]" for k in place) for place in np.ndindex(*shape)]
+        columns += list(np.ascontiguousarray(values.reshape(content.num_rows, -1).T))
     return table
+
+
+def _unless_pickled(read: Any, source: Any) -> Array | None:
+    try:
+        return read(source)
+    except ValueError as error:
+        if "allow_pickle" not in str(error):
+            raise
+        return None
+
+
+def _read_npz(file: Any, source: str) -> Arrays:
+    reserve(2 * sum(member.file_size for member in ZipFile(file).infolist()), f"the arrays of {source}", _SMALLER)
+    with np.lib.npyio.NpzFile(file) as archive:
+        return {name: _unless_pickled(archive.__getitem__, name) for name in archive.files}
+
+
+def _read_mat(file: Any) -> Arrays:
+    """MATLAB has no vectors: it stores them as one row or one column, and texts in cell arrays."""
+    from scipy.io import loadmat
+
+    found = loadmat(file, squeeze_me=True, mat_dtype=True)
+    return {name: array for name, array in found.items() if not name.startswith("__") and np.ndim(array)}
 
 
 def read_arrays(path: Path, wanted: list[str]) -> tuple[dict[str, Array], list[str]]:
     """Those of the wanted arrays that an NPZ file has, in any letter case, and the names of the others."""
-    arrays = {}
-    with _reading(path, "NPZ"), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-        unused = list(archive.files)
-        for name in wanted:
-            alike = [key for key in unused if key.casefold() == name.casefold()]
-            if not alike:
-                continue
-            unused.remove(key := name if name in alike else alike[0])
-            reserve(2 * ZipFile(file).getinfo(f"{key}.npy").file_size, f"{key} of {path.name}", _SMALLER)
-            try:
-                arrays[name] = archive[key]
-            except ValueError as error:
-                if "allow_pickle" not in str(error):
-                    raise
-                raise InputError(
-                    f"{path.name}: {key} holds Python objects, and pickles are never loaded. "
-                    f"Save it as numbers or as text, such as {key}.astype(str)."
-                ) from None
-    return arrays, unused
+    with _reading(path, "NPZ"), path.open("rb") as file:
+        arrays = _read_npz(file, path.name)
+    keys = {name: key for name in wanted if (key := find_array(arrays, name, path.name))}
+    return {name: arrays[key] for name, key in keys.items()}, [key for key in arrays if key not in keys.values()]
+
+
+def find_array(arrays: Arrays, name: str, source: str) -> str | None:
+    """The key of the array with this name, in any letter case."""
+    key = name if name in arrays else next((key for key in arrays if key.casefold() == name.casefold()), None)
+    if key is not None and arrays[key] is None:
+        raise InputError(
+            f"{source}: {key} holds Python objects, and pickles are never loaded. "
+            f"Save it as numbers or as text, such as {key}.astype(str)."
+        )
+    return key

@@ -1,177 +1,234 @@
-"""Rows of text, as CSV files and spreadsheets hold them, stored compactly."""
+"""Cells of text, as CSV files and spreadsheets hold them. Arrow parses them, many at a time."""
 
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exactrisk.data.numbers import CellError, ExactArray
-from exactrisk.data.rationals import Array, excerpt
+from exactrisk.data.numbers import AS_WRITTEN, FIRST_RULE, ExactArray, from_decimals, narrow, read
+from exactrisk.data.rationals import Array, Rationals, excerpt, parse
 from exactrisk.errors import InputError
-from exactrisk.io.layout import HEAD, find_layout
-from exactrisk.io.spelling import matches, read_texts
-from exactrisk.io.table import Table
+from exactrisk.io.table import EMPTY, MISSING, MISSING_WORDS, NUMBER, TEXT, Table
 from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime.watch import in_threads
 
-Record = tuple[int, list[str]]  # a row's number in the file, from 1, and its cells
-
-_BLOCK = 1 << 18
-_REMEDY = "Save fewer rows, or save an NPZ file."
+SMALLER = "Save fewer rows, or save an NPZ file."
+_BLOCK = 1 << 17
+_DECIMAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
+_COMMA = r"^([+-]?\d*),(\d+([eE][+-]?\d+)?)$"
+_WHOLE, _SHORT, _LONG = range(3)  # a double holds all that the first two say
 
 
 @dataclass(eq=False, kw_only=True)
 class Sheet(Table):
-    """Cell (i, j) holds `texts[codes[i, j]]`, so a text that recurs is stored and parsed about once.
+    """Row i has `counts[i]` cells, from `texts[starts[i]]` on, and stands on line `lines[i]` of the file."""
 
-    Code 0 is the empty cell.
-    """
-
-    codes: Array
     texts: pa.Array
+    starts: Array
+    counts: Array
     lines: Array
-    line_word: str
-    semicolons: bool
+    places: Array  # of the columns in a row
+    survey: tuple[Array, Array, Array]  # `kinds`, `floats`, and how each number is spelt
+    line_word: str = "line"
+    decimal_commas: bool | None = None  # True between semicolons, where a comma hardly marks thousands
 
-    def __len__(self) -> int:
-        return len(self.codes)
+    @classmethod
+    def of(cls, source: str, texts: pa.Array, counts: Array, lines: Array, **fields: Any) -> Sheet:
+        """From all the cells of the file in one array."""
+        width = int(counts.max(initial=0))
+        reserve(30 * len(counts) * width, f"the {width:,} columns of {source}", SMALLER)
+        present = np.arange(width) < counts[:, None]
+        survey = np.zeros(present.shape, np.uint8), np.full(present.shape, np.nan), np.zeros(present.shape, np.uint8)
+        blocks = in_threads(_survey, (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK)))
+        for whole, parts in zip(survey, zip(*blocks, strict=True), strict=False):
+            whole[present] = np.concatenate(parts)
+        rows = {"starts": np.cumsum(counts) - counts, "counts": counts, "lines": lines}
+        return cls(source, [], (), texts=texts, places=np.arange(width), survey=survey, **rows, **fields)
 
-    def column(self, j: int) -> Array:
-        return _spell_out(self.texts, self.codes[:, j])
+    @classmethod
+    def of_rows(cls, source: str, rows: Iterable[tuple[int, list[str]]], **fields: Any) -> Sheet:
+        """From the number and the cells of each line."""
+        lines, cells = tuple(zip(*rows, strict=True)) or ((), ())
+        texts = pc.utf8_trim_whitespace(pa.array(cells, pa.large_list(pa.large_string())).flatten())
+        return cls.of(source, texts, np.array(list(map(len, cells)), int), np.array(lines, int), **fields)
+
+    def part(self, rows: Any, columns: Any = slice(None), **fields: Any) -> Sheet:
+        survey: Any = tuple(cells[rows][:, columns] for cells in self.survey)
+        kept = {"starts": self.starts[rows], "counts": self.counts[rows], "lines": self.lines[rows]}
+        return replace(self, places=self.places[columns], survey=survey, **kept, **fields)
+
+    @property
+    def kinds(self) -> Array:
+        return self.survey[0]
+
+    @property
+    def floats(self) -> Array:
+        return self.survey[1]
 
     def row_name(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]} (data row {row})"
 
-    def _used(self, chosen: list[int]) -> tuple[Array, Array]:
-        codes = self.codes.take(chosen, axis=1)
-        used = np.zeros(len(self.texts), dtype=bool)
-        used[codes] = True
-        return codes, used
+    def cells(self, rows: Any, chosen: Any) -> Array:
+        places, starts = self.places[chosen], self.starts[rows, None]
+        texts = self.texts.take(pa.array((starts + places).ravel(), mask=(places >= self.counts[rows, None]).ravel()))
+        texts = texts.fill_null("").dictionary_encode()
+        spelt = [unicodedata.normalize("NFC", text) for text in texts.dictionary.to_pylist()]
+        return np.array(spelt, dtype=object)[texts.indices.to_numpy()].reshape(len(starts), len(places))
 
-    def settle_decimal_mark(self, chosen: list[int]) -> None:
-        if not pc.any(pc.match_substring(self.texts, ",")).as_py():
-            return
-        codes, used = self._used(chosen)
-        commas = matches(self.texts, r"^[+-]?\d*,\d+([eE][+-]?\d+)?$")
-        if not (commas & used).any():
-            return
-        points = matches(self.texts, r"^[+-]?\d*\.\d") & used
-        thousands = matches(self.texts, r"^[+-]?[1-9]\d{0,2},\d{3}$")
-        if points.any() or not (self.semicolons or (commas & used & ~thousands).any()):
-            row, j = np.argwhere(commas[codes])[0]
-            problem = f"the comma in {excerpt(self.column(chosen[j])[row])} may mark decimals or thousands"
-            if points.any():
-                problem += f", since {excerpt(self.texts[int(points.argmax())].as_py())} has a point"
-            raise self.error(row, chosen[j], f"{problem}; write all numbers like 1234.5")
-        self.texts = pc.if_else(commas, pc.replace_substring(self.texts, ",", "."), self.texts)
-        self.notes.append("a comma in a number is its decimal mark")
+    def column(self, j: int) -> Array:
+        cells = self.cells(slice(None), [j])[:, 0]
+        if self.decimal_commas and (self.kinds[:, j] != TEXT).all():
+            return np.array([cell.replace(",", ".") for cell in cells], dtype=object)
+        return cells
 
-    def numbers(self, chosen: list[int]) -> tuple[ExactArray, np.dtype[Any]]:
-        if len(chosen) == 1:  # in time that does not grow with the other columns
-            present, codes = np.unique(self.codes[:, chosen], return_inverse=True)
-        else:
-            codes, used = self._used(chosen)
-            present = np.flatnonzero(used)
-            codes = (np.cumsum(used, dtype=codes.dtype) - 1)[codes]
-        texts = self.texts.take(present)
-        try:
-            meanings = read_texts(texts)
-        except CellError as error:
-            index = tuple(np.argwhere(codes == error.index[0])[0].tolist())
-            empty = present[error.index[0]] == 0
-            raise CellError(index, "the cell is empty; fill it in" if empty else error.problem) from None
-        values = meanings.values
-        if values.dtype == np.int64 and 0 <= values.min() <= values.max() < 256:
-            values = values.astype(np.uint8)
-        reserve(codes.size * values.itemsize, f"the numbers of {self.source}", _REMEDY)
-        whole = values.dtype != object and matches(texts, r"^[+-]?\d+$").all()
-        return replace(meanings, values=values[codes]), np.dtype(np.int64 if whole else float)
+    def numbers(self, chosen: list[int], used: Array, reading: str) -> tuple[ExactArray, np.dtype[Any]]:
+        """As written, unless all are floats as some program prints them."""
+        floats = np.where(used, self.floats.take(chosen, axis=1), 0)
+        longest = self.survey[2].take(chosen, axis=1).max(where=used, initial=_WHOLE)
+        if longest == _WHOLE:
+            values = floats.astype(np.uint8 if 0 <= floats.min() <= floats.max() < 256 else np.int64)
+            return ExactArray(values), np.dtype(np.int64)
+        blocks = self._plain_texts(chosen, used) if longest == _LONG else []
+        numbers = None if AS_WRITTEN in reading else _grid_of_singles(floats, reading)
+        if numbers is None and (longest == _SHORT or (AS_WRITTEN not in reading and _are_printed(blocks))):
+            numbers = read(floats, self.source, reading)
+        if numbers is None:
+            written = _as_written(blocks)
+            values = np.zeros(used.shape, written.values.dtype)
+            values[used] = written.values
+            numbers = replace(written, values=values)
+        whole = numbers.reading == AS_WRITTEN and numbers.unit == 1 and numbers.values.dtype != object
+        return numbers, np.dtype(np.int64 if whole else float)
 
-
-def read_sheet(
-    source: str, records: Iterable[Record], wanted: set[str], line_word: str, semicolons: bool = False
-) -> Sheet:
-    """The table among these rows. `wanted` has the column names that the user's options mention."""
-    codes, texts, lines = _store(source, records)
-    top = _spell_out(texts, codes[:HEAD]).tolist()
-    layout = find_layout(top, lines[:HEAD].tolist(), wanted, lambda j: _spell_out(texts, codes[:, j]), source)
-    codes, lines = codes[layout.start :], lines[layout.start :]
-    if not len(codes):
-        raise InputError(f"{source} has no rows of data; give it one row a point, below the column names")
-    for row in np.flatnonzero(codes[:, layout.width :].any(axis=1))[:1]:
-        raise InputError(
-            f"{source}, {line_word} {lines[row]} (data row {row}): there are "
-            f"{np.flatnonzero(codes[row])[-1] + 1} cells, but the table has {layout.width} columns. "
-            "Remove the extra cell, name its column, or put quotes round a cell that holds the separator."
-        )
-    names = layout.names or [""] * layout.width
-    kept = [j for j, filled in enumerate(codes[:, : layout.width].max(axis=0)) if filled or names[j]]
-    return Sheet(
-        source,
-        [names[j] for j in kept] if layout.names else [str(j) for j in range(len(kept))],
-        (),
-        has_header=bool(layout.names),
-        notes=layout.notes,
-        codes=codes if len(kept) == codes.shape[1] else codes.take(kept, axis=1),
-        texts=texts,
-        lines=lines,
-        line_word=line_word,
-        semicolons=semicolons,
-    )
+    def _plain_texts(self, chosen: list[int], used: Array) -> list[tuple[pa.Array, Array]]:
+        """The texts of the used cells in their usual spelling, with their doubles, in blocks."""
+        where = (self.starts[:, None] + self.places[chosen])[used]
+        floats = self.floats.take(chosen, axis=1)[used]
+        blocks = [
+            (self.texts.take(where[k : k + _BLOCK]), floats[k : k + _BLOCK]) for k in range(0, len(where), _BLOCK)
+        ]
+        if all(_only(texts, "0123456789.+-eE").all() for texts, _ in blocks):
+            return blocks
+        texts = pa.concat_arrays([texts for texts, _ in blocks])
+        if (commas := _matches(texts, _COMMA)).any():
+            points, thousands = _matches(texts, r"\."), _matches(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$")
+            if points.any() or not (self.decimal_commas or (commas & ~thousands).any()):
+                row, k = np.argwhere(used)[commas.argmax()]
+                problem = f"the comma in {excerpt(texts[commas.argmax()].as_py())} may mark decimals or thousands"
+                problem += f", since {excerpt(texts[points.argmax()].as_py())} has a point" if points.any() else ""
+                raise self.error(row, chosen[k], f"{problem}; write all numbers like 1234.5")
+            self.decimal_commas = True
+            self.notes.append("a comma in a number is its decimal mark")
+        return [(_respelt(texts), floats) for texts, floats in blocks]
 
 
-def _spell_out(texts: pa.Array, codes: Array) -> Array:
-    present, inverse = np.unique(codes, return_inverse=True)
-    spelled = [unicodedata.normalize("NFC", text) for text in texts.take(present).to_pylist()]
-    return np.array(spelled, dtype=object)[inverse]
+def _matches(texts: pa.Array, pattern: str) -> Array:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
-def _batches(records: Iterable[Record]) -> Iterator[tuple[list[str], list[int], list[int]]]:
-    """The cells, lengths and numbers of the rows that are not empty, without empty cells at their ends."""
-    cells: list[str] = []
-    lengths, lines = [], []
-    for line, row in records:
-        while row and not row[-1].strip():
-            row.pop()
-        if row:
-            cells += row
-            lengths.append(len(row))
-            lines.append(line)
-        if len(cells) >= _BLOCK:
-            yield cells, lengths, lines
-            cells, lengths, lines = [], [], []
-    if cells:
-        yield cells, lengths, lines
+def _only(texts: pa.Array, characters: str) -> Array:
+    return pc.binary_length(pc.ascii_ltrim(texts, characters)).to_numpy() == 0
 
 
-def _store(source: str, records: Iterable[Record]) -> tuple[Array, pa.Array, Array]:
-    texts, blocks, lines = [pa.array([""], pa.large_string())], [], []
-    count, size = 1, 0
-    for cells, lengths, numbers in _batches(records):
-        tick()
-        encoded = pa.array(cells, pa.large_string()).dictionary_encode()
-        texts.append(pc.utf8_trim_whitespace(encoded.dictionary))
-        filled = pc.binary_length(texts[-1]).to_numpy() > 0
-        renamed = (count + np.arange(len(filled))) * filled
-        count += len(filled)
-        blocks.append((renamed.astype(np.min_scalar_type(count))[encoded.indices.to_numpy()], lengths))
-        lines += numbers
-        size += texts[-1].nbytes + blocks[-1][0].nbytes
-        reserve(3 * size, f"reading on in {source}", _REMEDY)
-    if not blocks:
-        raise InputError(f"{source} is empty; it needs one row a point, with the features and a label")
-    width, kind = max(max(lengths) for _, lengths in blocks), np.min_scalar_type(count)
-    reserve(2 * len(lines) * width * kind.itemsize, f"the {width:,} columns of {source}", _REMEDY)
-    codes = np.zeros((len(lines), width), dtype=kind)
-    stop = len(lines)
-    while blocks:
-        block, lengths = blocks.pop()
-        codes[stop - len(lengths) : stop][np.arange(width) < np.array(lengths)[:, None]] = block
-        stop -= len(lengths)
-    return codes, pa.concat_arrays(texts), np.array(lines)
+def _respelt(texts: pa.Array) -> pa.Array:
+    """With a decimal point, an ASCII minus sign, and 1 and 0 for True and False."""
+    texts = pc.replace_substring_regex(pc.replace_substring(texts, "\N{MINUS SIGN}", "-"), _COMMA, r"\1.\2")
+    return pc.replace_substring_regex(pc.replace_substring_regex(texts, "(?i)^true$", "1"), "(?i)^false$", "0")
+
+
+def _survey(texts: pa.Array) -> tuple[Array, Array, Array]:
+    """What each cell holds, its nearest double, and how it is spelt."""
+    lengths = pc.binary_length(texts).to_numpy()
+    plain, floats = _only(texts, "0123456789.+-eE") & (lengths > 0), np.full(len(texts), np.nan)
+    try:
+        floats[plain] = pc.cast(texts if plain.all() else texts.filter(plain), pa.float64()).to_numpy()
+    except pa.ArrowInvalid:  # a date, or a dash
+        plain[:] = False
+    short = plain & (lengths <= 12)
+    spelling = np.full(len(texts), _LONG, np.uint8)
+    if short.any():
+        spelling[short & _only(texts, "0123456789.+-")] = _SHORT
+        spelling[short & _only(texts, "0123456789+-")] = _WHOLE
+    kinds = np.where(lengths == 0, EMPTY, NUMBER).astype(np.uint8)
+    if (odd := (~plain & (lengths > 0)) | np.isinf(floats)).any():
+        distinct = texts.filter(odd).dictionary_encode()
+        respelt, codes = _respelt(distinct.dictionary), distinct.indices.to_numpy()
+        decimal = _matches(respelt, _DECIMAL)
+        floats[odd] = pc.cast(pc.if_else(decimal, respelt, "nan"), pa.float64()).to_numpy()[codes]
+        missing = _matches(respelt, f"^({MISSING_WORDS.pattern})$")
+        number = decimal | _matches(respelt, r"^[+-]?\d+ */ *\d*[1-9]\d*$")
+        kinds[odd] = np.select([number, missing], [NUMBER, MISSING], TEXT)[codes]
+    return kinds, floats, spelling
+
+
+def _grid_of_singles(floats: Array, reading: str) -> ExactArray | None:
+    """The fractions that these are, if they are float32 as NumPy prints them and lie on a grid."""
+    if FIRST_RULE in reading or not np.abs(floats).max() < 1e38:
+        return None
+    singles = floats.astype(np.float32)
+    if not np.array_equal(singles.flat[:64].astype(str).astype(float), floats.flat[:64]):
+        return None
+    grid = read(singles, "the file", reading)
+    if not grid.reading.startswith("fractions"):
+        return None
+    distinct = np.unique(floats)
+    return grid if np.array_equal(distinct.astype(np.float32).astype(str).astype(float), distinct) else None
+
+
+def _are_printed(blocks: list[tuple[pa.Array, Array]]) -> bool:
+    """Whether the texts are doubles as `repr` or `numpy.savetxt` prints them, and not all integers."""
+
+    def printed(block: tuple[pa.Array, Array]) -> bool:
+        texts, floats = block
+        # Arrow prints the same shortest digits as `repr`, which settles most cells without Python.
+        doubtful = pc.unique(texts.filter(pc.not_equal(pc.cast(pa.array(floats), texts.type), texts)))
+        return all(map(_prints, pc.ascii_lower(doubtful).to_pylist()))
+
+    if all(_only(texts, "0123456789+-").all() for texts, _ in blocks):
+        return False
+    return printed(blocks[0]) and all(in_threads(printed, blocks[1:]))
+
+
+def _prints(text: str) -> bool:
+    """Other programs drop the `.0` of `repr`, or start to use an exponent at another size."""
+    double = float(text) if "/" not in text else np.inf
+    if text == (f"{double:.18e}" if len(text) > 23 else repr(double)):
+        return True
+    positional = np.format_float_positional(double, trim="-") if abs(double) < 2**53 else None
+    return text in (repr(double), positional, np.format_float_scientific(double, trim="-"))
+
+
+def _as_written(blocks: list[tuple[pa.Array, Array]]) -> ExactArray:
+    texts = pa.concat_arrays([texts for texts, _ in blocks])
+    if _matches(texts, _DECIMAL).all():
+        return from_decimals(*map(np.concatenate, zip(*in_threads(_digits, (t for t, _ in blocks)), strict=True)))
+    distinct = texts.dictionary_encode()
+    try:
+        numbers = Rationals.of(map(parse, distinct.dictionary.to_pylist()))
+    except InputError as error:
+        raise type(error)(f"a number of the file is out of range: {error}") from None
+    return ExactArray(narrow(numbers.numerators)[distinct.indices.to_numpy()], Fraction(1, numbers.denominator))
+
+
+def _digits(texts: pa.Array) -> tuple[Array, Array]:
+    """Plain decimals as whole numbers and their powers of ten."""
+    parts = pc.split_pattern(pc.ascii_ltrim(pc.ascii_lower(texts), "+"), "e")
+    mantissas = pc.list_element(parts, 0)
+    scientific = pc.list_value_length(parts).to_numpy() > 1
+    exponents = np.zeros(len(texts), dtype=np.int64)
+    powers = pc.ascii_ltrim(pc.list_element(parts.filter(scientific), 1), "+")
+    exponents[scientific] = pc.cast(powers, pa.int64()).to_numpy()
+    point, length = pc.find_substring(mantissas, ".").to_numpy(), pc.binary_length(mantissas).to_numpy()
+    exponents -= np.where(point < 0, 0, length - point - 1)
+    digits = pc.replace_substring(mantissas, ".", "")
+    if pc.max(pc.binary_length(pc.ascii_ltrim(digits, "-0"))).as_py() <= 18:
+        return pc.cast(digits, pa.int64()).to_numpy(), exponents
+    wholes = (int(text) if len(text) < 600 else parse(text).numerator for text in digits.to_pylist())
+    return np.fromiter(wholes, dtype=object, count=len(texts)), exponents

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+import shlex
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from exactrisk.data.arrays import CellError, stack_columns
-from exactrisk.data.numbers import ExactArray, read
-from exactrisk.data.rationals import Array, excerpt
+from exactrisk.data.arrays import stack_columns
+from exactrisk.data.columns import is_missing
+from exactrisk.data.numbers import ExactArray, exact, read
+from exactrisk.data.rationals import Array, excerpt, listing
 from exactrisk.errors import InputError
 
-LABEL_NAMES = ("label", "class", "target", "y")
+EMPTY, MISSING, TEXT, NUMBER = range(4)  # what a cell holds
+MISSING_WORDS = re.compile(
+    r"NA|N/A|n/a|<NA>|(?i:-?nan)|NULL|null|\?|#(N/A|[A-Z/0_]+[!?])"
+)  # the last are Excel's errors
 
 
 @dataclass(eq=False)
@@ -23,38 +30,114 @@ class Table:
     source: str
     names: list[str]
     columns: Sequence[Array]
-    has_header: bool = True
-    index_columns: set[int] = field(default_factory=set)  # that the file itself declares
+    header: bool | None = None  # None where the format leaves no choice
+    index: set[int] = field(default_factory=set)  # the columns that the file itself calls its index
+    label: int | None = None  # the column that the file itself calls its label
+    unusable: dict[int, str] = field(default_factory=dict)  # what a column holds, if not cells
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.columns[0])
+        return len(self.kinds)
+
+    @cached_property
+    def _survey(self) -> tuple[Array, Array]:
+        kinds, floats = zip(*map(_survey, self.columns), strict=True)
+        return np.array(kinds).T, np.array(floats).T
+
+    @property
+    def kinds(self) -> Array:
+        """What each cell holds: `EMPTY`, a word for `MISSING`, other `TEXT`, or a `NUMBER`."""
+        return self._survey[0]
+
+    @property
+    def floats(self) -> Array:
+        """The numbers roughly, for judging columns; NaN in the other cells."""
+        return self._survey[1]
 
     def column(self, j: int) -> Array:
         return self.columns[j]
 
-    def settle_decimal_mark(self, chosen: list[int]) -> None:
-        """Decide, from all the columns that hold numbers, what a comma in a number means."""
-
-    def numbers(self, chosen: list[int]) -> tuple[ExactArray, np.dtype[Any]]:
-        """The chosen columns as one array, and its type. `CellError` counts among the chosen ones."""
-        cells = stack_columns([self.columns[j] for j in chosen])
-        return read(cells, self.source), cells.dtype
+    def numbers(self, chosen: list[int], used: Array, reading: str) -> tuple[ExactArray, np.dtype[Any]]:
+        """These columns exactly, with 0 in the cells that are not `used`, and their type."""
+        columns = [self.columns[j] for j in chosen]
+        for k in np.flatnonzero(~used.all(axis=0)).tolist():
+            filled = np.where(
+                used[:, k], columns[k] if columns[k].dtype.kind in "iubf" else columns[k].astype(object), 0
+            )
+            columns[k] = filled if used[:, k].any() else np.zeros(len(self), np.uint8)
+        cells = stack_columns(columns)
+        return read(cells, self.source, reading), cells.dtype
 
     def row_name(self, row: int) -> str:
         return f"row {row}"
 
-    def flag(self, j: int) -> str:
-        """How a command line names the column."""
-        name = self.names[j]
-        return name if name.isidentifier() and self.names.count(name) == 1 else str(j)
+    def column_name(self, j: int) -> str:
+        return f"column {excerpt(self.names[j]) if self.header is not False and self.names[j] else j}"
 
     def error(self, row: int, j: int, problem: str) -> InputError:
-        column = excerpt(self.names[j]) if self.has_header and self.names[j] else j
-        return InputError(f"{self.source}, {self.row_name(row)}, column {column}: {problem}")
+        return InputError(f"{self.source}, {self.row_name(row)}, {self.column_name(j)}: {problem}")
 
-    def numbers_or_none(self, j: int) -> ExactArray | None:
-        try:
-            return self.numbers([j])[0]
-        except CellError:
-            return None
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        """Of each name. A column of lists, which has a column for each entry, has them all."""
+        positions: dict[str, list[int]] = {}
+        for j, name in enumerate(self.names):
+            positions.setdefault(name, []).append(j)
+        lists: dict[str, list[int]] = {}
+        for j, name in enumerate(self.names):
+            if name.endswith("]"):
+                lists.setdefault(name.partition("[")[0], []).append(j)
+        return lists | positions
+
+    def key(self, j: int) -> str:
+        """How an option names the column."""
+        return self.names[j] if self.names[j] and len(self._positions[self.names[j]]) == 1 else str(j)
+
+    def typed(self, chosen: Iterable[int]) -> str:
+        """The same for a message."""
+        return shlex.quote(listing(list(map(self.key, chosen))).replace(", ", ","))
+
+    def find(self, given: Iterable[str | None], option: str) -> list[int]:
+        """The columns in texts such as `a,b`: by name, else by name in any letter case, else by position."""
+        found = []
+        for name in split_names(filter(None, given), self._positions):
+            alike = self._positions.get(name) or [
+                j for j, n in enumerate(self.names) if n.casefold() == name.casefold()
+            ]
+            if len(alike) > 1 and self.names[alike[0]].casefold() == name.casefold():
+                raise InputError(
+                    f"{option} {excerpt(name)}: columns {listing(alike)} of {self.source} have this name; "
+                    "give the position of one"
+                )
+            width = len(self.names)
+            if not alike and not (re.fullmatch(r"-?[0-9]{1,9}", name) and -width <= int(name) < width):
+                raise InputError(
+                    f"{option} {excerpt(name)}: {self.source} has no such column. Give one of {listing(self.names)}, "
+                    f"or a position from 0 to {width - 1}."
+                )
+            found += alike or [int(name) % width]
+        return list(dict.fromkeys(found))
+
+
+def split_names(given: Iterable[str], known: Iterable[str]) -> list[str]:
+    """The names in texts such as `a,b`, unless that is itself a known name."""
+    known = set(known)
+    return [part.strip() for text in given for part in ([text] if text in known else text.split(","))]
+
+
+def _survey(column: Array) -> tuple[Array, Array]:
+    if column.dtype.kind in "iubf":
+        floats = column.astype(float)
+        return np.where(np.isnan(floats), EMPTY, np.where(np.isinf(floats), TEXT, NUMBER)).astype(np.uint8), floats
+    cells = column.tolist() if column.dtype.kind not in "mM" else [None if c == "NaT" else c for c in map(str, column)]
+    known = {cell: _survey_cell(cell) for cell in set(cells)}
+    return np.array([known[cell][0] for cell in cells], np.uint8), np.array([known[cell][1] for cell in cells])
+
+
+def _survey_cell(cell: Any) -> tuple[int, float]:
+    if is_missing(cell) or cell == "":
+        return EMPTY, np.nan
+    try:
+        return NUMBER, float(max(-1e308, min(exact(int(cell) if isinstance(cell, bool) else cell, "a cell"), 1e308)))
+    except InputError:
+        return MISSING if isinstance(cell, str) and MISSING_WORDS.fullmatch(cell) else TEXT, np.nan

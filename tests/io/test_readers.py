@@ -239,11 +239,11 @@ def changed(row, column, cell, header=True):
     ("content", "options", "message"),
     [
         (changed(3, 1, ""), {}, r"line 5 \(data row 3\), column 'width': the cell is empty; fill"),
-        (changed(3, 1, "tall"), {}, r"line 5 .*'width': 'tall' is not a finite number.*--drop width"),
-        (changed(3, 0, "NaN"), {}, r"line 5 .*'length': 'NaN'"),
+        (changed(3, 1, "tall"), {}, r"(?s)line 5 .*'width': 'tall' is not a finite number.*--drop width"),
+        (changed(3, 0, "NaN"), {}, r"line 5 .*'length': the value is missing \('NaN'"),
         (changed(3, 0, "-inf"), {}, r"line 5 .*'length': '-inf'"),
         (changed(3, 0, "1e999999"), {}, r"line 5 .*'length'.*limit of 1000; rescale"),
-        (changed(3, 0, "1/0"), {}, r"line 5 .*divides by zero"),
+        (changed(3, 0, "1/0"), {}, r"line 5 .*'1/0' is not a finite number"),
         (changed(3, 0, '"1,234"'), {}, r"line 5 .*'length'.*decimals or thousands"),
         (changed(3, 0, "1,234.5"), {}, r"line 5 .*4 cells.*3 columns"),
         (changed(3, 2, ""), {}, r"line 5 .*'kind': the label is missing"),
@@ -254,15 +254,14 @@ def changed(row, column, cell, header=True):
         (changed(0, 0, "tall", header=False), {}, r"line 1 .*column 0: 'tall'"),
         (changed(0, 0, "", header=False), {}, r"line 1 .*column 0: the cell is empty"),
         ("n/a,-,cat\n" + text(ROWS), {}, r"line 1 "),
-        ("1.5\n" + text(ROWS), {}, r"line 1 "),
-        (text([HEADER, ["cm", "cm", ""], *ROWS]), {}, r"line 2 .*'cm'"),
-        (PLAIN + PLAIN, {}, r"line 14 .*'length'"),
+        ("1.5\n" + text(ROWS), {}, r"line 1: .*--skip-rows 1"),
+        (text([HEADER, ["cm", "cm", ""], *ROWS]), {}, r"line 2 .*row of units"),
+        (PLAIN + PLAIN, {}, r"line 14 .*repeats the header"),
         (PLAIN, {"weight": "width"}, r"line 2 .*'width': -9/4 is negative"),
         (PLAIN, {"drop": "kind"}, r"line 2 .*'width': the labels look continuous.*--label"),
         (PLAIN, {"drop": "kind", "label": "length"}, r"look continuous"),
-        (text([row[::-1] for row in [HEADER, *ROWS]]), {}, r"'kind': 'cat' is text.*--label kind"),
         (text([i % 2, i, 0] for i in range(5)), {}, r"every row has 0 here.*--label"),
-        (text([i % 2, 7 * i] for i in range(40)), {}, r"look continuous"),
+        (text([i % 2, 7 * i] for i in range(40)), {}, r"last one does not look like classes"),
         ("0,1,2\n5,5,0\n3,1,2\n", {}, r"line 1: .*column names or data"),
         ("patient_id,x,label\n7,1,a\n7,2,b\n", {}, r"'patient_id'.*--drop patient_id"),
         ("x,class,target\n1,2,3\n", {}, r"class, target could each be the label"),
@@ -275,8 +274,7 @@ def changed(row, column, cell, header=True):
         (PLAIN, {"scale": 0}, r"positive"),
         (text([HEADER]), {}, r"no rows of data"),
         ("\n\n", {}, r"is empty"),
-        (PLAIN.encode("latin-1"), {}, r"not UTF-8"),
-        (PLAIN.encode("utf-16"), {}, r"not UTF-8"),
+        (bytes(range(256)), {}, r"is not text"),
     ],
     ids=lambda value: "" if not isinstance(value, str) or "\n" in value else value[:30],
 )
@@ -305,7 +303,7 @@ def test_npz_options(tmp_path):
     assert contents(data) == ([[1, 2], [9, 10]], [3, 3])
     assert list(data.weights) == [Fraction(1, 6), Fraction(5, 6)]
     assert data.notes == ("arrays that are not used: extra",)
-    with pytest.raises(InputError, match="no array 'y', only X, digit, w, extra"):
+    with pytest.raises(InputError, match="holds x .*--features and --label"):
         load(tmp_path / "a.npz")
 
 

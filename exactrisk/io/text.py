@@ -1,0 +1,100 @@
+"""From the bytes of a CSV or ARFF file to its cells."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from bs4.dammit import UnicodeDammit
+
+from exactrisk.errors import InputError
+from exactrisk.io.layout import HEAD
+from exactrisk.io.sheet import Sheet
+
+_SEPARATORS = "\t;,| "  # the earlier wins a tie
+_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d([\d.,/]*\d)?\.?(e[-+]?\d+)?", re.I)
+# numpy.savetxt starts its header so. A row of data that is commented out must not come back.
+_COMMENT = re.compile(r"^# (?![-+.\d])(?!.*[,;\t|] *[-+.]?\d)", re.M)
+_LIBSVM = re.compile(r"\S+( +(qid:\d+ +)?\d+:[-+.\d]\S*)+ *")
+
+
+def _decoded(content: bytes, source: str) -> str:
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{source} is not text. Give it the suffix of its format, such as .xlsx, .parquet or .npz.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def split_text(content: bytes, source: str, skip: int) -> Sheet:
+    """The cells below the first `skip` lines."""
+    text = _decoded(content, source).split("\n", skip)[-1]
+    top = re.match(rf"(.*\n?){{,{HEAD}}}", text).group()  # type: ignore[union-attr]
+    if _COMMENT.search(top):
+        text = (plain := _COMMENT.sub("", top)) + text[len(top) :]
+        top = plain
+    head = [line[:4096] for line in top.split("\n") if line.strip(_SEPARATORS)]
+    if head and all(_LIBSVM.fullmatch(line[:200].rpartition(" ")[0] if line[200:] else line) for line in head[-3:]):
+        raise InputError(
+            f"{source} is in the LIBSVM (SVMlight) format, which is not read. Convert it: X, y = "
+            "sklearn.datasets.load_svmlight_file(path); numpy.savez('data.npz', X=X.toarray(), y=y)"
+        )
+    separator = max(_SEPARATORS, key=lambda separator: _merit(separator, head[len(head) // 2 :]))
+    fields = {"decimal_commas": separator == ";" or None}
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    if separator == " ":
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+    else:
+        rows = pc.split_pattern(lines, separator)
+    if separator == "\t" and "\t\t" in text and _tabs_align(rows):
+        rows = pc.split_pattern_regex(pc.ascii_trim_whitespace(lines), "\t+")
+    texts = pc.ascii_trim(rows.flatten(), " \t") if text.isascii() else pc.utf8_trim_whitespace(rows.flatten())
+    if '"' in text:
+        quoted = pc.and_(pc.starts_with(texts, '"'), pc.ends_with(texts, '"'))
+        if 2 * pc.sum(pc.and_(quoted, pc.not_equal(texts, '"'))).as_py() != text.count('"'):  # a quote hides something
+            return Sheet.of_rows(source, _quoted_rows(text, separator, skip, source), **fields)
+        texts = pc.ascii_trim(texts, '" \t')
+    return Sheet.of(source, texts, pc.list_value_length(rows).to_numpy(), np.arange(len(rows)) + skip + 1, **fields)
+
+
+def _merit(separator: str, lines: list[str]) -> tuple[bool, int]:
+    """The separator is the one that splits most lines, and into the most numbers."""
+    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    numbers = sum(_NUMBER.fullmatch(cell.strip()) is not None for row in rows for cell in row)
+    if separator == " ":  # "a 1 2, b" is two cells
+        numbers -= sum(line.count(", ") for line in lines)
+    return sum(len(row) > 1 for row in rows) > len(rows) / 2, numbers
+
+
+def _tabs_align(rows: pa.Array) -> bool:
+    """Whether the rows are of one length without their empty cells, but not with them."""
+    full = pc.binary_length(pc.ascii_trim_whitespace(rows.flatten())).to_numpy() > 0
+    filled = np.bincount(pc.list_parent_indices(rows).to_numpy()[full], minlength=len(rows))
+    counts = pc.list_value_length(rows).to_numpy()
+    return len(set(filled[filled > 1])) == 1 < len(set(counts[filled > 1]))
+
+
+def _quoted_rows(text: str, separator: str, skip: int, source: str) -> Iterator[tuple[int, list[str]]]:
+    if separator != " ":
+        text = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.M)
+    reader, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True), skip + 1
+    try:
+        for row in reader:
+            yield line, row
+            line = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{source}: line {line} has a stray quote or an overlong cell ({error})") from None
+
+
+def split_arff(content: bytes, source: str) -> Sheet:
+    """The names, then the rows. The numbers are declared as text, since the library would round them."""
+    import arff
+
+    numeric = r"^(\s*@attribute\s+('[^']*'|\"[^\"]*\"|\S+)\s+)(numeric|real|integer|date)\b.*"
+    table = arff.loads(re.sub(numeric, r"\1STRING", _decoded(content, source), flags=re.I | re.M))
+    rows = [[name for name, _ in table["attributes"]], *([cell or "?" for cell in row] for row in table["data"])]
+    return Sheet.of_rows(source, enumerate(rows), line_word="instance")
