@@ -47,6 +47,7 @@ from .results.plots import plot_class_pairs as plot_class_pairs
 from .results.plots import plot_meetings as plot_meetings
 from .results.regions import plot_regions as plot_regions
 from .results.solution import Solution as Solution
+from .supplement.bundle import bundle as bundle
 from .teach.exercises import Exercise as Exercise
 from .teach.exercises import exercise as exercise
 from .teach.explain import explain as explain

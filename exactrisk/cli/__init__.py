@@ -19,6 +19,7 @@ from exactrisk.errors import CertificateError, ExactRiskError, InputError
 COMMANDS = {
     "solve": "find the optimal adversarial risk, with a proof",
     "verify": "check a certificate against the data, in exact arithmetic",
+    "bundle": "write a certificate, its exact data and a plain checker into a folder, for a paper's supplement",
     "curve": "find the risk at many budgets, its breakpoints, or the budget at which an accuracy is lost",
     "sweep": "solve many budgets, class pairs and resamples in parallel",
     "compare": "set Sinkhorn, or your own solver's results, beside the exact answer",

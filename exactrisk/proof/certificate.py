@@ -11,17 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import DataOptions, Dataset
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Rationals, brief, excerpt, parse, spell
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.proof.tree import Branch, Cover, Node, Split
 from exactrisk.runtime.files import PathLike, write_text
 from exactrisk.runtime.memory import reserve
+from exactrisk.runtime.quoting import printable
 from exactrisk.threats import Threat, read_threat
 from exactrisk.threats.base import Witnesses
 from exactrisk.threats.groups import Groups
 
-FORMAT = 1
+FORMAT = 2  # format 1 has the same keys, but records the data options only as they were typed
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +39,16 @@ class Certificate:
     witnesses: Witnesses = field(default_factory=Witnesses)
     options: DataOptions = field(default_factory=DataOptions)
     reading: str = ""  # of the features, by the number rule
+    rows: str = ""  # those of the file that the options chose, as ranges
+    format: int = FORMAT
     deterministic: bool = False  # the claim is about classifiers that do not randomize
     tree: tuple[Node, ...] = ()  # their lower bound, where the attack falls short
     multiplier: Fraction = Fraction(0)  # the price that the potentials put on a budget that all moves share
 
     def __repr__(self) -> str:
         bounds = f"[{brief(self.lower)}, {brief(self.upper)}]"
-        return f"<Certificate: {self.subject} in {bounds}, {self.threat.describe()}>"
+        terms = self.threat.describe(), self.options.brief(), self.reading and f"numbers: {self.reading}"
+        return printable(f"<Certificate: claims {self.subject} in {bounds}, {'; '.join(filter(None, terms))}>")
 
     @property
     def subject(self) -> str:
@@ -56,10 +61,11 @@ class Certificate:
             for group, mass in zip(self.groups, self.masses.strings(), strict=True)
         ]
         separators = self.witnesses.separators.items()
+        rows = {"rows": self.rows} if self.rows else {}
         fields = {
-            "format": FORMAT,
+            "format": self.format,
             "threat": self.threat.to_json(),
-            "data": {"options": self.options.given(), "reading": self.reading},
+            "data": {"options": self.options.given(), "reading": self.reading} | rows,
             "lower": spell(self.lower),
             "upper": spell(self.upper),
             "potentials": self.potentials.strings(),
@@ -97,17 +103,17 @@ class Certificate:
         except KeyError as error:
             raise CertificateError(f"the certificate is damaged: {excerpt(error.args[0])} is missing") from None
         except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-            raise CertificateError(f"the certificate is damaged: {error}") from None
+            raise CertificateError(f"the certificate is damaged: {printable(str(error))}") from None
 
 
 def provenance(data: Dataset) -> dict[str, Any]:
     """The fields in which a certificate records how its data was read."""
-    return {"options": data.options, "reading": data.points.reading}
+    return {"options": data.resolved, "reading": data.points.reading, "rows": data.row_ranges()}
 
 
 def _decode(fields: dict[str, Any]) -> Certificate:
-    if _typed(fields["format"], int, "format") != FORMAT:
-        raise ValueError(f"its format is {excerpt(fields['format'])}, and this release reads format {FORMAT}")
+    if _typed(fields["format"], int, "format") not in (1, FORMAT):
+        raise ValueError(f"its format is {excerpt(fields['format'])}, and this release reads formats 1 and {FORMAT}")
     threat = read_threat(_typed(fields["threat"], dict, "threat"))
     entries = [_typed(entry, dict, "a group") for entry in _typed(fields["groups"], list, "groups")]
     groups = [tuple(sorted(read_rows(entry["rows"]))) for entry in entries]
@@ -132,8 +138,10 @@ def _decode(fields: dict[str, Any]) -> Certificate:
         masses=read_numbers([entry["mass"] for entry in entries], "a mass"),
         potentials=read_numbers(fields["potentials"], "potentials"),
         witnesses=Witnesses(points, separators),
-        options=_options(_typed(data.get("options", {}), dict, "options")),
+        options=DataOptions.from_json(_typed(data.get("options", {}), dict, "options")),
         reading=_typed(data.get("reading", ""), str, "reading"),
+        rows=_typed(data.get("rows", ""), str, "the rows of the data"),
+        format=fields["format"],
         deterministic=deterministic,
         tree=tuple(map(_node, _typed(fields.get("tree", []), list, "tree"))) if deterministic else (),
         multiplier=read_numbers([0 if threat.allowance is None else fields["multiplier"]], "the multiplier")[0],
@@ -190,18 +198,3 @@ def read_numbers(texts: Iterable[Any], name: str) -> Rationals:
     distinct = Rationals.of(map(parse, codes))
     reserve(len(order) * distinct.denominator.bit_length() / 2, "these fractions", "Use shorter numbers.")
     return distinct.take(np.array(order, dtype=np.int64))
-
-
-def _options(given: dict[str, Any]) -> DataOptions:
-    options: dict[str, Any] = {}
-    for name, value in given.items():
-        if name not in DataOptions.__dataclass_fields__:
-            raise ValueError(f"{excerpt(name)} is not a data option")
-        if name in ("drop", "classes"):
-            texts = list(value) if isinstance(value, tuple) else _typed(value, list, name)
-            options[name] = tuple(_typed(text, str, name) for text in texts)
-        else:
-            options[name] = _typed(value, int if name == "per_class" else str, name)
-    if options.get("per_class", 1) < 1 or parse(options.get("scale", "1")) <= 0:
-        raise ValueError("the data options per_class and scale must be positive")
-    return DataOptions(**options)

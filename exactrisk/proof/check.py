@@ -90,7 +90,7 @@ def attack_bound(geometry: Geometry, groups: Groups, masses: Rationals, witnesse
         return 1 - masses.sum() - cost
     if cost > allowance[0]:
         raise CertificateError(
-            f"the attack's mean cost is {brief(cost)}, but the {geometry.threat.describe()} allows {brief(allowance[0])}"
+            f"the mean cost is {brief(cost)}, but the {geometry.threat.describe()} allows {brief(allowance[0])}"
         )
     return 1 - masses.sum()
 

@@ -13,7 +13,7 @@ FEW = 12  # weights that are listed one by one
 def data_terms(data: Dataset) -> list[tuple[str, str]]:
     """The rows and columns, what their numbers mean, and what they weigh, as (heading, text)."""
     return [
-        ("Data", ", ".join(filter(None, [f"{data.name}: {data.summary()}", data.options.flags()]))),
+        ("Data", ", ".join(filter(None, [f"{data.name}: {data.summary()}", data.options.brief()]))),
         ("Numbers", data.points.reading),
         ("Weights", describe_weights(data)),
     ]
@@ -30,14 +30,15 @@ def terms_line(data: Dataset, threat: Threat) -> str:
 
 
 def describe_weights(data: Dataset) -> str:
-    """The weights that the checker used, whatever a record says of their origin."""
+    """The weights that the checker used. A record of their origin could be out of date."""
     weights = data.weights
+    column = "" if data.weight_column is None else f" (from column {listing([data.weight_column])})"
     if len(set(weights.numerators)) == 1:
-        return "equal"
+        return f"equal{column}"
     totals = listing([f"{name}={brief(total)}" for name, total in zip(data.classes, data.class_weights, strict=True)])
     if len(set(zip(data.labels.tolist(), weights.numerators, strict=True))) == len(data.classes):
-        return f"equal within each class; the classes weigh {totals}"
-    return f"unequal, {_span(weights)}; the classes weigh {totals}"
+        return f"equal within each class{column}; the classes weigh {totals}"
+    return f"unequal{column}, {_span(weights)}; the classes weigh {totals}"
 
 
 def _span(weights: Rationals) -> str:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import brief, excerpt
+from exactrisk.data.rationals import brief
 from exactrisk.errors import CertificateError, InputError, LimitError, NotOptimalError
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.check import check
@@ -71,17 +71,8 @@ def as_certificate(source: Certificate | PathLike | dict[str, Any]) -> Certifica
 
 
 def confirm(claim: Certificate, data: Dataset) -> Proof:
-    try:
-        interruptible(lambda: check(claim, _geometry(claim.threat, data)))
-    except CertificateError as error:
-        hints = []
-        if claim.options != data.options:
-            hints.append(f"The certificate was made with {_printable(claim.options.flags()) or 'no data options'}.")
-        if claim.reading not in ("", data.points.reading):
-            hints.append(f"It read the numbers as {excerpt(claim.reading)}, not {excerpt(data.points.reading)}.")
-        if not hints:
-            raise
-        raise CertificateError(" ".join([f"{error}.", *hints])) from error
+    """The proof, unless the checker raises `CertificateError`."""
+    interruptible(lambda: check(claim, _geometry(claim.threat, data)))
     return Proof(claim, data)
 
 
@@ -92,7 +83,3 @@ def _geometry(threat: Threat, data: Dataset) -> Geometry:
         raise
     except InputError as error:
         raise CertificateError(f"the threat of the certificate does not fit this data: {error}") from None
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() and len(text) <= 300 else excerpt(text)

@@ -127,7 +127,7 @@ def test_weaker_bounds_are_accepted_as_stated(change):
         ("two members with one label", {"groups": sets(((0, 0), "1/6"), ((1, 2), "1/3"))}),
         ("beyond the data", {"groups": [*TRIANGLE["groups"], *sets(((0, 3), 0))]}),
         ("at least 0, not the stated", {"groups": [], "lower": str(HAIR)}),
-        ("format is 2", {"format": 2}),
+        ("format is 3", {"format": 3}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,0 +1,1 @@
+"""A certificate, its exact data and a second checker, as a folder for a paper's supplement."""
