@@ -76,16 +76,18 @@ def _run(words: list[str]) -> int:
             module = import_module(f"exactrisk.cli.{name.replace('-', '_')}")
             module.configure(command)
     arguments = parser.parse_args(words)
+    arguments.words = words
     _protect_data(arguments)
     return module.run(arguments) or 0
 
 
 def _protect_data(arguments: argparse.Namespace) -> None:
-    """Refuse to write over the data file."""
-    data = getattr(arguments, "data", None)
+    """Refuse to write over a data file."""
+    inputs = [getattr(arguments, name, None) for name in ("data", "labels")]
+    protected = [Path(path).resolve() for path in inputs if path and os.path.exists(path)]
     for name in OUTPUTS:
         path = getattr(arguments, name, None)
-        if isinstance(path, str) and data and os.path.exists(data) and Path(path).resolve() == Path(data).resolve():
+        if isinstance(path, str) and Path(path).resolve() in protected:
             raise InputError(f"{path} is the data file; give the {name} another name")
 
 

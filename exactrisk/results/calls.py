@@ -45,21 +45,28 @@ class LongCall(Watch):
         self._reminder = PATIENCE if self.remaining == math.inf else math.inf
 
     def attempt(
-        self, job: Callable[[], object], bounds: Bounds | None = None, *, refuse_large: bool = False
+        self, job: Callable[[], object], bounds: Bounds | None = None, *, refuse_large: bool = False, here: bool = False
     ) -> str | None:
         """Run a job that stores what it proves as it goes. Returns why it was cut short, if it was.
 
         This returns on time while the job may still be running, so take a copy of what it stores. After a
         deadline or Ctrl-C, later attempts return at once. `refuse_large` lets a `LimitError` through.
+        `here` keeps a job that needs the caller's thread in it: only its own ticks then stop it, and nothing reports.
         """
         self.bounds = self.bounds if bounds is None else bounds
         try:
             if self.is_over():
                 raise Stopped
-            self.run(job, self._report)
-        except Stopped as stop:
+            if here:
+                with self.nested():
+                    job()
+            else:
+                self.run(job, self._report)
+        except (Stopped, KeyboardInterrupt) as stop:
+            if self.outer and isinstance(stop, KeyboardInterrupt):
+                raise
             tick()  # inside another call's job, that call may be the one that is over
-            if stop.interrupted:
+            if isinstance(stop, KeyboardInterrupt) or stop.interrupted:
                 self._interrupt()
             return self._cause()
         except (LimitError, SolverError, MemoryError) as error:
