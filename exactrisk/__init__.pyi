@@ -45,6 +45,7 @@ from .results.classifier import Classifier as Classifier
 from .results.plots import plot_attack as plot_attack
 from .results.plots import plot_class_pairs as plot_class_pairs
 from .results.plots import plot_meetings as plot_meetings
+from .results.plots import plot_problem as plot_problem
 from .results.regions import plot_regions as plot_regions
 from .results.solution import Solution as Solution
 from .supplement.bundle import bundle as bundle

@@ -15,13 +15,20 @@ from fractions import Fraction as F
 from itertools import combinations
 
 import cvxpy as cp
+import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
+import pandas as pd
 
-from exactrisk import Ball, solve
+from exactrisk import Ball, breakpoints, grade, plot_problem, solve
 
 cats, dogs, eps = [0, 1, 2, 9], [3, 8, 10, 11, 20], 1  # places on a line
 mu, nu = dict.fromkeys(cats, F(1, 9)), dict.fromkeys(dogs, F(1, 9))
+X, y = cats + dogs, ["cat"] * len(cats) + ["dog"] * len(dogs)
+plot_problem(X, y, Ball(eps))
+plt.show()
+
+# %%
 apart = np.abs(np.subtract.outer(cats, dogs)) > 2 * eps
 supply, capacity = (np.array(list(side.values()), dtype=float) for side in (mu, nu))
 
@@ -29,6 +36,10 @@ x = cp.Variable(apart.shape, nonneg=True)
 primal = cp.Problem(
     cp.Minimize(cp.sum(cp.multiply(apart, x))), [cp.sum(x, axis=1) == supply, cp.sum(x, axis=0) <= capacity]
 )
+primal.solve("HIGHS")
+names = [f"cat at {cat}" for cat in cats], [f"dog at {dog}" for dog in dogs]
+print("The costs c:", pd.DataFrame(apart.astype(int), *names), sep="\n")
+print("The best plan x, in ninths:", pd.DataFrame(np.rint(9 * x.value).astype(int), *names), sep="\n")
 
 # %% [markdown]
 # ## The dual
@@ -37,30 +48,35 @@ primal = cp.Problem(
 #
 # $$\sum_i \mu_i w_i - \sum_j \nu_j v_j \le \sum_{ij} (w_i - v_j)\, x_{ij} \le \sum_{ij} c_{ij} x_{ij}.$$
 #
-# The dual (28) maximizes the left side. Its vertices have $w$ and $v$ in $\{0, 1\}$: $w$ marks a set $A$, and
-# $v$ must mark all that is within $2\varepsilon$ of $A$. Hence Strassen's theorem (Theorem 6),
-# $T = \max_A \mu(A) - \nu(A^{2\varepsilon})$.
+# The dual maximizes the left side. The paper's (28) also keeps $w$ and $v$ within $[0, 1]$, which loses nothing.
+# Its corners have $w$ and $v$ in $\{0, 1\}$: $w$ marks a set $A$ of cats, and $v$ must mark its **expansion**
+# $A^{2\varepsilon}$, all that is within $2\varepsilon$ of $A$. Call $\mu(A) - \nu(A^{2\varepsilon})$ the **surplus**
+# of $A$. Strassen's theorem (Theorem 6) says that $T$ is the largest surplus.
 
 # %%
 w, v = cp.Variable((len(cats), 1), bounds=[0, 1]), cp.Variable((1, len(dogs)), bounds=[0, 1])
 dual = cp.Problem(cp.Maximize(cp.sum(supply @ w) - cp.sum(v @ capacity)), [w - v <= apart])
 
 
-def surplus(A, eps=eps):
+def surplus(A):
     return sum(mu[cat] for cat in A) - sum(nu[dog] for dog in dogs if any(abs(cat - dog) <= 2 * eps for cat in A))
 
 
 T = max(surplus(A) for size in range(len(cats) + 1) for A in combinations(cats, size))
-print("primal", primal.solve("HIGHS"), "dual", dual.solve("HIGHS"), "best set", T)
+print("primal", primal.value, "dual", dual.solve("HIGHS"), "largest surplus", T)
+print("w =", w.value.ravel() + 0, " v =", v.value.ravel() + 0)
 assert abs(primal.value - T) < 1e-7 and abs(dual.value - T) < 1e-7
 
 # %% [markdown]
 # ## As a network
 #
-# A source feeds each cat its weight, and each dog drains its own. Any amount may pass between two that can
-# meet. The maximum flow is the mass that the attacker confuses: the risk itself. A finite cut keeps a set $A$
-# of cats on the source's side, with all their dogs, so it costs $\mu(X) - \mu(A) + \nu(A^{2\varepsilon})$.
-# With fractions as capacities, NetworkX is exact.
+# A source feeds each cat its weight, and each dog drains its own: these are the **capacities**. Any amount may pass
+# between two that can meet. A **flow** sends mass from the source to the sink within the capacities. The maximum
+# flow is the mass that the attacker confuses: the risk itself.
+#
+# A **cut** parts the nodes into the source's side and the sink's, and costs the capacity of the arcs that lead from
+# the one to the other. No flow exceeds a cut. A finite cut keeps a set $A$ of cats on the source's side, with all
+# their dogs, so it costs $\mu(X) - \mu(A) + \nu(A^{2\varepsilon})$. With fractions as capacities, NetworkX is exact.
 
 # %%
 network = nx.DiGraph()
@@ -68,32 +84,65 @@ network.add_edges_from(("source", ("cat", cat), {"capacity": mass}) for cat, mas
 network.add_edges_from((("dog", dog), "sink", {"capacity": mass}) for dog, mass in nu.items())
 network.add_edges_from((("cat", cat), ("dog", dog)) for cat in cats for dog in dogs if abs(cat - dog) <= 2 * eps)
 
-flow = nx.maximum_flow_value(network, "source", "sink")
+flow, flows = nx.maximum_flow(network, "source", "sink")
 cut, (near_source, _) = nx.minimum_cut(network, "source", "sink")
 A = [cat for cat in cats if ("cat", cat) in near_source]
 print("flow", flow, "cut", cut, "A", A)
 assert flow == cut == sum(mu.values()) - T and surplus(A) == T
 
-X, y = cats + dogs, ["cat"] * len(cats) + ["dog"] * len(dogs)
+places = {"source": (-1, 0), "sink": (2, 0)}
+places |= {("cat", cat): (0, 1.5 - k) for k, cat in enumerate(cats)}
+places |= {("dog", dog): (1, 2 - k) for k, dog in enumerate(dogs)}
+severed = [(a, b) for a, b in network.edges if a in near_source and b not in near_source]
+ax = plt.subplots(figsize=(8, 4.6))[1]
+nx.draw(
+    network,
+    places,
+    ax,
+    labels={node: node if isinstance(node, str) else f"{node[0]} {node[1]}" for node in network},
+    node_color=["skyblue" if node in near_source else "0.88" for node in network],
+    edge_color=["tab:red" if arc in severed else "0.3" for arc in network.edges],
+    width=[3 if flows[a][b] else 0.7 for a, b in network.edges],
+    node_size=1500,
+    font_size=9,
+)
+nx.draw_networkx_edge_labels(network, places, {(a, b): flows[a][b] for a, b in network.edges}, ax=ax, rotate=False)
+ax.set_title(f"A flow of {flow}, and a cut of {cut} (red arcs). The source's side is blue.")
+plt.show()
+
+# %% [markdown]
+# The best classifier answers "cat" within $\varepsilon$ of $A$, and "dog" elsewhere. It needs no coin. Its potentials
+# are 1 on $A$ and on the dogs that cannot meet $A$, and 0 on the rest.
+
+
+# %%
+def potentials(A, eps):
+    return [int(cat in A) for cat in cats] + [int(all(abs(cat - dog) > 2 * eps for cat in A)) for dog in dogs]
+
+
+print("potentials:", potentials(A, eps))
+print(grade(X, y, Ball(eps), potentials=potentials(A, eps)))
 exact = solve(X, y, Ball(eps), method="strassen")
 assert exact.risk == flow and surplus([X[row] for row in exact.details.set_a]) == T
 
 # %% [markdown]
-# The best classifier answers "cat" within $\varepsilon$ of $A$, and "dog" elsewhere. It needs no coin.
-#
 # ## Exercises
 #
-# Replace each worked answer with your own. The last line of the cell checks it.
+# Set `answer` in each cell. The lines after it check it.
 #
-# **1.** Give an optimal set $A$ at $\varepsilon = 3$.
+# **1.** Give a set $A$ of largest surplus at $\varepsilon = 3$, as a list of the cats' places.
 
 # %%
 answer = [0, 1]
-assert sum(mu.values()) - surplus(answer, 3) == solve(X, y, Ball(3)).risk
+marks = grade(X, y, Ball(3), potentials=potentials(answer, 3))
+print(marks)
+assert set(answer) <= set(cats) and marks.best
 
 # %% [markdown]
 # **2.** From which budget on is "always dog" optimal? (Every cat then needs a dog of its own.)
 
 # %%
-answer = F(4)
-assert solve(X, y, Ball(answer - F(1, 10**9))).risk < solve(X, y, Ball(answer)).risk == sum(mu.values())
+answer = 4
+steps = breakpoints(X, y)
+assert Ball(answer) == steps[-1].threat
+print(steps)

@@ -12,11 +12,17 @@
 from fractions import Fraction as F
 from itertools import combinations
 
+import matplotlib.pyplot as plt
+import pandas as pd
 import pyomo.environ as pyo
 
-from exactrisk import Ball, program, solve, truncation
+from exactrisk import Ball, grade, plot_problem, program, solve, truncation
 
 X, y, eps = [0, 1, 2, 6, 7, 12], "abcabc", 1  # on a line, so whole locations are enough
+plot_problem(X, list(y), Ball(eps))
+plt.show()
+
+# %%
 points, sites = range(len(X)), range(13)
 strata = ["".join(A) for size in (1, 2, 3) for A in combinations("abc", size)]
 arcs = [(A, i, z) for A in strata for i in points for z in sites if y[i] in A and abs(X[i] - z) <= eps]
@@ -36,6 +42,16 @@ primal.arrive = pyo.Constraint(
     seats,
     rule=lambda m, A, k, z: m.lam[A, z] == sum(m.pi[A, i, z] for i in points if y[i] == k and (A, i, z) in m.pi),
 )
+pyo.SolverFactory("appsi_highs").solve(primal)
+
+
+def show(title, masses):
+    table = pd.Series({key: mass.value for key, mass in masses.items() if mass.value > 1e-7}).unstack()
+    print(title, table.round(3).to_string(na_rep="."), sep="\n")
+
+
+show("The parts mu, by stratum and point:", primal.mu)
+show("The measures lambda, by stratum and location:", primal.lam)
 
 # %% [markdown]
 # ## The dual
@@ -61,37 +77,44 @@ dual.move = pyo.Constraint(arcs, rule=lambda m, A, i, z: m.h[A, i] <= m.f[A, y[i
 dual.simplex = pyo.Constraint(strata, sites, rule=lambda m, A, z: sum(m.f[A, k, z] for k in A) <= 1)
 
 exact = solve(X, list(y), Ball(eps), method="stratified")
-for model in (primal, dual):
-    pyo.SolverFactory("appsi_highs").solve(model)
-    assert abs(pyo.value(model.value) - (1 - exact.risk)) < 1e-7
-for A, stratum in exact.details.strata.items():
-    print(A, {group: str(mass) for group, mass in stratum.coupling.items()})
+pyo.SolverFactory("appsi_highs").solve(dual)
+print(
+    "primal", pyo.value(primal.value), "dual", pyo.value(dual.value), "at g =", [g.value + 0 for g in dual.g.values()]
+)
+assert all(abs(pyo.value(model.value) - (1 - exact.risk)) < 1e-7 for model in (primal, dual))
 
 # %% [markdown]
 # ## From barycenters to couplings
 #
-# Within a stratum, glue the plans along $\lambda_A$. The result is a coupling of the classes: masses on groups,
-# as in (3.6) (Proposition 3.8). Sending each group to its meeting point leads back (Proposition 3.9).
+# Within a stratum, glue the plans along $\lambda_A$. The result is a **coupling** of the classes: masses on
+# groups, as in lesson 1 (Proposition 3.8). Sending each group to its meeting point leads back (Proposition 3.9).
 
 # %%
 groups = program(X, list(y), Ball(eps), method="multimarginal").convert(exact.details.primal)
 back = exact.details.program.convert(groups)
 assert groups.objective == back.objective == 1 - exact.risk == F(1, 2)
+for A, stratum in exact.strata.items():
+    print("stratum", "".join(A), {group: str(mass) for group, mass in stratum.coupling.items()})
+exact.plot()
+plt.show()
 
 # %% [markdown]
 # ## Exercises
 #
-# Replace each worked answer with your own. The last line of the cell checks it.
+# Set `answer` in each cell. The lines after it check it.
 #
-# **1.** Which strata carry mass in the optimum?
+# **1.** Which strata carry mass in the optimum? Answer like `{"a", "bc"}`.
 
 # %%
 answer = {"abc", "ab", "c"}
-assert answer == {A for (A, _), mass in primal.lam.items() if mass.value > 1e-7}
+assert {tuple(sorted(A)) for A in answer} == set(exact.strata)
+print("the strata with mass:", *sorted(answer))
 
 # %% [markdown]
-# **2.** Forbid the stratum of all three classes. What risk can the attacker still force?
+# **2.** Forbid the stratum of all three classes. Give the best attack that is left, as groups with their masses.
 
 # %%
-answer = F(5, 12)
-assert truncation(X, list(y), Ball(eps), 2).bounds[2] == answer
+answer = [([0, 1], "1/12"), ([1, 2], "1/12"), ([0, 2], "1/12"), ([3, 4], "1/6")]
+marks = grade(X, list(y), Ball(eps), attack=answer)
+print(marks)
+assert all(len(G) <= 2 for G, _ in answer) and marks.lower == truncation(X, list(y), Ball(eps), 2).bounds[2]

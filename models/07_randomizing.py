@@ -1,26 +1,31 @@
 # %% [markdown]
 # # 7. Why randomizing helps
 #
-# A deterministic classifier is right about a point under every attack, or it is not: $g_i \in \{0, 1\}$. It can
-# defend any set of points of which no two can meet. So its best accuracy is an integer program,
+# A **deterministic** classifier tosses no coin. It is right about a point under every attack, or it is not:
+# $g_i \in \{0, 1\}$. In the **conflict graph**, an edge joins two points of different classes that can meet. The
+# classifier can defend any set of points with no edge among them. So its best accuracy is an **integer program**,
 #
 # $$\max_g \sum_i w_i g_i \quad\text{subject to}\quad \sum_{i \in G} g_i \le 1, \quad g_i \in \{0, 1\},$$
 #
-# and the program (3.13) of randomized classifiers is its relaxation. Take five points on a ring, so that each
-# can meet only its two neighbours.
+# and the defender's program of lesson 1 is its **relaxation**: the same, with fractions allowed. Take five points on
+# a ring, so that each can meet only its two neighbours.
 
 # %%
 from fractions import Fraction as F
 
+import matplotlib.pyplot as plt
 import pyomo.environ as pyo
 
-from exactrisk import Ball, conflict_graph, solve
+from exactrisk import Ball, conflict_graph, grade, plot_problem, solve
 
 X, y, ball = [(3, 0), (9, 0), (11, 6), (6, 10), (1, 6)], ["a", "b", "a", "b", "c"], Ball("3.5")
 groups = [(i,) for i in range(5)] + list(conflict_graph(X, y, ball).edges)
-print(groups)
+print("the groups:", groups)
+plot_problem(X, y, ball)
+plt.show()
 
 
+# %%
 def optimum(model):
     pyo.SolverFactory("appsi_highs").solve(model)
     return pyo.value(model.value)
@@ -37,8 +42,10 @@ def defender(domain, limits):
 
 
 limits = dict.fromkeys(groups, 1)
-randomized, deterministic = optimum(defender(pyo.Reals, limits)), optimum(defender(pyo.Binary, limits))
-print("accuracy with a coin", randomized, "and without", deterministic)
+with_coin, without = defender(pyo.Reals, limits), defender(pyo.Binary, limits)
+randomized, deterministic = optimum(with_coin), optimum(without)
+print("accuracy with a coin:", randomized, "at g =", [g.value for g in with_coin.g.values()])
+print("accuracy without:    ", deterministic, "at g =", [round(g.value) for g in without.g.values()])
 
 # %% [markdown]
 # ## The dual, and the gap
@@ -62,31 +69,45 @@ def attacker(limits):
     return model
 
 
-assert abs(optimum(attacker(limits)) - randomized) < 1e-7
-assert abs(optimum(attacker(limits | {(0, 1, 2, 3, 4): 2})) - deterministic) < 1e-7
+for known, accuracy in ((limits, randomized), (limits | {(0, 1, 2, 3, 4): 2}, deterministic)):
+    model = attacker(known)
+    assert abs(optimum(model) - accuracy) < 1e-7
+    masses = {G: round(m.value, 6) for G, m in zip(known, model.m.values(), strict=True) if m.value > 1e-9}
+    print(f"the masses {masses} prove an accuracy of at most {accuracy:g}")
 
+# %% [markdown]
+# The **price of not randomizing** is the deterministic optimal risk less the randomized one.
+
+# %%
 exact = solve(X, y, ball, deterministic=True)
 print(exact)
 assert abs(1 - exact.risk - deterministic) < 1e-7 and abs(1 - exact.details.randomized.risk - randomized) < 1e-7
 assert exact.details.price == F(1, 10)
 
+left, right = plt.subplots(1, 2, figsize=(10, 4.4), layout="constrained")[1]
+exact.details.randomized.plot(left, legend=False)
+exact.plot(right)
+plt.show()
+
 # %% [markdown]
-# The certificate of `exact` holds such an argument as a tree, whose leaves use cliques and odd cycles.
+# The proof of `exact` holds such an argument. On larger data it splits into cases, each with its own odd cycles.
 #
 # ## Exercises
 #
-# Replace each worked answer with your own. The last line of the cell checks it.
+# Set `answer` in each cell. The lines after it check it.
 #
 # **1.** Give the last point the label "a", so that only two classes remain. What is the price of not
 # randomizing? (A conflict graph on two classes has no odd cycle.)
 
 # %%
 answer = 0
-assert solve(X, [*y[:4], "a"], ball, deterministic=True).details.price == answer
+two = solve(X, [*y[:4], "a"], ball, deterministic=True)
+assert two.details.price == answer
+print(two)
 
 # %% [markdown]
 # **2.** Take the $K$ unit vectors of $\mathbb{R}^K$, with $K$ labels, at $\varepsilon = 3/4$. Each two can meet,
-# and no three. What is the price?
+# and no three. Write the price as a function of $K$, with the fractions `F`.
 
 
 # %%
@@ -97,3 +118,13 @@ def answer(K):
 for K in (3, 4, 8):
     corners = [[int(i == j) for j in range(K)] for i in range(K)]
     assert solve(corners, range(K), Ball("3/4"), deterministic=True).details.price == answer(K)
+    print(f"{K} classes: the price is {answer(K)}")
+
+# %% [markdown]
+# **3.** Give the ring the weights 3, 1, 1, 1, 1. Find potentials of 0 and 1 that no coin improves on.
+
+# %%
+answer = [1, 0, 1, 0, 0]
+marks = grade(X, y, ball, weights=[3, 1, 1, 1, 1], potentials=answer)
+print(marks)
+assert set(answer) <= {0, 1} and marks.best

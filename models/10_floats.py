@@ -2,7 +2,7 @@
 # # 10. Why floats are not proofs
 #
 # A solver that prints "optimal" has worked to a tolerance, on a program that floats have built. Either step can
-# be wrong. We use the pair (3.6) and (3.13) of lesson 1:
+# be wrong. We use the attacker's and the defender's programs of lesson 1, with their matrix $A$:
 #
 # $$\min_{m \ge 0} \textstyle\sum_G m_G \text{ with } Am = w, \qquad \max_g w \cdot g \text{ with } A^\top g \le 1.$$
 #
@@ -13,6 +13,7 @@ from fractions import Fraction as F
 from itertools import combinations
 
 import cvxpy as cp
+import matplotlib.pyplot as plt
 import numpy as np
 
 from exactrisk import Ball, CertificateError, grade, load, solve, verify
@@ -28,12 +29,14 @@ def risks(pairs, w):
     return 1 - primal.solve("HIGHS"), 1 - dual.solve("HIGHS")
 
 
+print("two points that can meet:", risks([(0, 1)], np.array([0.5, 0.5])))
+
 # %% [markdown]
 # ## The wrong program, solved perfectly
 #
 # Iris is measured to a tenth of a centimetre, so at $\varepsilon = 0.15$ many balls just touch. In floating point,
-# `5.4 - 5.1` exceeds `0.3`, and such conflicts are lost. The gap is still zero: duality cannot see what was
-# left out.
+# `5.4 - 5.1` exceeds `0.3`, and such **conflicts**, pairs that can meet, are lost. The gap is still zero: duality
+# cannot see what was left out. The balls here are those of the metric `linf`: each feature may change by $\varepsilon$.
 
 # %%
 iris = load("iris")
@@ -46,6 +49,14 @@ exact = solve(X, y, Ball(0.15, "linf"))
 print(len(in_floats), "conflicts in floats, and", len(in_tenths), "in truth; the risk is", exact.risk)
 assert np.allclose(risks(in_floats, w), 5 / 150) and np.allclose(risks(in_tenths, w), float(exact.risk))
 
+ax = plt.subplots(figsize=(7, 3), layout="constrained")[1]
+excess = np.array([np.abs(X[i] - X[j]).max() - 0.3 for i, j in in_tenths])
+errors, counts = np.unique(excess[np.abs(excess) < 1e-9], return_counts=True)
+ax.bar_label(ax.bar([f"{error:+.1e}" for error in errors], counts, color=np.where(errors > 0, "C1", "C0")))
+ax.set(title="Pairs that are exactly 0.3 apart: floats lose the orange ones", ylabel="pairs")
+ax.set(xlabel="distance in floats, less 0.3", ylim=(0, 1.2 * counts.max()))
+plt.show()
+
 # %% [markdown]
 # ## The right program, solved to a tolerance
 #
@@ -54,16 +65,19 @@ assert np.allclose(risks(in_floats, w), 5 / 150) and np.allclose(risks(in_tenths
 # %%
 weights = [F(1, 10**20), 1 - F(1, 10**20)]
 print("floats:", risks([(0, 1)], np.array(weights, dtype=float)))
-assert solve([0, 1], ["a", "b"], Ball(1), weights=weights).risk == F(1, 10**20)
+tiny = solve([0, 1], ["a", "b"], Ball(1), weights=weights)
+print("exact:", tiny.risk)
+assert tiny.risk == F(1, 10**20)
 
 # %% [markdown]
 # ## A proof
 #
-# A certificate is an attack and potentials in fractions. The checker goes back to the raw data, and searches
+# A **certificate** is an attack and potentials in fractions. The checker goes back to the raw data, and searches
 # every group. Potentials that are too high by a hair, or that suit only the conflicts that floats found, fail.
 
 # %%
 proof = exact.certificate.to_json()
+print("the groups that meet:", [group for group in proof["groups"] if len(group["rows"]) > 1])
 assert verify(proof, X, y).upper == F(7, 150)
 
 hair = grade([0, 1], ["a", "b"], Ball(1), potentials=["1/2", "0.50000000000000000001"])
@@ -81,18 +95,22 @@ else:
 # %% [markdown]
 # ## Exercises
 #
-# Replace each worked answer with your own. The last line of the cell checks it.
+# Set `answer` in each cell. The lines after it check it.
 #
 # **1.** Find two numbers with one decimal whose balls of radius 0.1 touch, though floats say that they do not.
 
 # %%
 answer = 0.6, 0.8
-assert abs(answer[1] - answer[0]) > 0.2 and solve(answer, ["a", "b"], Ball(0.1)).risk == F(1, 2)
+marks = grade(answer, ["a", "b"], Ball(0.1), attack=[([0, 1], "1/2")])
+print("In floats they are", abs(answer[1] - answer[0]), "apart.", marks)
+assert all(round(x, 1) == x for x in answer) and abs(answer[1] - answer[0]) > 0.2 and marks.best
 
 # %% [markdown]
-# **2.** The points (0, 0), (6, 0) and (3, 4) all meet from $\varepsilon = 3.125$ on. Write a smaller budget that
-# rounds to that same float. What is the risk there?
+# **2.** The points (0, 0), (6, 0) and (3, 4) all meet from $\varepsilon = 3.125$ on. Write, as text, a smaller
+# budget that rounds to that same float. Answer with it and the risk there.
 
 # %%
 answer = "3.12499999999999999999", F(1, 2)
-assert float(answer[0]) == 3.125 and solve(load("three-points"), threat=Ball(answer[0])).risk == answer[1] < F(2, 3)
+below = solve(load("three-points"), threat=Ball(answer[0]))
+assert float(answer[0]) == 3.125 and F(answer[0]) < F(25, 8) and below.risk == answer[1]
+print(below)

@@ -30,8 +30,9 @@ COMMANDS = {
     "tradeoff": "find the best pairs of miss rates that two classes can have under attack",
     "cross-entropy": "bound the least cross-entropy of any classifier under attack",
     "explain": "work through the primal, the dual and why they meet",
-    "exercise": "make a small seeded exercise whose optimum is fractional",
-    "grade": "say what bound an attack or potentials prove, or which constraint they break",
+    "lessons": "write the course as notebooks, for students and for the teacher",
+    "exercise": "make a small seeded exercise: its data, and a page to hand out",
+    "grade": "say what bound an attack or potentials prove, or which constraints they break",
     "report": "write an interactive HTML report that works offline",
 }
 OUTPUTS = ("certificate", "output", "csv", "plot")  # the options that name a file to write

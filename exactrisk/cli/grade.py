@@ -13,6 +13,8 @@ from exactrisk.teach.grade import grade
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_problem_options(parser)
+    # Before Python 3.14, argparse takes -1/2 and -1,2 for options, and has no public way to say otherwise.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     add = parser.add_argument
     add("--attack", nargs="+", metavar="ROWS:MASS", help="groups and their masses, such as 0,1:1/6 1,2:1/6")
     add("--potentials", nargs="+", metavar="G", help="one number a row, such as 1/2,1/2,1/2")
@@ -27,7 +29,7 @@ def _group(word: str) -> tuple[list[int], str]:
 
 def run(arguments: argparse.Namespace) -> int:
     attack = arguments.attack and list(map(_group, " ".join(arguments.attack).split()))
-    potentials = arguments.potentials and " ".join(arguments.potentials).replace(",", " ").split()
+    potentials = arguments.potentials and " ".join(arguments.potentials).strip("[]").replace(",", " ").split()
     result = grade(*read_problem(arguments), attack=attack, potentials=potentials)
     lower, upper = (None if bound is None else spell(bound) for bound in (result.lower, result.upper))
     fields = {
@@ -36,6 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         "upper": upper,
         "risk": lower if result.status == "optimal" else None,
         "flaws": [flaw._asdict() for flaw in result.flaws],
+        "notes": result.notes,
     }
     print(json.dumps(fields) if arguments.json else result)
     return 0 if result.valid else FALSE_CERTIFICATE

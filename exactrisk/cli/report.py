@@ -5,13 +5,15 @@ import re
 from functools import partial
 
 from exactrisk.certify.curves.curve import curve
+from exactrisk.certify.curves.display import budget_text
 from exactrisk.cli.options import add_budget_options, read_budgets
 from exactrisk.cli.output import finished
-from exactrisk.data.rationals import excerpt
+from exactrisk.data.rationals import excerpt, listing
 from exactrisk.errors import InputError
-from exactrisk.results.layout import Images
+from exactrisk.results.images import Images
 from exactrisk.runtime.files import check_writable
 from exactrisk.teach.report.page import report
+from exactrisk.teach.report.words import unsolved
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,4 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
     Images.of(data, shape)  # refuses a shape that does not fit, before the work
     solutions = finished(partial(curve, data, budgets=threats, metric=arguments.metric), arguments)
     report(solutions, arguments.output, shape=shape)
-    print(f"{arguments.output}: {len(solutions)} budget{'s' * (len(solutions) > 1)}; open it in a browser")
+    print(
+        f"{arguments.output}: {len(solutions)} {'budget' if len(solutions) == 1 else 'budgets'}; open it in a browser"
+    )
+    for heading in sorted(set(filter(None, map(unsolved, solutions)))):
+        budgets = [budget_text(one.threat) for one in solutions if unsolved(one) == heading]
+        print(f"{heading}: {solutions[0].threat.budget_name} = {listing(budgets)}. The page gives their proved bounds.")

@@ -18,7 +18,7 @@ from matplotlib.transforms import IdentityTransform
 from exactrisk.data.rationals import Array
 
 # Lengths are in typographic points. A label tries each direction at each distance, from below its point onward.
-DISTANCES = np.array([5, 9, 14, 21, 30, 42, 58, 80, 110, 150])
+DISTANCES = np.array([6, 10, 14, 21, 30, 42, 58, 80, 110, 150])
 TURNS = np.array([12, 4, 0, 8, 14, 10, 2, 6, 13, 11, 3, 5, 15, 9, 1, 7]) * np.pi / 8
 LEADER_FROM = 14  # from this distance on, a line joins a label to its point
 PADDING = 1.5
@@ -26,17 +26,19 @@ MARKER_PRICE, LINE_PRICE = 30, 2  # what covering one is worth, as a distance; a
 SAMPLES = np.linspace(0, 1, 12)[:, None, None]  # along each line
 
 
-def label_points(ax: Any, points: Any, texts: Iterable[str], **style: Any) -> None:
+def label_points(ax: Any, points: Any, texts: Iterable[str], clearance: float = 0, **style: Any) -> None:
     """Write each text near its point: inside the axes, clear of other texts, and off markers and lines if it can be.
 
-    A label for which the axes have no room left is not drawn.
+    `clearance` is extra room around each point, for a large marker. Larger texts choose their places first, and a
+    label for which the axes have no room left is not drawn.
     """
     placer = next((artist for artist in ax.artists if isinstance(artist, _Placer)), None) or ax.add_artist(_Placer())
     halo = [withStroke(linewidth=2, foreground="white", alpha=0.7)]
     style = {"fontsize": "small", "zorder": 6, "path_effects": halo, **style, "ha": "center", "va": "center"}
     for point, text in zip(points, texts, strict=True):
-        placer.labels.append(ax.annotate(text, tuple(point), (0, -12), textcoords="offset points", **style))
-        placer.labels[-1].set_in_layout(False)
+        label = ax.annotate(text, tuple(point), (0, -12), textcoords="offset points", **style)
+        label.set_in_layout(False)
+        placer.labels[label] = clearance
 
 
 class _Placer(Artist):
@@ -47,7 +49,7 @@ class _Placer(Artist):
 
     def __init__(self) -> None:
         super().__init__()
-        self.labels: list[Any] = []
+        self.labels: dict[Any, float] = {}  # with their clearances
         self.set_in_layout(False)
 
     def draw(self, renderer: Any) -> None:
@@ -58,11 +60,11 @@ class _Placer(Artist):
         distances = np.repeat(DISTANCES, len(TURNS))
         directions = np.tile(np.column_stack([np.cos(TURNS), np.sin(TURNS)]), (len(DISTANCES), 1))
         leaders = []
-        for label in self.labels:
+        for label in sorted(self.labels, key=lambda label: -label.get_fontsize()):
             label.set_visible(True)
             point = ax.transData.transform(label.xy)
             half = label.get_window_extent(renderer).size / 2 + PADDING * unit
-            tips = point + unit * distances[:, None] * directions
+            tips = point + unit * (self.labels[label] + distances[:, None]) * directions
             centres = tips + half * np.clip(1.5 * directions, -1, 1)
             free = ((centres - half >= ax.bbox.min) & (centres + half <= ax.bbox.max)).all(axis=1)
             for low, high in taken:

@@ -1,58 +1,199 @@
-"""Where points go in a flat picture, and how a row becomes an image."""
+"""Where rows and meeting points go in a flat picture."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, excerpt
-from exactrisk.errors import InputError
-from exactrisk.results.gaps import blocks, root
+from exactrisk.data.rationals import Array
+from exactrisk.results.gaps import blocks
 from exactrisk.results.solution import Solution
-from exactrisk.threats import Ball, Threat
+from exactrisk.threats.base import Geometry
 
 SAMPLE = 1000  # rows that choose the principal directions
+MARGIN = 1 / 12  # around the points, as a share of their span
+LANE = 0.3  # half the height of a ball on the line, where the classes are 1 apart
+SHAPELY = 4  # features whose spans are within this factor of each other are drawn to one scale
+TIDY_NODES = 300  # up to here a graph is laid out by its path lengths, which takes cubic time
 
 
-def radius_of(threat: Threat) -> float:
-    return root(threat.limit, threat.metric) if isinstance(threat, Ball) else 0.0
+class Layout(ABC):
+    """`points` has the place of each row. Called on points in the user's terms, it gives their places."""
 
+    points: Array
+    axes: tuple[str, str] = ("", "")  # their names
+    to_scale = True  # whether both axes have one unit
+    outlines: Array | None = None  # for each row, the corners of a polygon around where it can go
 
-class Plane:
-    """One or two features as they are, which is `faithful`; more by their two principal directions."""
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry, self.data = geometry, geometry.data
 
-    def __init__(self, data: Dataset) -> None:
-        if data.categories is not None:
-            raise InputError("categories and named locations have no place in a picture; print the solution instead")
-        self.data, self.faithful = data, data.dimension <= 2
-        self.centre, self.directions = np.zeros(data.dimension), np.eye(data.dimension, 2)
-        self.axes = [*(data.columns or ("x1", "x2"))[: data.dimension], ""][:2]
-        if not self.faithful:
-            sample = data.points.floats(np.arange(0, len(data), -(-len(data) // SAMPLE)))
-            self.centre = sample.mean(axis=0)
-            self.directions = _principal(sample - self.centre)
-            self.axes = ["first principal direction", "second principal direction"]
-        self.points = np.vstack([self(data.points.floats(block)) for block in blocks(len(data), data.dimension)])
+    @abstractmethod
+    def __call__(self, points: Any) -> Array: ...
 
-    def __call__(self, points: Array) -> Array:
-        return (points.reshape(len(points), len(self.centre)) - self.centre) @ self.directions
-
-    def box(self, radius: float, margin: Any = None) -> tuple[Array, Array]:
-        """Two corners. By default they leave room for balls that are no larger than the data."""
-        if margin is None:
-            spans = np.ptp(self.points, axis=0)
-            span = spans.max() or radius or 1
-            margin = min(radius, span) + span / 14 if self.faithful else np.maximum(spans, span / 1e6) / 14
-        return self.points.min(axis=0) - margin, self.points.max(axis=0) + margin
-
+    @abstractmethod
     def meetings(self, solution: Solution, groups: Array) -> Array:
         """Where some groups of the attack meet."""
-        places = [self(meeting_points(solution, groups[block])) for block in blocks(len(groups), self.data.dimension)]
-        return np.vstack([np.empty((0, 2)), *places])
+
+    def box(self, margin: Any = None) -> tuple[Array, Array]:
+        """Two corners, `margin` past the points. By default they leave room for balls no larger than the data."""
+        lows, highs = self.points.min(axis=0), self.points.max(axis=0)
+        if margin is None:
+            reach = self.points if self.outlines is None else self.outlines.reshape(-1, 2)
+            spans = np.where(highs > lows, highs - lows, np.ptp(reach, axis=0))
+            spans = np.full(2, (highs - lows).max() or spans.max()) if self.to_scale else spans
+            spans = np.where(spans > 0, spans, 1)
+            lows, highs = np.maximum(reach.min(axis=0), lows - spans), np.minimum(reach.max(axis=0), highs + spans)
+            margin = MARGIN * spans
+        return lows - margin, highs + margin
+
+
+def layout_of(geometry: Geometry) -> Layout:
+    return Plane(geometry) if geometry.locations is None else Network(geometry)
+
+
+def numeric_columns(geometry: Geometry) -> list[int]:
+    data = geometry.data
+    return [j for j, names in enumerate(data.categories or [None] * data.dimension) if names is None]
+
+
+class Plane(Layout):
+    """The numeric features: one with a lane for each class, two as they are, more by two principal directions.
+
+    It is `faithful` if it shows all that there is to a row. A missing number is drawn at its column's mean.
+    """
+
+    def __init__(self, geometry: Geometry) -> None:
+        super().__init__(geometry)
+        data, self.columns = self.data, numeric_columns(geometry)
+        count = len(self.columns)
+        if not count:
+            raise geometry.threat.refusal("a picture", "categories have no place in one, so print the solution")
+        self.faithful, self.lanes = data.dimension <= 2 and not data.mixed, count == 1
+        sample = np.ma.masked_invalid(self._numbers(np.arange(0, len(data), -(-len(data) // SAMPLE))))
+        self.means = np.ma.filled(sample.mean(axis=0), 0)
+        if count <= 2:
+            names = [data.columns[j] if data.columns else f"x{j + 1}" for j in self.columns]
+            self.axes = names[0], "" if self.lanes else names[1]
+            self.centre, self.directions = np.zeros(count), np.eye(count, 2)
+        else:
+            self.axes = "first principal direction", "second principal direction"
+            centred = np.ma.filled(sample - self.means, 0)
+            # Without a norm that joins them, the features need not share a unit.
+            units = np.ones(count) if geometry.threat.norm else np.ptp(centred, axis=0)
+            units = np.where(units > 0, units, 1)
+            self.centre, self.directions = self.means, _principal(centred / units) / units[:, None]
+        rows = np.arange(len(data))
+        self.points = np.vstack([self._project(self._numbers(rows[part])) for part in blocks(len(data), count)])
+        spans = np.ptp(self.points, axis=0)
+        self.to_scale = count == 2 and bool(geometry.threat.norm or spans.max() <= SHAPELY * spans.min())
+        if self.lanes:
+            self.points[:, 1] = -data.labels.astype(int)
+
+    def _numbers(self, rows: Array) -> Array:
+        numbers = self.data.points.floats(rows)
+        if self.data.missing is None:
+            return numbers
+        return np.where(self.data.missing[rows], np.nan, numbers)[:, self.columns]
+
+    def _project(self, numbers: Array) -> Array:
+        return (np.where(np.isnan(numbers), self.means, numbers) - self.centre) @ self.directions
+
+    def __call__(self, points: Any) -> Array:
+        cells = points if isinstance(points, np.ndarray) else np.array(points, dtype=object)
+        return self._project(cells.reshape(len(cells), self.data.dimension)[:, self.columns].astype(float))
+
+    @cached_property
+    def outlines(self) -> Array | None:  # type: ignore[override]
+        return self.outlines_under(self.geometry)
+
+    def outlines_under(self, geometry: Geometry) -> Array | None:
+        """The `outlines` at another budget."""
+        if not self.faithful:
+            return None
+        if not self.lanes:
+            return geometry.outlines(self.points)
+        if (flat := geometry.outlines(self.points * (1, 0))) is None:
+            return None
+        left, right = flat[..., 0].min(axis=1), flat[..., 0].max(axis=1)
+        heights = self.points[:, 1:] + LANE * np.array([-1, -1, 1, 1])
+        return np.stack([np.column_stack([left, right, right, left]), heights], axis=-1)
+
+    def box(self, margin: Any = None) -> tuple[Array, Array]:
+        lows, highs = super().box(margin)
+        if self.lanes:
+            lows[1], highs[1] = 0.3 - len(self.data.classes), 0.7
+        return lows, highs
+
+    def meetings(self, solution: Solution, groups: Array) -> Array:
+        parts = [self(meeting_points(solution, groups[part])) for part in blocks(len(groups), self.data.dimension)]
+        places = np.vstack([np.empty((0, 2)), *parts])
+        if self.lanes and len(groups):
+            members = solution.attack.members.take(groups)
+            middles = members.sums(self.points[:, 1]) / members.sizes
+            places[:, 1] = np.where(middles % 1, middles, middles + 0.5)  # between lanes, where it hides no row
+        return places
+
+
+class Network(Layout):
+    """A finite space. `nodes` has the place of each location, and `links` the pairs of them to join."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        super().__init__(geometry)
+        if geometry.locations is None or (network := geometry.network()) is None:
+            raise geometry.threat.refusal("a picture", "print the solution instead")
+        homes, self.links = network
+        self.names = geometry.locations.tolist()
+        # A row that starts at no location gets a node of its own, joined to where it can go.
+        away = np.flatnonzero(homes < 0)
+        homes = np.where(homes < 0, len(self.names) + np.cumsum(homes < 0) - 1, homes)
+        starts, ends = np.nonzero(geometry.reachable(away))
+        links = np.vstack([np.reshape(self.links, (-1, 2)), np.column_stack([homes[away][starts], ends])])
+        self.links = np.unique(np.sort(links.astype(int), axis=1), axis=0)
+        self.spots = _spots(self.names, len(self.names) + len(away), self.links)
+        self.nodes = self.spots[: len(self.names)]
+        self.step = float(np.ptp(self.spots, axis=0).max() or 1) / max(np.sqrt(len(self.spots)), 3)
+        # Rows that share a location stand in a small ring around it.
+        order = np.argsort(homes, kind="stable")
+        seats, crowds = np.empty(len(homes)), np.bincount(homes)[homes]
+        seats[order] = np.arange(len(homes)) - np.searchsorted(homes[order], homes[order])
+        turns = 2 * np.pi * seats / crowds
+        ring = np.column_stack([np.cos(turns), np.sin(turns)]) * self.step / 7
+        self.points = self.spots[homes] + np.where(crowds[:, None] > 1, ring, 0)
+
+    def __call__(self, points: Any) -> Array:
+        index = {name: z for z, name in enumerate(self.names)}
+        return self.nodes[[index[name] for name in points]]
+
+    def meetings(self, solution: Solution, groups: Array) -> Array:
+        return self([solution.attack.exact_point(group)[0] for group in groups.tolist()])
+
+    def box(self, margin: Any = None) -> tuple[Array, Array]:
+        margin = 0.9 * self.step if margin is None else margin
+        return self.spots.min(axis=0) - margin, self.spots.max(axis=0) + margin
+
+
+def _spots(names: list[Any], count: int, links: Array) -> Array:
+    """Places for the nodes of a graph. Names that are pairs of numbers, as in a grid, are places already."""
+    import networkx
+
+    pairs = all(isinstance(name, tuple) and [isinstance(x, Real) for x in name] == [True, True] for name in names)
+    if pairs and count == len(names):
+        return np.array(names, dtype=float)
+    graph = networkx.empty_graph(count)
+    graph.add_edges_from(links.tolist())
+    if count > TIDY_NODES:
+        spots = networkx.spring_layout(graph, pos=networkx.spectral_layout(graph), iterations=20, seed=0)
+    else:
+        lengths = networkx.floyd_warshall_numpy(graph)
+        lengths[np.isinf(lengths)] = lengths[np.isfinite(lengths)].max() + 1  # parts lie side by side
+        spots = networkx.kamada_kawai_layout(graph, {a: dict(enumerate(line)) for a, line in enumerate(lengths)})
+    places = np.array([spots[node] for node in range(count)])
+    return places @ np.linalg.eigh(places.T @ places)[1][:, ::-1]  # the long side across
 
 
 def _principal(sample: Array) -> Array:
@@ -74,42 +215,3 @@ def moves(solution: Solution) -> Array:
     attack = solution.attack
     harms = attack.group_masses.floats() * (attack.members.sizes - 1)
     return np.argsort(-harms, kind="stable")[: np.count_nonzero(attack.members.sizes > 1)]
-
-
-class Images:
-    """Rows as bytes to display: height x width, or height x width x 3."""
-
-    def __init__(self, data: Dataset, shape: tuple[int, ...]) -> None:
-        self.shape, values = shape, data.points.values
-        ends = np.array([values.min(), values.max()]).astype(float) * float(data.points.unit)
-        self.low, self.span = ends[0], ends[1] - ends[0] or 1
-
-    @classmethod
-    def of(cls, data: Dataset, shape: Sequence[int] | None = None) -> Images | None:
-        """By the given shape, X's own, or that of flat bytes that fill a square. None if there is none."""
-        if shape is not None and (math.prod(shape) != data.dimension or not _is_image(tuple(shape))):
-            raise InputError(
-                f"an image's shape is (height, width), with 3 channels first or last if it has any, and must hold "
-                f"all {data.dimension:,} features, unlike {excerpt(shape)}"
-            )
-        if data.categories is not None:
-            return None
-        options = [data.shape if shape is None else tuple(shape)]
-        values = data.points.values
-        if data.dimension >= 64 and values.dtype.kind in "iu" and 0 <= values.min() <= values.max() <= 255:
-            grey, colour = math.isqrt(data.dimension), math.isqrt(data.dimension // 3)
-            options += [(grey, grey), (colour, colour, 3)]
-        fitting = (one for one in options if _is_image(one) and math.prod(one) == data.dimension)
-        return next((cls(data, one) for one in fitting), None)
-
-    def __call__(self, points: Array) -> Array:
-        images = np.rint(255 * np.clip((points - self.low) / self.span, 0, 1)).astype(np.uint8)
-        images = images.reshape(len(points), *self.shape)
-        if images.ndim == 4 and self.shape[-1] not in (1, 3):
-            images = np.moveaxis(images, 1, -1)
-        return images[..., 0] if images.ndim == 4 and images.shape[-1] == 1 else images
-
-
-def _is_image(shape: tuple[int, ...]) -> bool:
-    plain = len(shape) == 2 or (len(shape) == 3 and bool({shape[0], shape[-1]} & {1, 3}))
-    return plain and min(shape) > 0 and sorted(shape)[-2] > 1

@@ -1,83 +1,162 @@
-"""Pictures of one solution. Each takes `ax=`, and returns the axes."""
+"""Pictures of one problem or solution. Each takes `ax=`, and returns the axes."""
 
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import brief
 from exactrisk.errors import InputError
 from exactrisk.results.causes import class_pairs
-from exactrisk.results.layout import Images, Plane, meeting_points, moves, radius_of
+from exactrisk.results.images import Images
+from exactrisk.results.layout import Layout, Network, Plane, layout_of, meeting_points, moves
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import COLOURS, MARKERS, new_axes, plain
-from exactrisk.results.text import decimal
-from exactrisk.threats import Ball
+from exactrisk.results.style import MARKERS, colour_of, new_axes, plain, short
+from exactrisk.threats import Threat
+from exactrisk.threats.problem import problem
 
 NAMED_CLASSES = 12  # up to here a legend or a matrix spells everything out
 NUMBERED_ROWS = 26
-_TURN = np.linspace(0, 2 * np.pi, 72, endpoint=False)
-OUTLINES = {
-    "l2": np.column_stack([np.cos(_TURN), np.sin(_TURN)]),
-    "linf": np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]),
-    "l1": np.array([(1, 0), (0, 1), (-1, 0), (0, -1)]),
-}
+WEIGHED_ROWS = 12  # up to here each meeting point shows its mass
+NAMED_NODES = 40
+TITLE = 56  # characters in a line
+OUTLINED_ROWS = 3000  # more balls than this would only be a blot
+
+Key = list[tuple[Any, str]]  # a legend's entries
 
 
-def scatter_classes(ax: Any, plane: Plane) -> list[tuple[Any, str]]:
-    """Draw the rows. Returns the legend's entries, unless they are too many."""
-    data, entries = plane.data, []
-    size = float(np.clip(3000 / len(data), 3, 45))
-    for k, label in enumerate(data.classes.tolist()):
-        style = {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k % len(MARKERS)], "ec": "black", "lw": 0.3}
-        entries.append((ax.scatter(*plane.points[data.labels == k].T, size, zorder=3, **style), plain(label)))
-    return entries if len(entries) <= NAMED_CLASSES else []
-
-
-def plot_attack(solution: Solution, ax: Any = None, *, balls: bool = True, legend: bool = True) -> Any:
-    """The points with their balls, and an arrow from each member of a group to its meeting point.
-
-    More than two features are projected, and then no ball is drawn, since overlaps would mislead.
-    """
-    from matplotlib.collections import PolyCollection
-
-    from exactrisk.results.labels import label_points
-
-    data, threat, plane = solution.data, solution.threat, Plane(solution.data)
-    ax, radius = new_axes(ax, (6, 5)), radius_of(threat)
-    if balls and plane.faithful and isinstance(threat, Ball):
-        colours = [COLOURS[k % len(COLOURS)] for k in data.labels]
-        outlines = plane.points[:, None] + radius * OUTLINES[threat.metric]
-        ax.add_collection(PolyCollection(list(outlines), fc=colours, ec=colours, lw=0.6, alpha=0.13))
-    entries = scatter_classes(ax, plane)
-    chosen = moves(solution)
-    if len(chosen):
-        groups, places = solution.attack.members.take(chosen), plane.meetings(solution, chosen)
-        starts, size = plane.points[groups.rows], float(np.clip(8 / len(chosen) ** 0.5, 0.7, 2.5))
-        arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": size / 600, "headwidth": 4}
-        ax.quiver(*starts.T, *(places[groups.owners] - starts).T, color="0.2", zorder=4, **arrows)
-        stars = ax.scatter(*places.T, 20 * size**2, "white", marker="*", ec="black", lw=0.6, zorder=5)
-        entries.append((stars, "meeting point"))
-    if len(data) <= NUMBERED_ROWS:
-        label_points(ax, plane.points, [f"{row}: g = {brief(g)}" for row, g in enumerate(solution.potentials)])
-    lows, highs = plane.box(radius)
-    ax.set(xlim=(lows[0], highs[0]), ylim=(lows[1], highs[1]), xlabel=plain(plane.axes[0]), ylabel=plain(plane.axes[1]))
-    ax.set_aspect("equal" if plane.faithful else "auto")
-    ax.set_title(_title(solution), fontsize="medium")
-    if legend and entries:
-        ax.legend(*zip(*entries, strict=True), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+def axes_for(layout: Layout, ax: Any = None, margin: float | None = None, clearance: float = 0) -> Any:
+    """The given axes or new ones, framed and named for the layout. A finite space's graph is drawn in."""
+    lanes = isinstance(layout, Plane) and layout.lanes
+    classes = layout.data.classes.tolist()
+    ax = new_axes(ax, (8, min(1.6 + 0.7 * len(classes), 8)) if lanes else (7, 5))
+    lows, highs = layout.box(margin)
+    ax.set(xlim=(lows[0], highs[0]), ylim=(lows[1], highs[1]), xlabel=plain(layout.axes[0]))
+    ax.set(ylabel=plain(layout.axes[1]), aspect="equal" if layout.to_scale else "auto")
+    if lanes:
+        named = classes if len(classes) <= NAMED_CLASSES else []
+        ax.set_yticks(-np.arange(len(named)), list(map(plain, named)))
+    if isinstance(layout, Network):
+        _draw_network(ax, layout, clearance)
     return ax
 
 
-def _title(solution: Solution) -> str:
+def _draw_network(ax: Any, network: Network, clearance: float) -> None:
+    from matplotlib.collections import LineCollection
+
+    from exactrisk.results.labels import label_points
+
+    ax.add_collection(LineCollection(list(network.spots[network.links]), colors="0.8", lw=1, zorder=1))
+    ax.scatter(*network.nodes.T, 14, "0.7", zorder=1)
+    if len(network.names) <= NAMED_NODES:
+        label_points(ax, network.nodes, map(plain, network.names), clearance, color="0.45", fontsize="x-small")
+    ax.set(xticks=[], yticks=[])
+
+
+def scatter_classes(ax: Any, layout: Layout) -> Key:
+    """Draw the rows. Returns the legend's entries, unless they are too many."""
+    data, entries = layout.data, []
+    size = float(np.clip(3000 / len(data), 3, 55))
+    for k, label in enumerate(data.classes.tolist()):
+        style = {"color": colour_of(k), "marker": MARKERS[k % len(MARKERS)], "ec": "black", "lw": 0.3}
+        entries.append((ax.scatter(*layout.points[data.labels == k].T, size, zorder=3, **style), plain(label)))
+    return entries if len(entries) <= NAMED_CLASSES else []
+
+
+def draw_balls(ax: Any, layout: Layout) -> Key:
+    """Show where each row can go, if the picture can show it truly."""
+    from matplotlib.collections import LineCollection, PolyCollection
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    data, words = layout.data, "where a point can go"
+    if len(data) > OUTLINED_ROWS:
+        return []
+    colours = list(map(colour_of, data.labels))
+    if isinstance(layout, Network) and layout.geometry.hard and len(data) <= NUMBERED_ROWS:
+        rows, ends = np.nonzero(layout.geometry.reachable(np.arange(len(data))))
+        rays = list(np.stack([layout.points[rows], layout.nodes[ends]], axis=1))
+        style: dict[str, Any] = {"lw": 13, "alpha": 0.2, "capstyle": "round", "zorder": 0.5}
+        ax.add_collection(LineCollection(rays, colors=[colours[row] for row in rows], **style))
+        return [(Line2D([], [], color="0.85", lw=8), words)]
+    if layout.outlines is None:
+        return []
+    ax.add_collection(PolyCollection(list(layout.outlines), fc=colours, ec=colours, lw=0.6, alpha=0.15))
+    return [(Patch(fc="0.9", ec="0.8"), words)]
+
+
+def draw_key(ax: Any, entries: Key) -> None:
+    """A legend beside the axes, where it hides nothing."""
+    if entries:
+        ax.legend(*zip(*entries, strict=True), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _number_rows(ax: Any, layout: Layout, potentials: Sequence[Fraction] | None = None) -> None:
+    from exactrisk.results.labels import label_points
+
+    if (count := len(layout.data)) <= NUMBERED_ROWS:
+        word = "row " if isinstance(layout, Network) else ""  # there the locations have numbers too
+        ends = [""] * count if potentials is None else [f": g {short(g, 2, equals=True)}" for g in potentials]
+        label_points(ax, layout.points, [f"{word}{row}{end}" for row, end in enumerate(ends)])
+
+
+def plot_problem(X: Any, y: Any = None, threat: Threat | None = None, *, ax: Any = None, legend: bool = True) -> Any:
+    """The question without its answer: the rows, numbered if they are few, and where each can go."""
+    data, threat = problem(X, y, threat)
+    layout = layout_of(threat.on(data))
+    ax = axes_for(layout, ax)
+    balls = draw_balls(ax, layout)
+    entries = scatter_classes(ax, layout) + balls
+    _number_rows(ax, layout)
+    set_title(ax, _threat_words(threat))
+    draw_key(ax, entries if legend else [])
+    return ax
+
+
+def plot_attack(solution: Solution, ax: Any = None, *, balls: bool = True, legend: bool = True) -> Any:
+    """The points with their balls and potentials g, and an arrow from each member of a group to its meeting point.
+
+    More than two features are projected, and then no ball is drawn, since overlaps would mislead.
+    """
+    from exactrisk.results.labels import label_points
+
+    layout = layout_of(solution.geometry)
+    ax = axes_for(layout, ax)
+    reach = draw_balls(ax, layout) if balls else []
+    entries, chosen = scatter_classes(ax, layout) + reach, moves(solution)
+    _number_rows(ax, layout, list(solution.potentials) if len(solution.data) <= NUMBERED_ROWS else None)
+    if len(chosen):
+        groups, places = solution.attack.members.take(chosen), layout.meetings(solution, chosen)
+        starts, size = layout.points[groups.rows], float(np.clip(8 / len(chosen) ** 0.5, 0.7, 2.5))
+        arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": size / 150}
+        ax.quiver(*starts.T, *(places[groups.owners] - starts).T, color="0.2", zorder=4, headwidth=4, **arrows)
+        stars = ax.scatter(*places.T, 20 * size**2, "white", marker="*", ec="black", lw=0.6, zorder=5)
+        weighed = len(solution.data) <= WEIGHED_ROWS
+        entries.append((stars, "meeting point, and the\nmass from each member" if weighed else "meeting point"))
+        if weighed:
+            masses = [short(mass, 2) for mass in solution.attack.group_masses.take(chosen)]
+            label_points(ax, places, masses, color="0.3", style="italic")
+    set_title(ax, title_of(solution))
+    draw_key(ax, entries if legend else [])
+    return ax
+
+
+def _threat_words(threat: Threat) -> str:
+    return threat.describe() if len(threat.describe()) <= TITLE else textwrap.shorten(threat.family, TITLE)
+
+
+def title_of(solution: Solution) -> str:
     lower, upper = solution.lower, solution.upper
-    risk = f"between {decimal(lower, 4, math.floor)} and {decimal(upper, 4, math.ceil)}"
-    if lower == upper:
-        risk = brief(lower) if lower.denominator < 10**6 else f"about {float(lower):.6g}"
-    return f"{solution.threat.describe()}: risk {risk}"
+    risk = short(lower) if lower == upper else f"between {short(lower, 4, math.floor)} and {short(upper, 4, math.ceil)}"
+    return f"{_threat_words(solution.threat)}: {'deterministic risk' if solution.deterministic else 'risk'} {risk}"
+
+
+def set_title(ax: Any, text: str) -> None:
+    ax.set_title(plain(textwrap.fill(text, TITLE)), fontsize="medium")
 
 
 def plot_class_pairs(solution: Solution, ax: Any = None) -> Any:
@@ -93,7 +172,7 @@ def plot_class_pairs(solution: Solution, ax: Any = None) -> Any:
         colour = "white" if value > top / 2 else "black"
         ax.text(column, row, f"{value:.2g}", ha="center", va="center", fontsize="x-small", color=colour)
     ax.figure.colorbar(image, ax.inset_axes((1.04, 0, 0.04, 1)), label="risk caused by the pair, %")
-    ax.set_title(_title(solution), fontsize="medium")
+    set_title(ax, title_of(solution))
     return ax
 
 
@@ -121,5 +200,5 @@ def plot_meetings(solution: Solution, ax: Any = None, *, count: int = 6, shape: 
             ax.text(left + 0.5, top - 0.05, captions[line], ha="center", fontsize="x-small")
     ax.set(xlim=(0, 1.15 * len(groups) - 0.15), ylim=(1.3 * lines - 0.15, -0.25))
     ax.set_axis_off()
-    ax.set_title(_title(solution), fontsize="medium")
+    set_title(ax, title_of(solution))
     return ax

@@ -1,4 +1,4 @@
-"""The decision regions of a solution's classifier, for data with two features."""
+"""The decision regions of a solution's classifier: on the line, in the plane or in a finite space."""
 
 from __future__ import annotations
 
@@ -7,31 +7,55 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array
+from exactrisk.data.rationals import Array, listing
 from exactrisk.errors import InputError
-from exactrisk.results.layout import Plane, radius_of
-from exactrisk.results.plots import scatter_classes
+from exactrisk.results.layout import Network, layout_of
+from exactrisk.results.plots import Key, axes_for, draw_key, scatter_classes
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import COLOURS, new_axes, plain
+from exactrisk.results.style import colour_of, plain
 
 TINT = 0.38  # how much of a class's colour its region has
+SURE = 0.999  # a class with this chance is the answer, as far as a picture can show
+PIE = 10  # the radius of a location's pie, in typographic points
+MIXES = 4  # random choices that a key names one by one
 
 
 def check_planar(data: Dataset) -> None:
-    if data.categories is not None or data.dimension != 2:
-        found = "categories" if data.categories is not None else data.dimension
-        raise InputError(f"decision regions need two numeric features, and this data has {found}")
+    if data.categories is not None or data.dimension > 2:
+        found = "categories or missing cells" if data.categories is not None else data.dimension
+        raise InputError(f"decision regions need one or two numeric features, and this data has {found}")
 
 
-def region_image(solution: Solution, lows: Array, highs: Array, resolution: int) -> Array:
-    """Red, green and blue from 0 to 1, bottom line first. Colours mix where the classifier randomizes."""
-    from matplotlib.colors import to_rgba_array
+class Regions:
+    """The classifier on a grid between two corners, bottom line first. Colours mix where it randomizes."""
 
-    centres = (np.arange(resolution) + 0.5) / resolution
-    grid = lows + (highs - lows) * np.stack(np.meshgrid(centres, centres), axis=-1)
-    chances = solution.classifier.predict_proba(grid.reshape(-1, 2))
-    colours = to_rgba_array(COLOURS)[np.arange(len(solution.data.classes)) % len(COLOURS), :3]
-    return np.clip(1 - TINT * (1 - chances @ colours), 0, 1).reshape(resolution, resolution, 3)
+    def __init__(self, solution: Solution, lows: Array, highs: Array, resolution: int) -> None:
+        from matplotlib.colors import to_rgba_array
+
+        data = solution.data
+        centres = (np.arange(resolution) + 0.5) / resolution
+        grid = lows + (highs - lows) * np.stack(np.meshgrid(centres, centres if data.dimension == 2 else [0.5]), -1)
+        chances = solution.classifier.predict_proba(grid.reshape(-1, 2)[:, : data.dimension])
+        self.classes = data.classes.tolist()
+        self.palette = to_rgba_array(list(map(colour_of, range(len(self.classes)))))[:, :3]
+        self.chances = np.broadcast_to(
+            chances.reshape(len(grid), resolution, -1), (*[resolution] * 2, len(self.classes))
+        )
+        self.colours = np.clip(self.chances @ self.palette, 0, 1)  # red, green and blue
+        self.random = self.chances.max(axis=2) < SURE
+
+    def mixes(self) -> list[tuple[str, Array]]:
+        """A key to the randomized regions, as (words, colour): the largest few, and one entry for the rest."""
+        kinds, areas = np.unique(self.chances[self.random].round(2), axis=0, return_counts=True)
+        rest = ("random choice; the colours\nmix by their chances", np.full(3, 0.5))
+        largest = np.argsort(-areas, kind="stable")[:MIXES]
+        if 2 * areas[largest].sum() < areas.sum():  # chances that vary from place to place, as under a penalty
+            return [rest]
+        named = [(self._words(kinds[k]), kinds[k] @ self.palette / kinds[k].sum()) for k in largest]
+        return [*named, ("another random choice", rest[1])] if len(kinds) > MIXES else named
+
+    def _words(self, chances: Array) -> str:
+        return "at random: " + listing([f"{self.classes[k]} ({chances[k]:.0%})" for k in np.flatnonzero(chances)], 6)
 
 
 def plot_regions(
@@ -43,18 +67,49 @@ def plot_regions(
     points: bool = True,
     legend: bool = True,
 ) -> Any:
-    """Tint the plane by `predict_proba`.
+    """Tint the plane by `predict_proba`, hatched where it randomizes. In a finite space each location gets a pie.
 
     The picture reaches `margin` past the data; by default, far enough to hold every ball.
     """
-    check_planar(solution.data)
-    plane = Plane(solution.data)
-    lows, highs = plane.box(radius_of(solution.threat), margin)
-    ax = new_axes(ax, (5, 4.5))
-    extent = (lows[0], highs[0], lows[1], highs[1])
-    ax.imshow(region_image(solution, lows, highs, resolution), origin="lower", extent=extent, zorder=0)
-    handles = scatter_classes(ax, plane) if points else []
-    if legend and handles:
-        ax.legend(*zip(*handles, strict=True), fontsize="small")
-    ax.set(xlabel=plain(plane.axes[0]), ylabel=plain(plane.axes[1]))
+    if solution.geometry.locations is None:
+        check_planar(solution.data)
+    layout = layout_of(solution.geometry)
+    ax = axes_for(layout, ax, margin, clearance=PIE)
+    if isinstance(layout, Network):
+        key = _draw_pies(ax, layout, solution)
+    else:
+        lows, highs = layout.box(margin)
+        key = _draw_tints(ax, Regions(solution, lows, highs, resolution), (lows[0], highs[0], lows[1], highs[1]))
+    entries = scatter_classes(ax, layout) if points else []
+    draw_key(ax, entries + key if legend else [])
     return ax
+
+
+def _draw_tints(ax: Any, regions: Regions, extent: tuple[float, ...]) -> Key:
+    from matplotlib.patches import Patch
+
+    def tint(colours: Array) -> Array:
+        return np.clip(1 - TINT * (1 - colours), 0, 1)
+
+    ax.imshow(tint(regions.colours), origin="lower", extent=extent, aspect=ax.get_aspect(), zorder=0)
+    if regions.random.any():
+        style = {"levels": [0.5, 1.5], "colors": "none", "hatches": ["////"], "origin": "lower", "zorder": 0.5}
+        ax.contourf(regions.random.astype(float), extent=extent, **style).set(edgecolor="white", linewidth=0)
+    return [(Patch(fc=tuple(tint(mix)), ec="white", hatch="////"), plain(words)) for words, mix in regions.mixes()]
+
+
+def _draw_pies(ax: Any, network: Network, solution: Solution) -> Key:
+    from matplotlib.collections import PathCollection
+    from matplotlib.lines import Line2D
+    from matplotlib.path import Path
+    from matplotlib.transforms import IdentityTransform
+
+    chances = solution.classifier.predict_proba(solution.geometry.locations)
+    ends, (nodes, labels) = 90 + 360 * chances.cumsum(axis=1), np.nonzero(chances)
+    wedges = [Path.wedge(ends[z, k] - 360 * chances[z, k], ends[z, k]) for z, k in zip(nodes, labels, strict=True)]
+    area = min(PIE**2, 10_000 / len(chances))
+    style: dict[str, Any] = {"fc": list(map(colour_of, labels)), "lw": 0, "alpha": 0.55, "zorder": 2}
+    places = {"offsets": network.nodes[nodes], "offset_transform": ax.transData, "transform": IdentityTransform()}
+    ax.add_collection(PathCollection(wedges, [area], **places, **style))
+    pie = Line2D([], [], ls="", marker="o", ms=12, fillstyle="left", mfc="0.6", markerfacecoloralt="0.85", mew=0)
+    return [(pie, "the chance of each answer")]

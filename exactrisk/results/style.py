@@ -2,16 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from exactrisk.data.rationals import significant, spell
 from exactrisk.errors import InputError
 from exactrisk.runtime.files import PathLike, atomic, check_writable
 
 # Okabe and Ito's colour-blind-safe palette, then two of Paul Tol's. Markers tell further classes apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555", "#332288", "#882255")
 MARKERS = "os^DvP*X<>h"
+GLANCE = 10**7  # longer denominators give way to decimals
 FORMATS = (".png", ".svg", ".pdf")
+
+
+def colour_of(label: int) -> str:
+    return COLOURS[label % len(COLOURS)]
+
+
+def short(number: Fraction, digits: int = 6, rounding: Callable[[Fraction], int] = round, equals: bool = False) -> str:
+    """A fraction that can be taken in at a glance, or else its leading digits after "≈".
+
+    A bound that is rounded outward is still a bound, and gets no such sign. With `equals` the text starts with
+    "=" or "≈".
+    """
+    if number.denominator < GLANCE:
+        return f"= {spell(number)}" if equals else spell(number)
+    rounded = significant(number, digits, rounding)
+    text = f"{Decimal(rounded.numerator) / rounded.denominator:g}"
+    if rounded != number and rounding is round:
+        return f"≈ {text}" if equals else f"≈{text}"
+    return f"= {text}" if equals else text
 
 
 def plain(text: object) -> str:

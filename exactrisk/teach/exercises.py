@@ -1,12 +1,15 @@
-"""Seeded exercises that are small enough for a blackboard, and that only a randomized classifier solves."""
+"""Seeded exercises that are small enough for a blackboard, and that the obvious answer does not solve."""
 
 from __future__ import annotations
 
+import cmath
 import math
 import random
 import string
+import textwrap
 from dataclasses import dataclass, replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,19 +18,21 @@ from exactrisk.api import solve
 from exactrisk.data.dataset import Dataset, as_dataset
 from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
+from exactrisk.results.plots import plot_problem
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.files import PathLike, records_csv, write_text
+from exactrisk.results.style import FORMATS, check_picture_path, save
+from exactrisk.runtime.files import PathLike, check_writable, records_csv, write_text
 from exactrisk.teach.grade import Grade, grade
 from exactrisk.threats import Ball
 
-MOST_ROWS = 26
+MOST_ROWS, FEWEST_OF_TWO = 26, 4
 # Points on a ring, with the ring's radius in units of eps, such that neighbours meet but nothing else does.
 RINGS = {"l2": {3: 1.08, 5: 1.45}, "linf": {5: 1.6}, "l1": {5: 1.2}}
 
 
 @dataclass(frozen=True, eq=False)
 class Exercise:
-    """Whole points in the plane, with equal weights. No potentials of 0 and 1 are optimal."""
+    """Whole points in the plane, with equal weights."""
 
     data: Dataset
     threat: Ball
@@ -47,32 +52,99 @@ class Exercise:
     def grade(self, attack: Any = None, potentials: Any = None) -> Grade:
         return grade(self.data, self.threat, attack=attack, potentials=potentials)
 
-    def save(self, path: PathLike) -> None:
-        """Write the points and the labels as CSV."""
+    def plot(self, ax: Any = None) -> Any:
+        """The points and their balls on squared paper, with nothing of the answer."""
+        from matplotlib.ticker import MaxNLocator, MultipleLocator
+
+        ax = plot_problem(self.data, self.threat, ax=ax)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(MaxNLocator(integer=True))
+            axis.set_minor_locator(MultipleLocator(1))
+        ax.grid(which="both", color="0.9", lw=0.5)
+        ax.set_axisbelow(True)
+        return ax
+
+    def save(self, path: PathLike) -> tuple[Path, Path]:
+        """Write the data as CSV, and a page to hand out with the budget, the drawing and the tasks.
+
+        `path` names either, and the other goes beside it. The page is SVG, unless `path` ends in .pdf or .png.
+        Returns the paths of the data and of the page.
+        """
+        check_writable(path)
+        path = Path(path)
+        is_page = path.suffix.lower() in FORMATS
+        table, page = (path.with_suffix(".csv"), path) if is_page else (path, path.with_suffix(".svg"))
+        check_picture_path(page)
         rows = zip(self.X.tolist(), self.y.tolist(), strict=True)
-        write_text(path, records_csv([{"x1": x1, "x2": x2, "label": label} for (x1, x2), label in rows]))
+        write_text(table, records_csv([{"x1": x1, "x2": x2, "label": label} for (x1, x2), label in rows]))
+        save(self._page(), page)
+        return table, page
+
+    def _page(self) -> Any:
+        from matplotlib.figure import Figure
+
+        question = (
+            f"The budget is eps = {self.threat.eps}: the attacker {self.threat.rule()}, and labels stay. Each of the "
+            f"{len(self.data)} points weighs 1/{len(self.data)}. What is the lowest error that any classifier can have?"
+        )
+        tasks = [
+            "(a) List the groups: sets of points with different labels whose balls share a point. Touching counts.",
+            "(b) Give an attack: a mass for each group, such that no point sends more than its weight. "
+            "The risk is at least the sum of mass times (members - 1).",
+            "(c) Give potentials: a number for each point, such that none exceeds 1 and no group's add up to more "
+            "than 1. The risk is at most 1 less the sum of weight times potential.",
+            "(d) Improve both until the bounds meet. Must an optimal classifier toss a coin?",
+        ]
+        rows = zip(self.X.tolist(), self.y.tolist(), strict=True)
+        cells = [f"{row:>2}: {label} at {tuple(point)}".ljust(20) for row, (point, label) in enumerate(rows)]
+        listed = "\n".join("".join(cells[start : start + 4]) for start in range(0, len(cells), 4))
+        figure = Figure((8.27, 11))  # fits both A4 and letter paper
+        figure.text(0.08, 0.95, self.data.name.capitalize(), fontsize="x-large", weight="bold")
+        figure.text(0.08, 0.935, textwrap.fill(question, 95), va="top")
+        self.plot(figure.add_axes((0.11, 0.39, 0.65, 0.47)))
+        figure.text(0.08, 0.33, listed, va="top", family="monospace")
+        figure.text(
+            0.08, 0.2, "\n".join(textwrap.fill(task, 95, subsequent_indent=" " * 5) for task in tasks), va="top"
+        )
+        return figure
 
 
 def exercise(seed: int = 0, *, rows: int = 6, classes: int = 3, metric: str = "l2") -> Exercise:
-    """An instance whose optimal risk is no multiple of 1 / rows. The same arguments give the same one."""
+    """A small instance. The same arguments give the same one.
+
+    With three classes or more, only a classifier that randomizes is optimal. With two, the attack that matches
+    the nearest pairs first is not optimal, and neither is a classifier that always gives one answer.
+    """
     if metric not in RINGS:
         raise InputError(f"an exercise's metric is one of {', '.join(RINGS)}, not {excerpt(metric)}")
-    fewest = min(RINGS[metric])
+    fewest = FEWEST_OF_TWO if classes == 2 else min(RINGS[metric])
     if not isinstance(seed, Integral):
         raise InputError(f"the seed must be a whole number, not {excerpt(seed)}")
     if not isinstance(rows, Integral) or not fewest <= rows <= MOST_ROWS:
-        raise InputError(f"an exercise under {metric} has from {fewest} to {MOST_ROWS} rows, not {excerpt(rows)}")
-    if not isinstance(classes, Integral) or not 3 <= classes <= rows:
-        raise InputError(f"a fractional optimum needs from 3 to {rows} classes, not {excerpt(classes)}")
+        raise InputError(f"such an exercise has from {fewest} to {MOST_ROWS} rows, not {excerpt(rows)}")
+    if not isinstance(classes, Integral) or not 2 <= classes <= rows:
+        raise InputError(f"an exercise of {rows} rows has from 2 to {rows} classes, not {excerpt(classes)}")
     rng = random.Random(int(seed))
     while True:
         ball = Ball(3 + _below(rng, 3), metric)
-        points, labels = _draw(rng, ball, rows, classes)
+        points, labels = _chain(rng, ball, rows) if classes == 2 else _ring(rng, ball, rows, classes)
         if len(set(points)) == rows:
             data = replace(as_dataset(np.array(points), labels), name=f"exercise {seed}", columns=("x1", "x2"))
             solution = solve(data, ball)
-            if (solution.risk * rows).denominator > 1:
+            if _defeats_greed(solution) if classes == 2 else (solution.risk * rows).denominator > 1:
                 return Exercise(data, ball, solution)
+
+
+def _defeats_greed(solution: Solution) -> bool:
+    """Whether the nearest pairs, taken first, fall short. Where the rows allow it, a constant answer must too."""
+    count = len(solution.data)
+    first, second, distances = solution.geometry.conflicts(np.arange(count)).pairs
+    matched: set[int] = set()
+    for k in np.lexsort((second, first, distances)):
+        if matched.isdisjoint(pair := (first[k], second[k])):
+            matched.update(pair)
+    most = count // 2 - 1 if count >= FEWEST_OF_TWO + 2 else 2
+    return len(matched) // 2 < solution.risk * count <= most
 
 
 def _below(rng: random.Random, count: int) -> int:
@@ -80,7 +152,7 @@ def _below(rng: random.Random, count: int) -> int:
     return int(rng.random() * count)
 
 
-def _draw(rng: random.Random, ball: Ball, rows: int, classes: int) -> tuple[list[tuple[int, int]], list[str]]:
+def _ring(rng: random.Random, ball: Ball, rows: int, classes: int) -> tuple[list[tuple[int, int]], list[str]]:
     """An odd ring of conflicts, and more points around it."""
     sizes = [size for size in RINGS[ball.metric] if size <= rows]
     size, turn, eps = sizes[_below(rng, len(sizes))], rng.random(), float(ball.eps or 0)
@@ -88,5 +160,24 @@ def _draw(rng: random.Random, ball: Ball, rows: int, classes: int) -> tuple[list
     radii += [eps * (1 + rng.random() * math.sqrt(rows)) for _ in range(rows - size)]
     angles = [math.tau * (turn + k / size if k < size else rng.random()) for k in range(rows)]
     xs, ys = ([round(r * wave(a)) for r, a in zip(radii, angles, strict=True)] for wave in (math.cos, math.sin))
-    order = sorted(range(rows), key=lambda _: rng.random())
+    return _shuffled(rng, xs, ys, classes)
+
+
+def _chain(rng: random.Random, ball: Ball, rows: int) -> tuple[list[tuple[int, int]], list[str]]:
+    """Four points in a crooked line whose middle step is short, and more points around them."""
+    eps, turn = float(ball.eps or 0), rng.random()
+    points = [0j]
+    for length in (1.7, 1.1, 1.7):
+        points.append(points[-1] + cmath.rect(length * eps, math.tau * (turn + rng.random() / 6)))
+    for _ in range(rows - len(points)):
+        radius = eps * (1 + rng.random() * math.sqrt(rows))
+        points.append(points[2] + cmath.rect(radius, math.tau * rng.random()))
+    return _shuffled(rng, [round(z.real) for z in points], [round(z.imag) for z in points], 2)
+
+
+def _shuffled(
+    rng: random.Random, xs: list[int], ys: list[int], classes: int
+) -> tuple[list[tuple[int, int]], list[str]]:
+    """The points in a random order, with no negative coordinate. The labels take turns in the given order."""
+    order = sorted(range(len(xs)), key=lambda _: rng.random())
     return [(xs[k] - min(xs), ys[k] - min(ys)) for k in order], [string.ascii_lowercase[k % classes] for k in order]

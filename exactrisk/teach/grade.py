@@ -1,12 +1,12 @@
-"""What a student's attack or potentials prove, or which constraint they break."""
+"""What a student's attack or potentials prove, or which constraints they break."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,24 +14,20 @@ from exactrisk.api import solve
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import read
 from exactrisk.data.rationals import Rationals, brief, excerpt
-from exactrisk.errors import CertificateError, InputError
+from exactrisk.errors import CertificateError, InputError, LimitError
 from exactrisk.proof.check import attack_bound, potentials_bound
 from exactrisk.results.given import read_plan
 from exactrisk.results.solution import Solution
+from exactrisk.results.text import with_notes
 from exactrisk.runtime.watch import interruptible
+from exactrisk.teach.flaws import MOST_GROUPS, Flaw, attack_flaws, potential_flaws
 from exactrisk.threats import Threat
 from exactrisk.threats.base import Geometry
 from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
 from exactrisk.witnesses.finder import Finder
 
-
-class Flaw(NamedTuple):
-    """A broken constraint: of (3.6) if `part` is "attack", and of (3.13) if it is "potentials"."""
-
-    part: str
-    rows: tuple[int, ...]
-    message: str
+PRINTED = 200  # flaws
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +38,7 @@ class Grade:
     upper: Fraction | None
     flaws: tuple[Flaw, ...]
     geometry: Geometry = field(repr=False)
+    notes: tuple[str, ...] = ()
 
     @property
     def valid(self) -> bool:
@@ -57,13 +54,20 @@ class Grade:
             return "invalid"
         return "optimal" if self.lower == self.upper else "bounded"
 
+    @property
+    def best(self) -> bool:
+        """Whether all that was handed in is valid, and proves the optimal risk itself."""
+        return self.valid and {self.lower, self.upper} - {None} == {self.solution.risk}
+
     @cached_property
     def solution(self) -> Solution:
         """The true answer, to tell how good a bound is."""
         return solve(self.geometry.data, self.geometry.threat)
 
     def __repr__(self) -> str:
-        lines = [f"Not accepted ({flaw.part}): {flaw.message}." for flaw in self.flaws]
+        lines = [f"Not accepted ({flaw.part}): {flaw.message}." for flaw in self.flaws[:PRINTED]]
+        if len(self.flaws) > PRINTED:
+            lines.append(f"... and {len(self.flaws) - PRINTED:,} more, which are in .flaws and in --json.")
         if self.lower is not None:
             lines.append(f"The attack proves that the optimal risk is at least {brief(self.lower)}.")
         if self.upper is not None:
@@ -71,7 +75,7 @@ class Grade:
         if self.lower is not None and self.upper is not None:
             gap = self.upper - self.lower
             lines.append(f"A gap of {brief(gap)} remains." if gap else "The bounds meet, so both are optimal.")
-        return "\n".join(lines)
+        return with_notes("\n".join(lines), self.notes)
 
 
 def grade(
@@ -87,23 +91,40 @@ def grade(
     """Check an attack, potentials or both in exact arithmetic. A wrong answer is a result, not an error.
 
     `attack` lists (rows, mass), or maps rows to masses; weight that it does not use stays in place.
-    `potentials` are g of (3.13), one a row. Rows count from 0, and the weights add up to 1.
+    `potentials` has one number a row. Rows count from 0, and the weights add up to 1.
     """
     data, threat = problem(X, y, threat, weights, priors)
     if attack is None and potentials is None:
         raise InputError("there is nothing to grade: give an attack, potentials or both")
-    geometry, flaws = threat.on(data), []
+    geometry = threat.on(data)
+    flaws: list[Flaw] = []
+    notes: list[str] = []
 
-    def proved(part: str, check: Callable[..., Fraction], *answer: Any) -> Fraction | None:
+    def proved(
+        part: str, check: Callable[..., Fraction], listed: Callable[..., Iterator[Flaw]], *answer: Any
+    ) -> Fraction | None:
+        """The checker alone accepts an answer. Only one that it refuses is searched for more flaws."""
         try:
-            return interruptible(lambda: check(geometry, *answer, Finder(geometry)))
+            return check(geometry, *answer, Finder(geometry))
         except CertificateError as error:
-            flaws.append(Flaw(part, error.rows, str(error)))
-            return None
+            first = Flaw(part, error.rows, str(error))
+        found: list[Flaw] = []
+        try:
+            found.extend(listed(geometry, *answer))
+        except LimitError:
+            notes.append(f"more than {MOST_GROUPS:,} groups can meet, so not every flaw of the {part} is listed")
+        flaws.extend(found or [first])
+        return None
 
-    lower = None if attack is None else proved("attack", attack_bound, *_read_attack(data, attack))
-    upper = None if potentials is None else proved("potentials", potentials_bound, _read_potentials(data, potentials))
-    return Grade(lower, upper, tuple(flaws), geometry)
+    def job() -> Grade:
+        lower = upper = None
+        if attack is not None:
+            lower = proved("attack", attack_bound, attack_flaws, *_read_attack(data, attack))
+        if potentials is not None:
+            upper = proved("potentials", potentials_bound, potential_flaws, _read_potentials(data, potentials))
+        return Grade(lower, upper, tuple(flaws), geometry, tuple(notes))
+
+    return interruptible(job)
 
 
 def _read_attack(data: Dataset, attack: Any) -> tuple[Groups, Rationals]:
@@ -116,8 +137,8 @@ def _read_attack(data: Dataset, attack: Any) -> tuple[Groups, Rationals]:
 
 def _read_potentials(data: Dataset, potentials: Any) -> Rationals:
     if isinstance(potentials, Mapping):
-        for row in potentials.keys() - set(range(len(data))):
-            raise InputError(f"the potentials name row {excerpt(row)}, and the rows are 0 to {len(data) - 1}")
+        if unknown := potentials.keys() - set(range(len(data))):
+            raise InputError(f"the potentials name row {excerpt(unknown.pop())}, and the rows are 0 to {len(data) - 1}")
         potentials = [potentials.get(row, 0) for row in range(len(data))]
     return _vector(potentials, len(data), "the potentials", "row")
 

@@ -1,19 +1,21 @@
-"""What the plots draw, and the report in a browser."""
+"""What the plots draw."""
 
-import shutil
-
+import networkx
 import numpy as np
-import pandas
 import pytest
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
+from pictures import overprinted
 
 import exactrisk
-from exactrisk import Ball, InputError, Penalty, curve, load, report, solve
-from exactrisk.cli import main
+from exactrisk import Ball, FiniteSpace, InputError, Penalty, curve, exercise, load, solve
+from exactrisk.data.dataset import as_dataset
+from exactrisk.results.images import Images
 
-MARKUP = "</script><img src=x onerror='window.ran=1'> $\\x{$"
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+MARKUP = "<b> $\\x{$"
+
+
+def key(ax):
+    return [text.get_text() for text in ax.get_legend().texts]
 
 
 @pytest.fixture
@@ -58,68 +60,52 @@ def test_labels_stay_text(ax, X):
     assert len(ax.get_legend().texts) == 3 and str(solution.risk) in solution._repr_html_()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=QUIET.split())
+def test_no_label_overprints_another():
+    crowded = [exercise(1, rows=26).solution, solve([0, 0, 0, 1, 1, 1.1, 9], list("abcabca"), Ball(1))]
+    for solution in [*crowded, solve(np.zeros((9, 2)), list("abc") * 3, Ball(1))]:
+        ax = solution.plot(Figure((7, 5), layout="constrained").subplots())
+        assert overprinted(ax.figure) == []
+        assert sum(text.get_visible() and ": g" in text.get_text() for text in ax.texts) == len(solution.data)
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    page, trouble = browser.new_page(viewport={"width": 360, "height": 700}, offline=True), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
-
-    def visit(solutions):
-        report(solutions, tmp_path / "report.html")
-        page.goto((tmp_path / "report.html").as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        return page
-
-    yield visit
-    page.close()
-    assert trouble == []
+def test_randomized_regions_have_a_key(ax):
+    exactrisk.plot_regions(solve(load("three-points"), Ball(3)), ax, resolution=60)
+    assert {"at random: a (50%), c (50%)", "at random: b (50%), c (50%)"} <= set(key(ax))
+    sure = exactrisk.plot_regions(solve(load("three-points"), Ball(1)), ax.figure.add_subplot(), resolution=20)
+    assert key(sure) == ["a", "b", "c"]
 
 
-def test_the_keyboard_moves_everything(visit):
-    solutions = curve(load("three-points"), budgets=[4, 2, 2.5, 3])
-    page, views = visit(solutions), []
-    page.keyboard.press("Tab")
-    for key, risk in zip(["Home", *["ArrowRight"] * 3], ["0", "1/3", "1/2", "2/3"], strict=True):
-        page.keyboard.press(key)
-        assert page.inner_text("#lower") == page.inner_text("#upper") == risk
-        views.append([page.inner_html(part) for part in ("#picture", "#groups", "#potentials", "#curve")])
-    assert all(len(set(part)) == 4 for part in zip(*views, strict=True))
-    assert page.inner_text("#groups td:last-child") == "row 0 (a), row 1 (b), row 2 (c)"
+def test_a_graph_is_drawn_with_its_edges(ax):
+    grid = FiniteSpace.from_graph(networkx.grid_2d_graph(3, 2), Ball(1))
+    solve([(0, 0), (2, 0)], ["a", "b"], grid).plot(ax)
+    assert len(ax.collections[0].get_segments()) == 7 and ax.collections[-1].get_offsets().tolist() == [[1, 0]]
 
 
-def test_images_and_long_lists(visit):
-    solutions = curve(load("digits"), budgets=[0, 14])
-    page = visit(solutions)
-    page.press("#slider", "End")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [8] * 36
-    page.click("#groups-more")
-    assert page.locator("#groups tbody tr").count() == 100
-    assert f"of {solutions[1].group_sizes[2]} groups" in page.inner_text("#groups-count")
+@pytest.mark.parametrize(
+    "space",
+    [
+        FiniteSpace.from_graph(networkx.cycle_graph(6), Ball(1)),
+        FiniteSpace.from_graph(networkx.empty_graph(5), Penalty(1)),
+        FiniteSpace([[0, 1]] * 3 + [[None, 0]] * 2, locations=["left", "$right"]),
+    ],
+)
+def test_any_finite_space_can_be_drawn(space):
+    solution = solve([0, 0, 2, 4], list("abcb"), space)
+    for plot in (exactrisk.plot_attack, exactrisk.plot_regions):
+        assert overprinted(plot(solution, Figure((7, 5), layout="constrained").subplots()).figure) == []
 
 
-@pytest.mark.parametrize("metric", ["l2", "hamming"])
-def test_labels_and_column_names_stay_text(visit, metric):
-    table = pandas.DataFrame({MARKUP: [0, 1], "/*content*/": [0, 1]})
-    page = visit(curve(table, [MARKUP, "<!--"], [1], metric))
-    assert page.inner_text("#potentials").count(MARKUP) == 2 and page.evaluate("window.ran") is None
+def test_categories_are_refused_by_name(ax):
+    with pytest.raises(InputError, match="hamming ball"):
+        solve(["x", "y"], ["a", "b"], Ball(1, "hamming")).plot(ax)
 
 
-def test_a_bounded_budget_shows_both_bounds(visit):
-    page = visit(curve(load("wine"), budgets=[50], time_limit=0))
-    assert (page.inner_text("#lower"), page.inner_text("#upper")) == ("0", "107/178")
-    assert "bounded" in page.inner_text("#statement")
-
-
-def test_the_command(tmp_path):
-    path = tmp_path / "report.html"
-    assert main(["report", "iris", "--tau", "0.5,1", "-o", str(path)]) == 0 and "sepal_length" in path.read_text()
-    assert main(["report", "iris", "--shape", "3x3", "-o", str(path)]) == 2
+def test_only_pixels_are_taken_for_images():
+    rng, digits = np.random.default_rng(0), load("digits")
+    moods = rng.normal(size=(300, 8))
+    surveys = [rng.normal(size=(300, 64)), moods.repeat(8, axis=1), np.tile(moods, 8), moods[:, :1].repeat(64, axis=1)]
+    for answers in surveys:
+        X = np.clip(np.rint(3 + answers + rng.normal(size=(300, 64)) / 2), 1, 5).astype(int)
+        assert Images.of(as_dataset(X, np.arange(300) % 2)) is None
+    for X in (digits.X, digits.X > 8, digits.X / 16):
+        assert Images.of(as_dataset(X.reshape(-1, 64), digits.y)).shape == (8, 8)

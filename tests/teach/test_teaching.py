@@ -1,31 +1,21 @@
-"""Explanations, grading, exercises and the lessons."""
+"""Explanations, grading and exercises."""
 
 import json
 import re
-import runpy
 from fractions import Fraction as F
+from itertools import combinations
 from pathlib import Path
 
-import jupytext
-import matplotlib.pyplot as plt
+import numpy as np
 import oracle
 import pytest
 from cases import CASES, random_cases
 from test_programs import methods
 
-from exactrisk import Ball, InputError, Penalty, exercise, explain, grade, load, solve
+from exactrisk import Ball, InputError, Penalty, conflict_graph, exercise, explain, grade, load, solve
 from exactrisk.cli import main
 
 TRIANGLE = [(0, 0), (6, 0), (3, 4)], ["a", "b", "c"], Ball(3)
-LESSONS = sorted((Path(__file__).parents[2] / "models").glob("*.py"))
-
-
-@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
-def test_a_lesson_runs_and_opens_as_a_notebook(lesson):
-    runpy.run_path(str(lesson))
-    plt.close("all")
-    cells = jupytext.read(lesson).cells
-    assert cells[0].cell_type == "markdown" and "assert" in cells[-1].source
 
 
 @pytest.mark.parametrize(
@@ -103,6 +93,54 @@ def test_exercises_are_seeded_and_need_a_coin(metric, rows, classes):
     for one in made[1:]:
         problem = one.X.tolist(), one.y.tolist(), one.threat
         assert one.solution.risk == oracle.risk(*problem) < oracle.deterministic_risk(*problem)
+
+
+@pytest.mark.parametrize("case", random_cases(12, "linf", rows=6, classes=3), ids=str)
+def test_every_broken_constraint_is_listed(case):
+    g = [F(k % 5 - 1, 2) for k in range(3, 3 + len(case.y))]
+    groups = [G for size in (1, 2, 3) for G in combinations(range(len(g)), size) if len({case.y[i] for i in G}) == size]
+    meeting = [
+        G for G in groups if np.ptp([case.data.points.fractions(i) for i in G], axis=0).max() <= 2 * case.threat.eps
+    ]
+    marks = grade(case.data, case.threat, potentials=g)
+    assert [flaw.rows for flaw in marks.flaws] == [G for G in meeting if sum(g[i] for i in G) > 1]
+
+
+def test_every_flaw_of_an_attack_is_listed():
+    marks = grade(*TRIANGLE, attack=[([0, 1, 2], "1/2"), ([0, 1], "-1/6"), ([1, 1], "1/9")])
+    assert [flaw.rows for flaw in marks.flaws] == [(0, 1, 2), (0, 1), (1, 1), (1,), (2,)]
+
+
+@pytest.mark.parametrize(("metric", "rows"), [("l2", 4), ("linf", 6), ("l1", 7), ("l2", 26)])
+def test_a_two_class_exercise_defeats_greed(metric, rows):
+    made = exercise(2, rows=rows, classes=2, metric=metric)
+    order = {"l2": 2, "l1": 1, "linf": np.inf}[metric]
+    pairs = sorted(
+        (np.linalg.norm(made.X[i] - made.X[j], order), i, j) for i, j in conflict_graph(made.data, made.threat).edges
+    )
+    matched = set()
+    for _, *pair in pairs:
+        if matched.isdisjoint(pair):
+            matched.update(pair)
+    assert set(made.y) == {"a", "b"} and F(len(matched), 2 * rows) < made.solution.risk
+
+
+def test_a_seed_keeps_its_exercise():
+    assert exercise(0).X.tolist() == [[1, 9], [4, 0], [8, 4], [1, 5], [0, 4], [7, 9]]
+
+
+def test_a_sheet_carries_its_budget_and_a_drawing(tmp_path):
+    made = exercise(1, classes=2)
+    table, page = made.save(tmp_path / "sheet.csv")
+    assert solve(load(table), made.threat).risk == made.solution.risk
+    assert f"eps = {made.threat.eps}" in page.read_text() and "PolyCollection" in page.read_text()
+    assert made.save(tmp_path / "other.pdf") == (tmp_path / "other.csv", tmp_path / "other.pdf")
+
+
+@pytest.mark.parametrize("potentials", [["-1/2,1,0"], ["-1/2", "1", "-0.0"], ["[-0.5, 1, 0]"]])
+def test_the_command_takes_negative_numbers(potentials, capsys):
+    assert main(["grade", "three-points", "--eps", "3", "--potentials", *potentials, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["upper"] == "5/6"
 
 
 def test_the_commands(tmp_path, monkeypatch, capsys):

@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
-import base64
-import io
 import json
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
 from exactrisk import __version__
-from exactrisk.certify.curves.budgets import position
 from exactrisk.certify.curves.curve import Curve
-from exactrisk.certify.curves.display import budget_name, budget_text, family
+from exactrisk.certify.curves.display import budget_text
+from exactrisk.certify.curves.steps import Steps
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals, excerpt, spell
+from exactrisk.data.rationals import Array, Rationals, excerpt, significant
 from exactrisk.errors import InputError
-from exactrisk.results.layout import Images, Plane, meeting_points, moves, radius_of
-from exactrisk.results.regions import region_image
+from exactrisk.results.causes import class_pairs
+from exactrisk.results.images import Images
+from exactrisk.results.layout import meeting_points, moves, numeric_columns
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import COLOURS
-from exactrisk.results.text import data_line, statement
+from exactrisk.results.style import COLOURS, short
 from exactrisk.runtime.files import PathLike, write_text
-from exactrisk.teach.document import number
+from exactrisk.teach.report import words
+from exactrisk.teach.report.picture import Picture, png
 
 # The page says so wherever one of these leaves something out.
 GROUPS = 2000  # for each budget
-PICTURED = 12  # groups of images, for each budget
-COLUMNS = 16
-REGION_ROWS = 3000  # up to here, decision regions are drawn
-SIDE = 10_000  # the picture's longer side, in whole steps
+PAIRS = 45  # of classes, for each budget
+PICTURED = 12  # groups of images for each budget, though each pair gets 2 at least
+COLUMNS, CELLS = 16, 100_000  # of features: so many columns, or more if there is room
 
 
 def report(curve: Curve, path: PathLike, *, shape: Sequence[int] | None = None) -> None:
@@ -46,56 +47,51 @@ def report(curve: Curve, path: PathLike, *, shape: Sequence[int] | None = None) 
     write_text(path, page.replace("/*style*/", style).replace("/*script*/", script).replace("/*content*/", content))
 
 
-def _png(image: Array, palette: bool = False) -> str:
-    from PIL import Image
-
-    buffer, picture = io.BytesIO(), Image.fromarray(image)
-    (picture.quantize() if palette else picture).save(buffer, "PNG")
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
-
-
 def _coded(numbers: Rationals) -> dict[str, Any]:
     """The distinct numbers in rising order, and each entry's place among them."""
     distinct, codes = np.unique(numbers.numerators, return_inverse=True)
     values = Rationals(distinct, numbers.denominator)
-    return {"texts": [number(x).plain for x in values], "values": values.floats().tolist(), "codes": codes.tolist()}
+    return {"texts": list(map(short, values)), "values": values.floats().tolist(), "codes": codes.tolist()}
 
 
 def _features(data: Dataset) -> dict[str, Any]:
-    count = min(data.dimension, COLUMNS)
-    if data.categories is None:
-        cells = [[f"{x:.6g}" for x in row] for row in data.points.take((slice(None), slice(count))).floats().tolist()]
-    else:
-        cells = [list(map(str, row)) for row in data.X.reshape(len(data), -1)[:, :count].tolist()]
-    names = (data.columns or [f"x{j}" for j in range(count)])[:count]
-    return {"names": names, "cells": cells, "of": data.dimension}
+    count = min(data.dimension, max(COLUMNS, CELLS // max(len(data), 1000)))
+    first = replace(data, points=data.points.take((slice(None), slice(count))))
+    if data.categories is not None:
+        first = replace(first, categories=data.categories[:count])
+    if data.missing is not None:
+        first = replace(first, missing=data.missing[:, :count])
+    cells = [["" if cell is None else str(cell) for cell in row] for row in first.cells().tolist()]
+    return {
+        "names": (data.columns or [f"x{j + 1}" for j in range(count)])[:count],
+        "cells": cells,
+        "of": data.dimension,
+    }
+
+
+def _ticks(highest: Fraction) -> list[tuple[float, str]]:
+    """Three round risks, the last no lower than the highest."""
+    top = significant(highest, 1, math.ceil) if highest else Fraction(1, 10)
+    return [(float(risk), f"{float(risk):g}") for risk in (0, top / 2, top)]
 
 
 class _Report:
     def __init__(self, curve: Curve, shape: Sequence[int] | None) -> None:
         self.curve, self.data = curve, curve[0].data
-        self.solutions = [curve[int(k)] for k in np.argsort(curve.budgets, kind="stable")]
+        self.solutions = sorted(curve, key=lambda solution: solution.threat.strength)
         self.images, self.originals = Images.of(self.data, shape), set[int]()
-        self.plane = Plane(self.data) if self.data.categories is None else None
-        if self.plane:
-            middle = self.solutions[len(self.solutions) // 2]
-            self.lows, self.highs = self.plane.box(radius_of(middle.threat))
-            spans = self.highs - self.lows
-            self.scale = np.full(2, SIDE / spans.max()) if self.plane.faithful else (SIDE, 0.8 * SIDE) / spans
-
-    def _placed(self, points: Array) -> list[list[int]]:
-        """In the picture's steps, from its top left corner."""
-        return np.rint((points - (self.lows[0], self.highs[1])) * self.scale * (1, -1)).astype(int).tolist()
+        middle = self.solutions[len(self.solutions) // 2].geometry
+        self.picture = Picture(middle) if numeric_columns(middle) else None
 
     def content(self) -> dict[str, Any]:
-        data, threat = self.data, self.curve.threats[0]
+        data, threat = self.data, self.curve[0].threat
+        highest = max(solution.upper for solution in self.solutions)
         content = {
             "name": data.name,
-            "about": f"{data_line(data)[1]}; {family(threat)}",
+            "about": f"{data.name}: {data.summary()}; {threat.family}",
             "version": __version__,
-            "budget": budget_name(threat),
-            "metric": threat.metric,
-            "hard": self.curve[0].geometry.hard,
+            "budget": threat.budget_name,
+            "hard": threat.hard,
             "notes": self.curve.notes,
             "colours": COLOURS,
             "classes": list(map(str, data.classes.tolist())),
@@ -103,43 +99,61 @@ class _Report:
             "rows": data.source_rows.tolist(),
             "weights": _coded(data.weights),
             "features": None if self.images else _features(data),
+            "plane": self.picture and self.picture.content(),
             "frames": list(map(self._frame, self.solutions)),
+            "ticks": _ticks(highest),
+            # The page opens where something has begun to happen.
+            "start": next((k for k, one in enumerate(self.solutions) if 3 * one.lower >= highest), 0),
         }
-        if self.plane:
-            content["plane"] = {
-                "points": self._placed(self.plane.points),
-                "size": ((self.highs - self.lows) * self.scale).tolist(),
-                "ranges": [f"{low:.4g} to {high:.4g}" for low, high in zip(self.lows, self.highs, strict=True)],
-                "axes": self.plane.axes,
-                "faithful": self.plane.faithful,
-            }
+        if isinstance(self.curve, Steps):
+            last = self.solutions[-1].threat.position
+            content["steps"] = {"end": self.curve.end.position if self.curve.end else 1.15 * last or 1}
         if self.images:
             rows = sorted(self.originals)
-            pictures = map(_png, self.images(data.points.floats(np.array(rows, dtype=int))))
+            pictures = map(png, self.images(data.points.floats(np.array(rows, dtype=int))))
             content["images"] = dict(zip(rows, pictures, strict=True))
         return content
 
     def _frame(self, solution: Solution) -> dict[str, Any]:
         attack, every = solution.attack, moves(solution)
         chosen = every[:GROUPS]
-        groups = attack.members.take(chosen)
-        frame: dict[str, Any] = {
+        return {
             "budget": budget_text(solution.threat),
-            "position": min(position(solution.threat), 1e300),  # type: ignore[arg-type]
-            "statement": [*statement(solution)[2:], *(("Note", note) for note in solution.notes)],
-            "bounds": [{"exact": spell(bound), "value": float(bound)} for bound in (solution.lower, solution.upper)],
-            "potentials": _coded(solution.certificate.potentials),
-            "groups": list(groups),
+            "address": words.address(solution),
+            "position": min(solution.threat.position, 1e300),
+            "headline": words.headline(solution),
+            "unsolved": words.unsolved(solution),
+            "meaning": words.meaning(solution),
+            "bounds": words.bounds(solution),
+            "statement": words.statement(solution),
+            "commands": words.commands(solution),
+            "potentials": _coded(solution.potentials),
+            "groups": list(attack.members.take(chosen)),
             "masses": _coded(attack.group_masses.take(chosen)),
             "groupCount": len(every),
+            **self._pairs(solution, every),
+            **(self.picture.frame(solution, chosen) if self.picture else {}),
         }
-        if self.plane:
-            frame["radius"] = min(radius_of(solution.threat) * self.scale[0], 10 * SIDE)
-            frame["meetings"] = self._placed(self.plane.meetings(solution, chosen))
-            if self.data.dimension == 2 and len(self.data) <= REGION_ROWS:
-                tints = region_image(solution, self.lows, self.highs, 200)[::-1]
-                frame["regions"] = _png(np.rint(255 * tints).astype(np.uint8), palette=True)
-        if self.images and len(chosen):
-            frame["images"] = list(map(_png, self.images(meeting_points(solution, chosen[:PICTURED]))))
-            self.originals.update(groups.take(slice(PICTURED)).rows.tolist())
-        return frame
+
+    def _pairs(self, solution: Solution, every: Array) -> dict[str, Any]:
+        """The pairs of classes that cause risk, the worst first, each with some of its own groups of images."""
+        risks = np.triu(class_pairs(solution))
+        ranked = sorted(np.argwhere(risks > 0).tolist(), key=lambda pair: -risks[*pair])
+        total, pairs = risks.sum(), []
+        for a, b in ranked[:PAIRS]:
+            share = risks[a, b] / total
+            text = f"{risks[a, b]:.4g}, or {share:.0%} of it all"
+            cards = self._cards(solution, every, a, b, max(2, PICTURED // len(ranked)))
+            pairs.append({"pair": (a, b), "risk": text, "share": share, "cards": cards})
+        return {"pairs": pairs, "pairCount": len(ranked)}
+
+    def _cards(self, solution: Solution, every: Array, a: int, b: int, count: int) -> list[dict[str, Any]]:
+        if self.images is None:
+            return []
+        members = solution.attack.members
+        holds_both = members.sums(np.isin(self.data.labels, (a, b)).astype(int)) == 2
+        own = every[holds_both[every]]
+        own = own[np.argsort(members.sizes[own], kind="stable")[:count]]  # groups of just these two show it best
+        self.originals.update(members.take(own).rows.tolist())
+        meetings = map(png, self.images(meeting_points(solution, own)))
+        return [{"rows": rows, "meeting": image} for rows, image in zip(members.take(own), meetings, strict=True)]

@@ -15,9 +15,10 @@ const make = (tag, attributes = {}, children = [], space = document.body.namespa
   return element;
 };
 const svg = (tag, attributes, children) => make(tag, attributes, children, byId("curve").namespaceURI);
+const say = (id, ...texts) => { byId(id).textContent = texts.filter(Boolean).join(" "); };
 const count = (number) => number.toLocaleString("en");
 const textOf = (coded, k) => coded.texts[coded.codes[k]];
-const colour = (k) => content.colours[k % content.colours.length];
+const colour = (k) => `color-mix(in srgb, ${content.colours[k % content.colours.length]}, white var(--lift))`;
 const rowName = (row) => `row ${content.rows[row]} (${classes[labels[row]]})`;
 
 const circle = ([x, y], r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0z`;
@@ -26,83 +27,111 @@ const polygon = (sides, turn, stretch, dent = 1) => ([x, y], r) =>
     const angle = 2 * Math.PI * (k + turn) / sides, reach = r * stretch * (k % 2 ? dent : 1);
     return `${Math.round(x + reach * Math.sin(angle))} ${Math.round(y - reach * Math.cos(angle))}`;
   }).join("L") + "z";
-const BALLS = { l2: circle, linf: polygon(4, 0.5, Math.SQRT2), l1: polygon(4, 0, 1) };
 const MARKERS = [circle, polygon(4, 0.5, 1.25), polygon(3, 0, 1.4), polygon(4, 0, 1.3), polygon(3, 0.5, 1.4), polygon(5, 0, 1.2), polygon(8, 0, 1.5, 0.5)];
 const marker = (k) => MARKERS[k % MARKERS.length];
 const star = polygon(10, 0, 1.3, 0.45);
 
+// A point is solid if it is always defended, hollow if it is given up, and pale in between.
+const KINDS = [["given up", 0], ["partly defended", 0.45], ["defended", 1]];
+const NEAR = 1e-6; // irrational costs leave potentials just short of 0 and 1
+const kindOf = (potential) => (potential > NEAR) + (potential >= 1 - NEAR);
+const dot = (d, fill, kind, width = 1.5) => [
+  svg("path", { d, fill: "var(--paper)" }),
+  svg("path", { d, fill, "fill-opacity": KINDS[kind][1], stroke: fill, "stroke-width": width, "data-kind": KINDS[kind][0] }),
+];
+
 function drawPicture(frame) {
-  const layers = [], size = Math.max(22, Math.min(150, 1100 / Math.sqrt(labels.length)));
-  const [width, height] = plane.size, { codes, values } = frame.potentials;
-  if (frame.regions) layers.push(svg("image", { href: frame.regions, width, height, preserveAspectRatio: "none" }));
-  const balls = classes.map(() => ""), marks = classes.map(() => ["", "", ""]);
+  const layers = [], size = Math.max(22, Math.min(190, 1200 / Math.sqrt(labels.length)));
+  const [width, height] = plane.size, { codes, values } = frame.potentials, { reach, regions } = frame;
+  if (regions) layers.push(svg("image", { href: regions.image, width, height, preserveAspectRatio: "none" }));
+  const balls = classes.map(() => ""), marks = classes.map(() => KINDS.map(() => ""));
   plane.points.forEach((point, row) => {
-    const k = labels[row], g = values[codes[row]];
-    if (plane.faithful && frame.radius) balls[k] += BALLS[content.metric](point, frame.radius);
-    marks[k][(g > 0) + (g >= 1)] += marker(k)(point, size);
+    if (reach) balls[labels[row]] += `M${point}m${reach.shapes[reach.codes[row]]}z`;
+    marks[labels[row]][kindOf(values[codes[row]])] += marker(labels[row])(point, size);
   });
-  const faint = Math.min(0.9, 4 / Math.sqrt(labels.length));
-  balls.forEach((d, k) => d && layers.push(svg("path", { d, fill: colour(k), "fill-opacity": frame.regions ? 0 : 0.1, stroke: colour(k), "stroke-opacity": faint })));
+  const faint = Math.min(1, 5 / Math.sqrt(labels.length));
+  balls.forEach((d, k) => d && layers.push(svg("path", { d, fill: "none", stroke: colour(k), "stroke-opacity": faint })));
   const lines = frame.groups.flatMap((group, k) => group.map((row) => `M${plane.points[row]}L${frame.meetings[k]}`));
   const thin = Math.min(1.3, 12 / Math.sqrt(lines.length || 1));
-  layers.push(svg("path", { id: "moves", d: lines.join(""), stroke: "#222", "stroke-width": thin }));
-  marks.forEach((paths, k) => paths.forEach((d, level) =>
-    d && layers.push(svg("path", { d, fill: ["#fff", colour(k), colour(k)][level], "fill-opacity": level === 1 ? 0.45 : 1, stroke: colour(k), "stroke-width": size > 40 ? 1.5 : 0.7 }))));
-  layers.push(svg("path", { d: frame.meetings.map((point) => star(point, 0.8 * size)).join(""), fill: "#111" }));
+  layers.push(svg("path", { id: "moves", d: lines.join(""), stroke: "currentColor", "stroke-width": thin }));
+  marks.forEach((paths, k) => paths.forEach((d, kind) => d && layers.push(...dot(d, colour(k), kind, size > 40 ? 1.5 : 0.7))));
+  layers.push(svg("path", { d: frame.meetings.map((point) => star(point, 0.8 * size)).join(""), fill: "currentColor" }));
   byId("picture").replaceChildren(...layers);
   byId("picture").setAttribute("aria-label", `${count(labels.length)} points, and ${count(frame.groupCount)} groups that meet`);
-  const axes = plane.axes.map((name, k) => name && `${["Across", "Up"][k]}: ${name}, ${plane.ranges[k]}.`);
-  byId("caption").textContent = [
-    ...axes,
-    "Solid points have potential 1, pale ones less, and hollow ones 0. Lines lead to the meeting points.",
-    frame.regions ? "The tint is the classifier; colours mix where it randomizes." : "",
-    plane.faithful ? "" : "This is a projection: points that look close may be far apart.",
-    frame.groupCount > frame.groups.length ? `Only ${count(frame.groups.length)} of the groups are drawn.` : "",
-  ].join(" ");
+  say("caption",
+    plane.caption,
+    regions && `The tint is the class that the ${frame.unsolved ? "best classifier so far" : "optimal classifier"} answers.`,
+    frame.groupCount > frame.groups.length && `Only ${count(frame.groups.length)} of the groups are drawn.`);
 }
 
-function drawCurve(chosen) {
-  const first = frames[0].position, span = frames.at(-1).position - first || 1;
-  const top = Math.max(0.1, Math.ceil(10 * Math.max(...frames.map((frame) => frame.bounds[1].value))) / 10);
-  const x = (frame) => 45 + 335 * (frame.position - first) / span, y = (risk) => 185 - 165 * risk / top;
-  const side = (k) => frames.map((frame) => `${x(frame)},${y(frame.bounds[k].value)}`);
-  const label = (text, at, anchor) => svg("text", { x: at[0], y: at[1], "text-anchor": anchor, fill: "#555" }, [text]);
-  byId("curve").replaceChildren(
-    svg("path", { d: "M45 15V185H385", fill: "none", stroke: "#999" }),
-    ...[0, top / 2, top].map((risk) => label(risk.toFixed(2), [39, y(risk) + 4], "end")),
-    label("optimal risk", [52, 22], "start"),
-    label(frames[0].budget, [45, 202], "start"),
-    label(frames.length > 1 ? frames.at(-1).budget : "", [385, 202], "end"),
-    label(content.budget, [215, 214], "middle"),
-    svg("polygon", { points: [...side(0), ...side(1).reverse()].join(" "), fill: "#56b4e966", stroke: "#0072b2", "stroke-linejoin": "round" }),
-    ...frames.map((frame) => svg("circle", { cx: x(frame), cy: y(frame.bounds[0].value), r: 2.5, fill: "#0072b2" })),
-    svg("circle", { cx: x(chosen), cy: y(chosen.bounds[0].value), r: 6, fill: "none", stroke: "#d55e00", "stroke-width": 2.5 }),
+function drawLegend(frame) {
+  const key = (text, ...shapes) => make("li", {}, [svg("svg", { viewBox: "-150 -150 300 300", "aria-hidden": true }, shapes), text]);
+  const kinds = new Set(frame.potentials.values.map(kindOf)), centre = [0, 0];
+  const stripes = () => svg("path", { d: "M-150 50L50 -150M-50 150L150 -50", stroke: "var(--paper)", "stroke-width": 2 });
+  byId("legend").replaceChildren(
+    ...classes.map((name, k) => key(name, ...dot(marker(k)(centre, 100), colour(k), 2))),
+    key("meeting point", svg("path", { d: star(centre, 110), fill: "currentColor" })),
+    ...KINDS.flatMap(([text], kind) => kinds.has(kind) ? [key(text, ...dot(circle(centre, 90), "currentColor", kind))] : []).reverse(),
+    ...(frame.reach ? [key("ball: where a point can go", svg("path", { d: circle(centre, 135), fill: "none", stroke: "currentColor" }))] : []),
+    ...(frame.regions?.mixes ?? []).map(([text, fill]) => key(text, svg("path", { d: "M-150 -150h300v300h-300z", fill }), stripes())),
   );
 }
 
-function drawImages(frame) {
-  const figure = (src, text) => make("figure", {}, [make("img", { src, alt: text }), make("figcaption", {}, [text])]);
-  const cards = (frame.images ?? []).map((meeting, k) =>
-    make("div", {}, [figure(meeting, "meeting point"), ...frame.groups[k].map((row) => figure(content.images[row], rowName(row)))]));
-  byId("images").replaceChildren(...cards);
-  byId("gallery-caption").textContent = cards.length
-    ? `${cards.length} of ${count(frame.groupCount)} groups. The attacker turns each original into the meeting point on its left.`
-    : "No two images meet at this budget.";
+// The risk never falls as the budget grows. That is all that is known between two budgets, unless they are steps.
+function drawCurve(chosen) {
+  const { steps, ticks } = content, first = frames[0].position, last = steps?.end ?? frames.at(-1).position;
+  const x = (position) => 60 + 325 * (position - first) / (last - first || 1), y = (risk) => 185 - 160 * risk / ticks.at(-1)[0];
+  const label = (text, at, anchor) => svg("text", { x: at[0], y: at[1], "text-anchor": anchor, fill: "currentColor" }, [text]);
+  const line = (d, width) => svg("path", { d, fill: "none", stroke: "currentColor", "stroke-width": width });
+  const ring = (cx, cy, r, fill) => svg("circle", { cx, cy, r, fill, stroke: "currentColor", "stroke-width": 1.5 });
+  const marks = frames.flatMap((frame, k) => {
+    const [low, high] = frame.bounds.map((bound) => y(bound.value)), left = x(frame.position), next = frames[k + 1];
+    const right = x(next?.position ?? last), here = high < low - 1 ? line(`M${left} ${low}V${high}`, 4) : ring(left, low, 2, "currentColor");
+    if (steps) return [line(`M${left} ${low}H${right}`, 2), here, ...(next ? [ring(right, low, 2.5, "var(--paper)")] : [])];
+    if (!next) return [here];
+    return [svg("path", { d: `M${left} ${low}H${right}V${y(next.bounds[1].value)}H${left}z`, fill: "currentColor", "fill-opacity": 0.25 }), here];
+  });
+  byId("curve").replaceChildren(
+    line("M60 20V185H390", 0.5),
+    ...ticks.map(([risk, text]) => label(text, [54, y(risk) + 4], "end")),
+    label("optimal risk", [60, 12], "middle"),
+    label(frames[0].budget, [60, 202], "start"),
+    label(frames.length > 1 ? frames.at(-1).budget : "", [x(frames.at(-1).position), 202], "end"),
+    label(content.budget, [222, 216], "middle"),
+    svg("g", {}, marks),
+    svg("g", { class: "chosen" }, [ring(x(chosen.position), y(chosen.bounds[0].value), 6.5, "none")]),
+  );
 }
+
+function drawPairs(frame) {
+  const figure = (src, text) => make("figure", {}, [make("img", { src, alt: text }), make("figcaption", {}, [text])]);
+  const card = ({ meeting, rows }) =>
+    make("div", { class: "card" }, [figure(meeting, "attacked"), ...rows.map((row) => figure(content.images[row], rowName(row)))]);
+  byId("pairs").replaceChildren(...frame.pairs.map(({ pair: [a, b], risk, share, cards }) => make("div", { class: "pair" }, [
+    make("p", {}, [make("strong", {}, [`${classes[a]} and ${classes[b]}`]), risk, make("meter", { value: share, "aria-label": "share of the risk" })]),
+    ...cards.map(card),
+  ])));
+  say("pairs-caption",
+    frame.pairs.length ? "The part of the risk that this attack draws from each two classes, the largest first. Another optimal attack may share it out differently." : nothingMeets(frame),
+    frame.pairCount > frame.pairs.length && `These are ${frame.pairs.length} of ${count(frame.pairCount)} pairs.`,
+    content.images && frame.pairs.length && "Beside each pair are a few of its groups: the attacker turns the originals into the image on their left.");
+}
+
+const nothingMeets = (frame) => frame.unsolved ? `${frame.unsolved}: no attack has been found yet.` : "No group meets at this budget.";
 
 function drawTable(name, headings, items, line, summary) {
   const shown = items.slice(0, lengths[name]);
   const row = (tag, cells) => make("tr", {}, cells.map((cell) => make(tag, {}, [String(cell)])));
   byId(name).replaceChildren(make("thead", {}, [row("th", headings)]), make("tbody", {}, shown.map((item) => row("td", line(item)))));
-  byId(`${name}-count`).textContent = summary(count(shown.length));
-  byId(`${name}-more`).disabled = shown.length === items.length;
+  say(`${name}-count`, summary(count(shown.length)));
+  byId(`${name}-more`).hidden = shown.length === items.length;
 }
 
 function drawTables(frame) {
   const kept = frame.groupCount > frame.groups.length ? ` This page holds the first ${count(frame.groups.length)}.` : "";
   drawTable("groups", ["mass", "members"], [...frame.groups.keys()],
     (k) => [textOf(frame.masses, k), frame.groups[k].map(rowName).join(", ")],
-    (shown) => frame.groupCount ? `${shown} of ${count(frame.groupCount)} groups, the most harmful first.${kept}` : "No group meets at this budget.");
+    (shown) => frame.groupCount ? `${shown} of ${count(frame.groupCount)} groups, the most harmful first.${kept}` : nothingMeets(frame));
   const { codes } = frame.potentials;
   const cut = features && features.of > features.names.length ? ` ${features.names.length} of ${count(features.of)} features are shown.` : "";
   drawTable("potentials", ["row", "label", "potential", "weight", ...(features?.names ?? [])],
@@ -111,39 +140,67 @@ function drawTables(frame) {
     (shown) => `${shown} of ${count(labels.length)} rows, the lowest potentials first.${cut}`);
 }
 
+const addressOf = (frame) => `#${content.budget}=${frame.address}`;
+
 function draw() {
-  const frame = frames[slider.value], budget = `${content.budget} = ${frame.budget}`, [lower, upper] = frame.bounds;
-  const risk = lower.exact === upper.exact ? `risk ${lower.value.toFixed(4)}` : `risk ${Math.floor(1e4 * lower.value) / 1e4} to ${Math.ceil(1e4 * upper.value) / 1e4}`;
-  byId("budget").textContent = budget;
-  byId("brief").textContent = risk;
-  slider.setAttribute("aria-valuetext", `${budget}, ${risk}`);
-  byId("lower").textContent = lower.exact;
-  byId("upper").textContent = upper.exact;
+  const frame = frames[slider.value], budget = `${content.budget} = ${frame.budget}`;
+  say("budget", budget);
+  say("brief", frame.headline);
+  slider.setAttribute("aria-valuetext", `${budget}, ${frame.headline}`);
+  byId("link").href = addressOf(frame);
+  say("unsolved", frame.unsolved && `${frame.unsolved}.`);
+  say("meaning-text", frame.meaning);
+  say("sums-heading", frame.unsolved ? "Two sums that have not met yet" : "Two sums that meet");
+  ["lower", "upper"].forEach((id, k) => {
+    say(id, frame.bounds[k].text);
+    say(`${id}-words`, frame.bounds[k].words);
+    say(`${id}-sum`, frame.bounds[k].terms);
+  });
   byId("statement").replaceChildren(...frame.statement.flatMap(([name, text]) => [make("dt", {}, [name]), make("dd", {}, [text])]));
+  say("commands", frame.commands.join("\n"));
   if (plane) drawPicture(frame);
-  if (content.images) drawImages(frame);
+  if (plane) drawLegend(frame);
   drawCurve(frame);
   drawTables(frame);
+  drawPairs(frame);
+}
+
+// The address is the page's only state, so a link, a reload and Back all agree with the slider.
+function frameInAddress() {
+  const exact = frames.findIndex((frame) => addressOf(frame) === location.hash);
+  if (exact >= 0) return exact;
+  const [top, bottom = 1] = location.hash.split("=")[1]?.split("/") ?? [], wanted = top / bottom;
+  if (!(wanted >= 0)) return content.start;
+  if (content.steps) return frames.findLastIndex((frame) => frame.position <= wanted);
+  const distances = frames.map((frame) => Math.abs(frame.position - wanted));
+  return distances.indexOf(Math.min(...distances));
+}
+
+function followAddress() {
+  slider.value = frameInAddress();
+  draw();
 }
 
 document.title += `: ${content.name}`;
-byId("about").textContent = content.about;
-byId("notes").textContent = content.notes.map((note) => `Note: ${note}`).join(" ");
-byId("footer").textContent = `Made by exactrisk ${content.version}. Each budget's bounds were checked in exact arithmetic. They hold for these rows, and promise nothing about new data. Rows count from 0.`;
-byId("potentials-caption").textContent = `A row's potential is the classifier's chance of being right about it under attack${content.hard ? "" : ", plus what the attacker pays"}.`;
+say("about", content.about);
+say("notes", ...content.notes.map((note) => `Note: ${note}.`));
+say("footer", `Made by exactrisk ${content.version}. Each budget's bounds were checked in exact arithmetic. They hold for these rows, and promise nothing about new data. Rows count from 0, and the weights add up to 1. A number after ≈ is rounded.`);
+say("potentials-caption", `A row's potential is the classifier's chance of being right about it under attack${content.hard ? "" : ", plus the price of the move"}.`);
+say("curve-caption", content.steps ? "The risk is constant from each filled dot up to the next hollow one." : "Between two solved budgets the risk lies in the shaded box. A bar spans the bounds of an unsolved one.");
 byId("view").hidden = !plane;
-byId("gallery").hidden = !content.images;
 if (plane) {
   const [width, height] = plane.size;
   byId("picture").setAttribute("viewBox", `0 0 ${width} ${height}`);
-  byId("picture").style.width = `${70 * width / height}vh`;
-  const key = (d, fill, text) => make("li", {}, [svg("svg", { viewBox: "-150 -150 300 300", "aria-hidden": true }, [svg("path", { d, fill })]), text]);
-  byId("legend").append(...classes.map((name, k) => key(marker(k)([0, 0], 100), colour(k), name)), key(star([0, 0], 110), "#111", "meeting point"));
+  byId("picture").style.width = `calc(max(16rem, 100vh - 19rem) * ${width / height})`;
 }
 for (const name of Object.keys(lengths)) {
   byId(`${name}-more`).addEventListener("click", () => { lengths[name] *= 4; draw(); });
 }
 slider.max = frames.length - 1;
-slider.value = Math.floor((frames.length - 1) / (content.images ? 1.2 : 3));
-slider.addEventListener("input", draw);
-draw();
+slider.addEventListener("input", () => {
+  draw();
+  history.replaceState(null, "", addressOf(frames[slider.value]));
+});
+addEventListener("hashchange", followAddress);
+addEventListener("pageshow", followAddress);
+followAddress();

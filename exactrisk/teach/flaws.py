@@ -1,0 +1,64 @@
+"""Every constraint that an answer breaks. The checker stops at the first, and a student wants them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from exactrisk.data.rationals import Rationals, brief
+from exactrisk.formulations.groups import all_groups, choices
+from exactrisk.results.ledger import Ledger
+from exactrisk.threats.base import Geometry
+from exactrisk.threats.groups import Groups
+from exactrisk.witnesses.finder import Finder
+
+MOST_GROUPS = 200_000  # whose constraints are gone through one by one
+EVEN_DEAR_ONES = 20_000  # groups, up to which those too dear to help the attacker are gone through too
+
+
+class Flaw(NamedTuple):
+    """A broken constraint. `part` is "attack" or "potentials"."""
+
+    part: str
+    rows: tuple[int, ...]
+    message: str
+
+
+def attack_flaws(geometry: Geometry, groups: Groups, masses: Rationals) -> Iterator[Flaw]:
+    """The broken constraints of (3.6): those of the groups, then those of the rows."""
+    data = geometry.data
+    for group, mass in zip(groups, masses, strict=True):
+        name = f"the group of rows {list(group)}"
+        if mass < 0:
+            yield Flaw("attack", group, f"{name} has the negative mass {brief(mass)}")
+        if not mass or len(group) == 1:
+            continue
+        if len(set(data.labels[list(group)])) < len(group):
+            yield Flaw("attack", group, f"{name} has two members with one label")
+        elif not geometry.ceilings(Groups.of([group]), Finder(geometry)).finite[0]:
+            yield Flaw("attack", group, f"{name} cannot meet ({geometry.threat.describe()})")
+    coverage = groups.coverage(masses, len(data))
+    for row in np.flatnonzero((coverage - data.weights).numerators > 0).tolist():
+        total, weight = brief(coverage[row]), brief(data.weights[row])
+        yield Flaw("attack", (row,), f"the masses of row {row} add up to {total}, but its weight is {weight}")
+
+
+def potential_flaws(geometry: Geometry, potentials: Rationals) -> Iterator[Flaw]:
+    """The broken constraints of (3.13), small groups first. Too many groups raise a `LimitError`."""
+    data = geometry.data
+    for row in np.flatnonzero(potentials.numerators > potentials.denominator).tolist():
+        yield Flaw("potentials", (row,), f"the potential of row {row} is {brief(potentials[row])}, which exceeds 1")
+    many = choices(data.labels) > EVEN_DEAR_ONES
+    groups, costs = all_groups(Ledger(geometry), limit=MOST_GROUPS, rows=np.arange(len(data)), useful_only=many)
+    totals = Rationals(groups.sums(potentials.numerators), potentials.denominator)
+    net = totals - costs
+    for k in np.flatnonzero((net.numerators > net.denominator) & (groups.sizes > 1)):
+        price = "" if geometry.hard else f" at a cost of {brief(costs[k])}"
+        yield Flaw(
+            "potentials",
+            groups[k],
+            f"the potentials of rows {list(groups[k])} add up to {brief(totals[k])}, "
+            f"but they can meet{price}, so they may add up to {brief(1 + costs[k])} at most",
+        )
