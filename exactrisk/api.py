@@ -84,7 +84,13 @@ def check_method(method: str) -> None:
 
 def optimize(ledger: Ledger, hints: Groups | None = None) -> Groups | None:
     """Close the ledger's gap, and return groups that make good `hints` at a larger budget."""
-    return solve_fast(ledger, hints) if ledger.lower < ledger.upper else hints
+    if ledger.lower == ledger.upper:
+        return hints
+    if ledger.geometry.threat.allowance is None:
+        return solve_fast(ledger, hints)
+    from exactrisk.solvers.wasserstein import solve_wasserstein
+
+    return solve_wasserstein(ledger, hints)
 
 
 def fill(ledger: Ledger, job: Callable[[], Any], call: LongCall, method: str = "auto") -> Solution:

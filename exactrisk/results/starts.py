@@ -66,5 +66,6 @@ def resume(ledger: Ledger, seed: Certificate) -> None:
         ledger.offer_attack(seed.groups, seed.masses)
     if seed.upper < ledger.upper:
         tick("checking known potentials")
-        ledger.conflicts()  # the solver needs them too
-        ledger.offer_potentials(seed.potentials)
+        if seed.threat.allowance is None:  # otherwise they depend on the multiplier
+            ledger.conflicts()  # the solver needs them too
+        ledger.offer_potentials(seed.potentials, seed.multiplier)

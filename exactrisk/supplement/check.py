@@ -38,6 +38,7 @@ TERMS = {
     "penalty": ("metric", "tau", "power"),
     "wasserstein": ("metric", "radius", "power"),
 }
+DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 CLOSED_FORMS = {("l2", 2), ("l1", 1), ("linf", 1), *(("hamming", power) for power in range(1, 101))}
 
 
@@ -430,6 +431,7 @@ def check_tree(data: Data, threat: Threat, nodes: Sequence[Json]) -> Fraction:
             )
         return total // step * step if step else step
 
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + len(nodes)))
     heaviest = bound(set(range(len(weights))))
     require(next(stream, None) is None, "the tree has nodes left over")
     return heaviest
@@ -469,7 +471,6 @@ def check(certificate: Json, data: Data) -> str:
 
 def main(folder: Path) -> int:
     sys.set_int_max_str_digits(0)
-    sys.setrecursionlimit(10**6)  # for deep trees
     try:
         paths = folder / "certificate.json", folder / "data.json"
         certificate, fields = (json.loads(path.read_bytes(), parse_float=str) for path in paths)
@@ -478,7 +479,7 @@ def main(folder: Path) -> int:
         lines, status = lines + [f"  {heading}: {text}" for heading, text in fields["about"].items()], 0
     except Flaw as flaw:
         lines, status = [f"refused: {flaw}"], 1
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+    except DAMAGE as error:
         lines, status = [f"refused: a file is missing or damaged: {error!r}"], 1
     for line in lines:
         print(line.encode("unicode_escape").decode())  # text from a file must not steer the terminal

@@ -5,27 +5,21 @@ import random
 import subprocess
 import sys
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
 from cases import BALLS, EXACT_PENALTIES, random_cases
+from checkers import DATA, FOLDER, stored, verify
 
-from exactrisk import Ball, CertificateError, NotOptimalError, Penalty, load, solve, verify
+from exactrisk import Ball, CertificateError, NotOptimalError, Penalty, load, solve
 from exactrisk.data.dataset import as_dataset
 from exactrisk.data.rationals import Rationals
 from exactrisk.proof.check import potentials_bound
 from exactrisk.threats.base import Witnesses
 
-FOLDER = Path(__file__).parents[1] / "certificates"
-DATA = json.loads((FOLDER / "data.json").read_text())
 HAIR = Fraction(1, 10**30)
 CORNERS = np.eye(3, dtype=int), "abc"  # at 3/4 each two can meet, and the three cannot
-
-
-def stored(name):
-    return json.loads((FOLDER / f"{name}.json").read_text())
 
 
 def sets(*entries):
@@ -50,8 +44,9 @@ TRIANGLE = claim(Ball("3/4"), "1/2", "1/2", ["1/2"] * 3, ((0, 1), "1/6"), ((2, 1
 
 
 @pytest.mark.parametrize("name", DATA)
-def test_format_1_still_opens_and_its_bounds_cannot_be_improved(name):
-    fields, proof = stored(name), verify(FOLDER / f"{name}.json", **DATA[name])
+def test_saved_certificates_still_open_and_their_bounds_cannot_be_improved(name):
+    fields = stored(name)
+    proof = verify(fields, **DATA[name])
     assert (proof.lower, proof.upper) == (Fraction(fields["lower"]), Fraction(fields["upper"]))
     assert json.loads(json.dumps(proof.certificate.to_json())) == fields
     for key, bound in (("lower", proof.lower + HAIR), ("upper", proof.upper - HAIR)):
@@ -86,9 +81,8 @@ sys.exit(", ".join(name for name in solvers if name in sys.modules) or 0)
     ],
     ids=str,
 )
-def test_proofs_written_by_hand(change, tmp_path):
-    (tmp_path / "proof.json").write_text(json.dumps(TRIANGLE | change))
-    assert check(tmp_path / "proof.json", *CORNERS).risk == Fraction(1, 2)
+def test_proofs_written_by_hand(change):
+    assert check(json.loads(json.dumps(TRIANGLE | change), parse_float=str), *CORNERS).risk == Fraction(1, 2)
 
 
 @pytest.mark.parametrize(

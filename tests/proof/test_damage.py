@@ -3,11 +3,12 @@
 import copy
 import json
 from fractions import Fraction
+from functools import cache
 
 import pytest
+from checkers import DATA, FOLDER, plain_verdict, stored
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_checker import DATA, FOLDER, stored
 
 from exactrisk import CertificateError, InputError, verify
 from exactrisk.cli import main
@@ -53,6 +54,11 @@ def damage(fields, draw):
         holder[draw(st.sampled_from(KEYS))] = draw(VALUES)
 
 
+@cache
+def known_proof(name):
+    return verify(stored(name), **DATA[name])
+
+
 def refused_or_true(source, name):
     try:
         proof = verify(source, **DATA[name])
@@ -62,7 +68,7 @@ def refused_or_true(source, name):
     except InputError as error:  # under a threat that needs numbers, a name in the data is a bad cell
         assert name in ("hamming", "finite") and "not a finite number" in str(error)
         return
-    known = verify(stored(name), **DATA[name]).certificate
+    known = known_proof(name).certificate
     claim = proof.certificate
     if (claim.threat, claim.options, claim.deterministic) == (known.threat, known.options, known.deterministic):
         assert proof.lower <= known.upper and known.lower <= proof.upper
@@ -71,10 +77,13 @@ def refused_or_true(source, name):
 @FUZZ
 @given(st.sampled_from(list(DATA)), st.integers(1, 2), st.data())
 def test_damaged_fields(name, blows, data):
-    fields = stored(name)
+    fields, known = stored(name), known_proof(name)
     for _ in range(blows):
         damage(fields, data.draw)
     refused_or_true(fields, name)
+    same_question = all(fields.get(key) == stored(name).get(key) for key in ("threat", "deterministic"))
+    if same_question and plain_verdict(fields, known.data):
+        assert Fraction(fields["lower"]) <= known.upper and known.lower <= Fraction(fields["upper"])
 
 
 @pytest.mark.parametrize("name", DATA)

@@ -1,0 +1,72 @@
+"""Wasserstein balls, against a linear program over every group."""
+
+import random
+from fractions import Fraction
+
+import oracle
+import pytest
+from cases import EXACT_PENALTIES, OTHER_PENALTIES, random_cases
+
+from exactrisk import InputError, Penalty, Wasserstein, load, solve, verify
+
+
+def brute_force(case, allowance):
+    """A unit of a group's mass causes |G| - 1 errors, and uses c_G of the allowance."""
+    costs = oracle.groups(case.X, case.y, Penalty(1, case.threat.power, case.threat.metric))
+    rows = [[row in group for group in costs] for row in range(len(case.y))]
+    limits = [*oracle.masses(case.weights, len(case.y)), allowance]
+    return oracle.maximize([len(group) - 1 for group in costs], [*rows, list(costs.values())], limits)
+
+
+def radii(case):
+    """From no move at all to more than the attacker can use."""
+    unit = Fraction(f"{float(case.threat.tau) ** (1 / float(case.threat.power)):.2g}")
+    return [unit * share for share in (0, Fraction(1, 10**9), Fraction(1, 10), Fraction(1, 4), Fraction(1, 2), 5)]
+
+
+@pytest.mark.parametrize("kind", [*EXACT_PENALTIES, ("hamming", 1), ("hamming", 2)], ids=str)
+def test_exact_risks(kind):
+    for case in random_cases(10, kind, rows=7, classes=4):
+        for radius in random.Random(case.name).sample(radii(case), 2):
+            solution = solve(case.data, Wasserstein(radius, kind[1], kind[0]))
+            assert solution.risk == brute_force(case, radius ** kind[1]), (case, radius)
+            assert verify(solution.certificate, case.data).risk == solution.risk
+
+
+@pytest.mark.parametrize("kind", OTHER_PENALTIES[:4], ids=str)
+def test_irrational_costs_give_narrow_bounds(kind):
+    for case, radius in ((case, radii(case)[3]) for case in random_cases(2, kind, rows=5, classes=3)):
+        solution, risk = solve(case.data, Wasserstein(radius, kind[1], kind[0])), brute_force(case, radius ** kind[1])
+        assert solution.upper - solution.lower < 1e-7 and abs(solution.lower - risk) < 1e-5, case
+        assert verify(solution.certificate, case.data).upper == solution.upper
+
+
+@pytest.mark.parametrize("radius", ["0", "1e-30", "1/2", "999/1000", "1", "3", "1e300"])
+def test_two_points(radius):
+    assert solve([0, 2], [0, 1], Wasserstein(radius)).risk == min(Fraction(1, 2), Fraction(radius) ** 2 / 2)
+
+
+def test_rational_distances_give_a_fraction_under_any_whole_power():
+    X = [[0, 0], [3, 4]]
+    assert solve(X, [0, 1], Wasserstein(1, power=1)).risk == Fraction(1, 5)
+    assert solve(X, [0, 1], Wasserstein(1, power=3)).risk == Fraction(4, 125)
+
+
+def test_the_risk_is_the_least_that_any_penalty_allows():
+    iris, allowance = load("iris"), Fraction(1, 25)
+    solution = solve(iris, Wasserstein("1/5"))
+    s = solution.certificate.multiplier
+    bounds = [solve(iris, Penalty(1 / price)).risk + price * allowance for price in (s * 9 / 10, s, s * 11 / 10)]
+    assert solution.risk == bounds[1] == min(bounds)
+
+
+def test_starts_from_other_radii():
+    iris = load("iris")
+    near = [solve(iris, Wasserstein(radius)) for radius in ("0.1", "0.3")]
+    assert solve(iris, Wasserstein("0.2"), start=near).risk == solve(iris, Wasserstein("0.2")).risk
+
+
+@pytest.mark.parametrize("arguments", [(-1,), (1, 0.5), (1, 2, "cosine"), ("x",), ("9" * 5000, 100)], ids=range(5))
+def test_bad_terms(arguments):
+    with pytest.raises(InputError):
+        Wasserstein(*arguments)
