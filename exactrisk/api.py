@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
 from exactrisk.errors import Interrupted as Interrupted
+from exactrisk.results.ambiguity import rounding_notes
 from exactrisk.results.calls import LongCall
 from exactrisk.results.calls import Progress as Progress
 from exactrisk.results.ledger import Ledger
@@ -17,6 +19,7 @@ from exactrisk.results.starts import best_of, read_starts, resume
 from exactrisk.runtime.watch import Watch
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
+from exactrisk.threats.base import Conflicts, Geometry
 from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
 
@@ -74,7 +77,20 @@ def solve(
         optimize(ledger, None if seed is None else seed.groups)
         return None
 
-    return call.deliver(fill(ledger, job, call, method))
+    def solved(geometry: Geometry, conflicts: Conflicts) -> Ledger:
+        if deterministic:
+            from exactrisk.solvers.deterministic.solver import solve_deterministic
+
+            solve_deterministic(nearby := DeterministicLedger(geometry))
+            return nearby
+        optimize(other := Ledger(geometry, conflicts))
+        return other
+
+    solution = fill(ledger, job, call, method)
+    notes = list(solution.notes)
+    if data.points.epsilon:
+        call.attempt(lambda: notes.extend(rounding_notes(ledger, solved)))
+    return call.deliver(replace(solution, notes=tuple(notes)))
 
 
 def check_method(method: str) -> None:

@@ -4,8 +4,10 @@ import argparse
 import shlex
 import sys
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
+from exactrisk.cli.output import read_in_time
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import listing
@@ -46,13 +48,13 @@ def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def read_data(arguments: argparse.Namespace, categorical: bool = False, mixed: bool = False) -> Dataset:
     """The data set that the command line names, announced on standard error."""
     moved = [move.rpartition("=")[0] for move in getattr(arguments, "move", None) or ()]
+    read = partial(load, arguments.data, categorical=categorical, mixed=mixed and moved)
     try:
-        data = load(arguments.data, categorical=categorical, mixed=mixed and moved, **given_options(arguments))
+        data = read_in_time(partial(read, **given_options(arguments)), arguments)
     except Question as question:
         if not question.answer:
             raise
-        typed = shlex.join(getattr(arguments, "words", sys.argv[1:]))
-        command = f"exactrisk {typed} {DataOptions(**question.answer).flags()}"
+        command = f"exactrisk {shlex.join(arguments.words)} {DataOptions(**question.answer).flags()}"
         raise Question(f"{question.doubt}\nIf that is what you mean, this works:\n  {printable(command)}") from None
     announce(data)
     return data

@@ -149,7 +149,7 @@ def _read_parquet(stream: Any, source: str) -> Table:
             unusable = "records"
             if "bytes" in [field.name for field in getattr(cells.type, "fields", ())]:
                 unusable = (
-                    "encoded images or sounds, as Hugging Face stores them (decode images with PIL.Image.open, "
+                    "encoded images or sounds (decode images with PIL.Image.open, "
                     "and save them with numpy.savez(path, X=X, y=y))"
                 )
         if name in index:

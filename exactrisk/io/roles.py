@@ -194,7 +194,11 @@ def _check_features(table: Table, roles: Roles, sure: set[int], text_allowed: bo
         name = table.names[j]
         if _ID.fullmatch(name) and j not in sure:
             doubts.setdefault(j, "by its name it identifies something, though it does not number the rows")
-        if label and (name.casefold() in LABEL_NAMES[:-1] or _CLASS_ID.fullmatch(name)):
+        if (
+            label
+            and re.search(f"label|class|target|{re.escape(table.names[label[0]])}.", name, re.I)
+            and table.header is not False
+        ):
             pairs = set(zip(table.column(j).tolist(), table.column(label[0]).tolist(), strict=True))
             if len(pairs) == _distinct(table, j) == _distinct(table, label[0]) < len(table):
                 doubts[j] = "it repeats the label under other names"
@@ -220,7 +224,8 @@ def _identifiers(
             continue
         others = [k for k in features if k != j and spans[k] > 0 and not texts[k]]
         usual = np.median(spans[others]) if others else 0
-        if texts[j] or count == spans[j] + 1 or (spans[j] > 5 * usual and _gap(table, j, label) > usual / 20):
+        wide = usual / 20 if j == features[0] else 3 * usual  # identifiers mostly come first
+        if texts[j] or count == spans[j] + 1 or (spans[j] > 5 * usual and _gap(table, j, label) > wide):
             example = excerpt(table.column(j)[0])
             found[j] = (
                 f"it may be an identifier, with {count:,} different values in {len(table):,} rows, such as {example}. "

@@ -24,9 +24,13 @@ _LIBSVM = re.compile(r"\S+( +(qid:\d+ +)?\d+:[-+.\d]\S*)+ *")
 
 
 def _decoded(content: bytes, source: str) -> str:
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
-        raise InputError(f"{source} is not text. Give it the suffix of its format, such as .xlsx, .parquet or .npz.")
+    decoded = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or decoded.contains_replacement_characters:
+        raise InputError(
+            f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, if it is no text at all, "
+            "give it the suffix of its format, such as .xlsx, .parquet or .npz."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -79,7 +83,9 @@ def _tabs_align(rows: pa.Array) -> bool:
 
 
 def _quoted_rows(text: str, separator: str, skip: int, source: str) -> Iterator[tuple[int, list[str]]]:
-    if separator != " ":
+    if separator == " ":
+        text = text.replace("\t", " ")
+    else:
         text = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.M)
     reader, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True), skip + 1
     try:
