@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array, Rationals, brief, spell
 from exactrisk.errors import CertificateError, InputError
-from exactrisk.threats import enclosing, hamming, stars
+from exactrisk.threats import enclosing, hamming, medians
 from exactrisk.threats.base import SLACK, Costs, Intervals, Pairs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
-from exactrisk.threats.metric import at_most, lengths
+from exactrisk.threats.metric import Metric, at_most, lengths
 from exactrisk.threats.norms import L2, LINF
 from exactrisk.threats.spatial import MetricGeometry, MetricThreat
 from exactrisk.threats.threat import json_number, parameter
@@ -24,8 +25,8 @@ from exactrisk.threats.threat import json_number, parameter
 class Ball(MetricThreat):
     """Moves of length at most `eps` are free, and longer ones are impossible.
 
-    `metric` is "l2", "linf", "l1", or "hamming" for categorical features. An l2 ball can be given by
-    `eps_squared` instead; its `eps` is then None unless the root is rational.
+    `metric` is "l2", "linf", "l1", "hamming" for categorical features, or "cosine" for 1 - cos(x, z). An l2 ball can
+    be given by `eps_squared` instead; its `eps` is then None unless the root is rational.
     """
 
     kind, budget_name = "ball", "eps"
@@ -45,6 +46,10 @@ class Ball(MetricThreat):
         else:
             raise InputError(f"eps_squared is for l2 only; give eps for {self.metric}")
         self.budget, self.budget_step = self.eps, Fraction(1) if self.categorical else None
+        if self.metric == "cosine":
+            self.budget_bound = Fraction(1)
+            if self.limit >= 1:
+                raise InputError(f"a cosine ball's eps is 1 - cos(x, z) and must be below 1, not {brief(self.limit)}")
 
     @classmethod
     def reaching(cls, limit: Fraction, metric: str) -> Ball:
@@ -71,6 +76,13 @@ class Ball(MetricThreat):
     @property
     def position(self) -> float:
         return L2.root(self.eps_squared) if self.eps is None else float(min(self.eps, Fraction(1e308)))
+
+    def on(self, data: Dataset, metric: Metric | None = None) -> Any:
+        if self.metric != "cosine":
+            return super().on(data, metric)
+        from exactrisk.threats.cosine import CosineGeometry
+
+        return CosineGeometry(self, data)
 
     def _geometry(self) -> type[MetricGeometry]:
         return {"l2": L2Ball, "linf": BallGeometry, "l1": L1Ball, "hamming": HammingBall}[self.metric]
@@ -135,6 +147,12 @@ class BallGeometry(MetricGeometry):
     def moves(self, rows: Array, point: Rationals) -> Costs:
         return Costs.free(at_most(self.metric.to_point(rows, point), self.threat.limit))
 
+    def float_meetings(self, members: Array) -> Array | None:
+        if self.threat.norm != LINF:
+            return super().float_meetings(members)
+        values = self.data.points.values[members]
+        return self.float_mean(np.stack([values.min(axis=1), values.max(axis=1)], axis=1))
+
     def pair_budgets(self, first: Array, second: Array) -> Array:
         return self._half_distances(first, second)
 
@@ -167,10 +185,10 @@ class BallGeometry(MetricGeometry):
         circle = np.column_stack([np.cos(turn), np.sin(turn)])
         return points[:, None] + self.threat.position * circle / self.threat.norm.floats(circle)[:, None]
 
-    def _star_pruner(self) -> Pruner:
+    def _sum_pruner(self) -> Pruner:
         radius = self.metric.bracket(self.threat.limit)[1] * (1 + SLACK)
-        loops = {"floor": stars.star_reach, **stars.star_loops(self.metric.name)}
-        return Pruner(loops, self.metric.frame, np.array([radius]), stars.scratch_width(len(self.data.classes)))
+        loops = {"floor": medians.sum_exceeds_radii, **medians.sum_loops(self.metric.name)}
+        return Pruner(loops, self.metric.frame, np.array([radius]), medians.scratch_width(len(self.data.classes)))
 
 
 class L2Ball(BallGeometry):
@@ -196,6 +214,19 @@ class L2Ball(BallGeometry):
         meets, ties = verdicts > 0, verdicts == 0
         meets[ties] = [self.smallest_ball(group)[0] <= self.threat.limit for group in each(groups.take(ties))]
         return meets
+
+    def float_meetings(self, members: Array) -> Array | None:
+        if members.shape[1] == 2:
+            return super().float_meetings(members)
+        centres, clear = self.float_centres(members)
+        return np.where(clear[:, None], centres, np.nan)
+
+    def float_centres(self, members: Array) -> tuple[Array, Array]:
+        """Of the smallest balls around groups of one size; and which of those are clearly small enough."""
+        groups, points = Groups.columns(*members.T), self.data.points.floats(members)
+        verdicts, shares = self.enclose(groups, self.metric.measure(*groups.pairs()[1:]), 1e-13)
+        centres = np.einsum("gm,gmj->gj", shares.reshape(members.shape), points)
+        return np.clip(centres, points.min(axis=1), points.max(axis=1)), verdicts > 0
 
     def smallest_ball(self, group: Group) -> tuple[Fraction, Rationals]:
         """Its squared radius, and the members' shares in its centre."""
@@ -225,7 +256,7 @@ class L1Ball(BallGeometry):
         return size > self.settled_by_pairs
 
     def pruner(self) -> Pruner:
-        return self._star_pruner() if self.data.dimension > 2 else Pruner()
+        return self._sum_pruner() if self.data.dimension > 2 else Pruner()
 
     def _meet(self, groups: Groups, distances: Array, witnesses: Witnesses) -> list[bool]:
         return [all(self.moves(np.array(group), witnesses.point(group)).finite) for group in each(groups)]
@@ -251,7 +282,7 @@ class L1Ball(BallGeometry):
         if len(shares) != len(group) or min(shares) < 0:
             raise CertificateError(f"the witness of rows {list(group)} needs one weight a row, none negative")
         points = self.whole(group)
-        distances = lengths("l1", points - stars.weighted_median(points, shares))
+        distances = lengths("l1", points - medians.weighted_median(points, shares))
         return bool(shares @ distances * self.data.points.step > self.threat.limit * sum(shares))
 
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
@@ -278,7 +309,7 @@ class HammingBall(BallGeometry):
     settled_by_pairs = 2
 
     def pruner(self) -> Pruner:
-        return self._star_pruner()
+        return self._sum_pruner()
 
     def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
         codes = self.data.points.values[list(group)]

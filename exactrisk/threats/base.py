@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
+from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array, Rationals, float_below
 from exactrisk.errors import CertificateError
 from exactrisk.runtime.kernels import Loop
@@ -195,7 +196,7 @@ class Geometry(ABC):
     def conflicts(self, rows: Array, observer: Callable[[list[Pairs]], None] | None = None) -> Conflicts:
         """The conflict graph on the given rows. `observer` sees the pairs found so far."""
         batches, count = [], 0
-        for batch in self._pair_batches(rows):
+        for batch in self.pair_batches(rows, self.data.labels):
             batches.append(batch)
             count += len(batch.first)
             if observer:
@@ -205,8 +206,9 @@ class Geometry(ABC):
         covered[rows] = True
         return Conflicts(covered, Pairs.join(batches))
 
-    def _pair_batches(self, rows: Array) -> Iterator[Pairs]:
-        rows, labels = rows.astype(np.int32), self.data.labels[rows]
+    def pair_batches(self, rows: Array, labels: Array) -> Iterator[Pairs]:
+        """Once, each conflicting pair of these rows whose `labels` differ. There is a label for each row of the data."""
+        rows, labels = rows.astype(np.int32), labels[rows]
         block = max(1, (1 << 20) // max(len(rows), 1))
         for start in range(0, len(rows), block):
             tick()
@@ -249,6 +251,25 @@ class Geometry(ABC):
         """The free moves, if each feature moves on its own."""
         return None
 
+    def least_signs(self, rows: Array, slopes: Array, products: Array, offsets: Array) -> Array | None:
+        """For each row and each line w of `slopes`, the least sign of w . z + offset among the row's free moves.
+
+        `products` holds each w . `points.whole(row)`. It is needed only without `intervals` or a norm.
+        """
+        return None
+
+    def float_meetings(self, members: Array) -> Array | None:
+        """Quick meeting points in floats, for groups of one size, one a line. NaN asks for the exact point."""
+        return None
+
+    def landings(self, sources: Array, targets: Array) -> Array:
+        """Where rows go to be at these meeting points, all in floats, if a point has equivalent forms."""
+        return targets
+
+    def chart(self, points: ExactArray) -> tuple[Array, float] | None:
+        """Floats of size 1 at most, in which the free moves are those up to some l2 length; and that length."""
+        return None
+
     def reachable(self, rows: Array) -> Array:
         """Where there are `locations`: which of them each row can move to."""
         raise self.threat.refusal("a list of all locations")
@@ -259,14 +280,15 @@ class Geometry(ABC):
 
     def named(self, point: Rationals) -> Any:
         """A point in the user's terms: a tuple of fractions and categories, or a location's name."""
-        categories = self.data.categories or (None,) * len(point)
-        return tuple(x if names is None else names.item(int(x)) for x, names in zip(point, categories, strict=True))
+        width = self.data.dimension  # in a mixed table, a flag for each gap follows
+        cells = zip(point, self.data.categories or [None] * width, list(point)[width:] or [0] * width, strict=False)
+        return tuple(None if gap else x if names is None else names.item(int(x)) for x, names, gap in cells)
 
     def outlines(self, points: Array) -> Array | None:
         """For the rows of planar data, given as floats: the corners of a polygon around each one's free moves."""
         if (intervals := self.intervals()) is None:
             return None
-        edge = 2 * (np.ptp(points) or 1)  # past the picture
+        edge = 2 * (np.nanmax(points) - np.nanmin(points) or 1)  # past the picture
         ends = np.zeros((2, len(self.data.classes), 2))
         ends[..., : self.data.dimension] = np.clip(np.array(intervals), -edge, edge)
         corners = np.where([[0, 0], [1, 0], [1, 1], [0, 1]], ends[1, :, None], ends[0, :, None])

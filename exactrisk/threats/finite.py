@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import math
 from fractions import Fraction
 from functools import cached_property
@@ -20,9 +18,7 @@ from exactrisk.threats.ball import Ball
 from exactrisk.threats.base import SLACK, Costs, Geometry, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.penalty import Penalty
-from exactrisk.threats.threat import Threat, json_number
-
-LISTED = 12  # moves that a description spells out
+from exactrisk.threats.threat import LISTED, Threat, json_number
 
 
 class FiniteSpace(Threat):
@@ -112,10 +108,8 @@ class FiniteSpace(Threat):
             costs = self.prices * self.step
             moves = (f"{sources[a]} to {locations[z]}: {brief(costs[a, z])}" for a, z in np.argwhere(self.allowed))
             return f"{space}, with the costs {', '.join(moves)}"
-        digest = hashlib.sha256(json.dumps(self.to_json(), sort_keys=True).encode()).hexdigest()[:16]
-        return (
-            f"{space}, with {count:,} moves that cost up to {brief(self.prices.max() * self.step)} (SHA-256 {digest})"
-        )
+        dearest = brief(self.prices.max() * self.step)
+        return f"{space}, with {count:,} moves that cost up to {dearest} ({self.fingerprint()})"
 
     def rule(self) -> str:
         return "moves each point at the price that the finite space lists"

@@ -8,7 +8,7 @@ import math
 
 from exactrisk.data.rationals import Array
 from exactrisk.threats.base import SLACK
-from exactrisk.threats.stars import star
+from exactrisk.threats.medians import least_sum
 
 RATE, ABSOLUTE, EXPONENT, POWER, CLASSES = range(5)  # the constants
 COST, VARIANCE = -1, -2  # what a floor leaves in its memo row, for the charges
@@ -33,7 +33,7 @@ def spread_charge(constants: Array, size: int, link: Array, other: int, memo: Ar
     return (constants[RATE] * distances - total) / size
 
 
-def pull_floor(frame: Array, constants: Array, rows: Array, size: int, pair: Array, memo: Array) -> float:
+def holder_floor(frame: Array, constants: Array, rows: Array, size: int, pair: Array, memo: Array) -> float:
     """Under l2, Hölder's bound with each member pulling away from a weighted mean, as hard as its weight.
 
     Any weights give a bound. Each round moves them towards the best (Weiszfeld's method).
@@ -74,10 +74,10 @@ def pull_floor(frame: Array, constants: Array, rows: Array, size: int, pair: Arr
     return best
 
 
-def star_floor(frame: Array, constants: Array, rows: Array, size: int, pair: Array, memo: Array) -> float:
-    """A convex cost is least when the star is shared as equally as the two farthest members allow."""
+def convex_floor(frame: Array, constants: Array, rows: Array, size: int, pair: Array, memo: Array) -> float:
+    """A convex cost is least when the least sum of distances is shared as equally as the two farthest members allow."""
     rate, absolute, power = constants[RATE], constants[ABSOLUTE], constants[POWER]
-    length, widest = max(star(frame, rows, size, pair, memo[size - 1]) - size * absolute, 0.0), 0.0
+    length, widest = max(least_sum(frame, rows, size, pair, memo[size - 1]) - size * absolute, 0.0), 0.0
     for i in range(size):
         for j in range(i):
             widest = max(widest, pair[i, j] - absolute)

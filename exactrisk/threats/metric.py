@@ -20,7 +20,7 @@ from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import in_threads, tick
 from exactrisk.threats.base import Pairs
 from exactrisk.threats.norms import METRICS, NORMS, check_metric  # noqa: F401
-from exactrisk.threats.sieve import Tile, sieve
+from exactrisk.threats.prefilter import Tile, candidate_tiles
 
 ULP = 2.0**-52
 STRIDE = 128  # columns between looks at a running maximum; sums take 8 times as many, and bytes' fit 32 bits
@@ -74,7 +74,7 @@ _KERNELS = {
 }
 
 
-def _frame(points: ExactArray) -> tuple[Array, Fraction, float]:
+def float_frame(points: ExactArray) -> tuple[Array, Fraction, float]:
     """Machine numbers whose differences, times a unit, are the data's; and the error of each entry."""
     values = points.values
     if values.dtype == np.uint8:
@@ -105,7 +105,7 @@ class Metric:
             raise InputError("the scale of the features must be positive")
         self.name, self.points = name, points
         self.norm, self.exponent = NORMS[name], NORMS[name].exponent
-        frame, unit, entry_error = _frame(points)
+        frame, unit, entry_error = float_frame(points)
         width = frame.shape[1]
         if name == "linf" and width > STRIDE:  # the liveliest columns first, so that most pairs stop early
             frame = frame.take(np.argsort(-frame[:256].std(axis=0), kind="stable"), axis=1)
@@ -185,7 +185,7 @@ class Metric:
             "l1": reach * min(reach, self.span),
             "hamming": reach * self.span * self.span,
         }[self.name]
-        for tiles in sieve(self.frame, rows, labels, squared):
+        for tiles in candidate_tiles(self.frame, rows, labels, squared):
             yield Pairs.join(in_threads(settle, tiles))
 
 

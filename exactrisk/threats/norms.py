@@ -11,7 +11,7 @@ import numpy as np
 from exactrisk.data.rationals import Array, excerpt, float_below
 from exactrisk.errors import InputError
 
-METRICS = ("l2", "linf", "l1", "hamming")
+METRICS = ("l2", "linf", "l1", "hamming", "cosine")
 SPELLINGS = {
     "l2": ("2", "euclidean"),
     "linf": ("inf", "infinity", "linfinity", "linfty", "chebyshev", "max", "sup"),

@@ -15,7 +15,7 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import MAX_DIGITS, Array, Rationals, brief, float_below, spell
 from exactrisk.errors import CertificateError, InputError, LimitError
 from exactrisk.runtime.watch import tick
-from exactrisk.threats import floors, hamming, powers, stars
+from exactrisk.threats import floors, hamming, medians, powers
 from exactrisk.threats.base import SLACK, Costs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.metric import Metric, lengths
@@ -34,6 +34,8 @@ class Penalty(MetricThreat):
 
     def __init__(self, tau: Any, power: Any = 2, metric: str = "l2") -> None:
         super().__init__(metric)
+        if self.norm is None and not self.categorical:
+            raise InputError(f"the {self.metric} distance serves balls only; use a Ball, or another metric")
         self.budget = self.tau = parameter(tau, "tau")
         self.power = parameter(power, "power", least=1)
         if not self.tau:
@@ -44,7 +46,7 @@ class Penalty(MetricThreat):
     def _geometry(self) -> type[MetricGeometry]:
         if self.categorical:
             return HammingPenalty
-        closed_forms = {("l2", 2): QuadraticPenalty, ("l1", 1): StarPenalty, ("linf", 1): StarPenalty}
+        closed_forms = {("l2", 2): QuadraticPenalty, ("l1", 1): MedianPenalty, ("linf", 1): MedianPenalty}
         return next((form for key, form in closed_forms.items() if key == (self.metric, self.power)), PenaltyGeometry)
 
     @property
@@ -69,13 +71,13 @@ class Penalty(MetricThreat):
 
 
 class PenaltyGeometry(MetricGeometry):
-    """Any norm and power. Groups of three or more are enclosed by a meeting point and a list of pulls."""
+    """Any norm and power. Groups of three or more are enclosed by a meeting point and a dual solution."""
 
     threat: Penalty
 
     def __init__(self, threat: Penalty, data: Dataset, metric: Metric) -> None:
         super().__init__(threat, data, metric)
-        self._paid, self._pulled = map(lru_cache(REMEMBERED), (self.paid, self.pulled))
+        self._paid, self._dual_bound = map(lru_cache(REMEMBERED), (self.paid, self.dual_bound))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.threat, self.data, self.metric)
@@ -111,14 +113,14 @@ class PenaltyGeometry(MetricGeometry):
         return 2 * self._half_distances(first, second) ** float(self.threat.power)
 
     def pruner(self) -> Pruner:
-        width = stars.scratch_width(len(self.data.classes)) + 1
-        loops: dict[str, Any] = {"floor": floors.pull_floor, "charge": floors.pair_charge}
+        width = medians.scratch_width(len(self.data.classes)) + 1
+        loops: dict[str, Any] = {"floor": floors.holder_floor, "charge": floors.pair_charge}
         if self.metric.name == "l2":
             # Each charge is sound. With few classes or features, most candidates are too near for these two.
             if min(len(self.data.classes), self.data.dimension) > 4:
                 loops["charge"] = floors.tangent_charge if self.threat.power < 2 else floors.reach_charge
             return Pruner(loops, constants=self._constants, memo_width=width)
-        loops |= {"floor": floors.star_floor, **stars.star_loops(self.metric.name)}
+        loops |= {"floor": floors.convex_floor, **medians.sum_loops(self.metric.name)}
         return Pruner(loops, self.metric.frame, self._constants, width)
 
     def needs_witness(self, size: int) -> bool:
@@ -154,7 +156,7 @@ class PenaltyGeometry(MetricGeometry):
         witnesses.expect(groups)
 
         def strongest(group: Group) -> Fraction:
-            return max(starmap(self._pulled, witnesses.separating(group)), default=Fraction(0))
+            return max(starmap(self._dual_bound, witnesses.separating(group)), default=Fraction(0))
 
         return self._bounds(groups, 0, strongest)
 
@@ -164,17 +166,17 @@ class PenaltyGeometry(MetricGeometry):
             raise CertificateError(f"the cost at a meeting point would pass the limit of {MAX_DIGITS:,} digits")
         return self.moves(np.array(group), point).values.sum()
 
-    def pulled(self, group: Group, pulls: Rationals) -> Fraction:
+    def dual_bound(self, group: Group, separator: Rationals) -> Fraction:
         """Vectors u_i that sum to 0 have sum u_i . x_i <= sum |u_i|* |x_i - z| for every z: a floor."""
-        if len(pulls) != len(group) * self.data.dimension:
+        if len(separator) != len(group) * self.data.dimension:
             raise CertificateError(f"the witness of rows {list(group)} needs one vector a row")
-        vectors = pulls.numerators.reshape(len(group), -1)
+        vectors = separator.numerators.reshape(len(group), -1)
         if vectors.sum(axis=0).any():
             raise CertificateError(f"the vectors in the witness of rows {list(group)} do not sum to 0")
         work = (vectors * self.whole(group)).sum() * self.data.points.step
         if work <= 0:
             return Fraction(0)
-        squares = lengths(DUAL_NORMS[self.metric.name], vectors) ** (2 // self.metric.exponent)
+        squares = lengths(self.metric.norm.dual.name, vectors) ** (2 // self.metric.exponent)
         return powers.holder_floor(work, map(Fraction, squares), self.threat.power, self.threat.tau)
 
 
@@ -203,12 +205,15 @@ class QuadraticPenalty(ClosedFormPenalty):
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         return Costs(self._pair_sums(groups, groups.sizes), np.ones(len(groups), dtype=bool))
 
+    def float_meetings(self, members: Array) -> Array | None:
+        return self.float_mean(self.data.points.values[members])
+
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
         return self.mix(group)
 
 
-class StarPenalty(ClosedFormPenalty):
-    """l1 or linf with power 1: a group pays for its shortest star."""
+class MedianPenalty(ClosedFormPenalty):
+    """l1 or linf with power 1: a group meets at its median."""
 
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         costs = self._pair_sums(groups, np.maximum(groups.sizes - 1, 1))  # right up to three members
@@ -216,15 +221,17 @@ class StarPenalty(ClosedFormPenalty):
             chosen = np.flatnonzero(groups.sizes == size)
             members = groups.take(chosen).rows.reshape(-1, size)
             parts = np.array_split(members, 1 + members.size * self.data.dimension // 200_000)
-            costs = costs.replace(chosen, Rationals.join(list(map(self._stars, parts))) * (1 / self.threat.tau))
+            costs = costs.replace(chosen, Rationals.join(list(map(self._least_sums, parts))) * (1 / self.threat.tau))
         return Costs(costs, np.ones(len(groups), dtype=bool))
 
     def _radii(self, members: Array) -> Rationals:
         """Under linf, each member's distance to the centre, one group a line."""
         tables = self.metric.tables(members)
-        return Rationals(np.array([stars.linf_diameters(table) for table in tables.numerators]), 2 * tables.denominator)
+        return Rationals(
+            np.array([medians.linf_diameters(table) for table in tables.numerators]), 2 * tables.denominator
+        )
 
-    def _stars(self, members: Array) -> Rationals:
+    def _least_sums(self, members: Array) -> Rationals:
         tick()
         if not len(members):
             return Rationals.of([])
@@ -238,7 +245,7 @@ class StarPenalty(ClosedFormPenalty):
         if len(group) < 3:
             return self.mix(group)
         if self.metric.name == "linf":
-            return stars.box_centre(self.fractions(group), np.array(self._radii(np.array([group])).take(0)))
+            return medians.box_centre(self.fractions(group), np.array(self._radii(np.array([group])).take(0)))
         return Rationals(np.sort(self.whole(group), axis=0)[len(group) // 2]) * self.data.points.step
 
 

@@ -16,4 +16,4 @@ def problem(
         y, threat = None, y
     if not isinstance(threat, Threat):
         raise InputError(f"the threat must be one such as Ball(0.1) or Penalty(2), not {excerpt(threat)}")
-    return as_dataset(X, y, weights=weights, priors=priors, categorical=threat.categorical), threat
+    return as_dataset(X, y, weights=weights, priors=priors, categorical=threat.categorical, mixed=threat.mixed), threat

@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
+from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array, Rationals
 from exactrisk.threats.base import Conflicts, Geometry, Pairs
 from exactrisk.threats.groups import Group
@@ -22,7 +23,7 @@ class MetricThreat(Threat):
         self.categorical = self.metric == HAMMING.name
         self.norm = None if self.categorical else NORMS.get(self.metric)
 
-    def on(self, data: Dataset, metric: Metric | None = None) -> MetricGeometry:
+    def on(self, data: Dataset, metric: Metric | None = None) -> Any:
         return self._geometry()(self, data, metric or Metric(self.metric, data.points))
 
     def flags(self) -> list[str]:
@@ -40,8 +41,8 @@ class MetricGeometry(Geometry):
         super().__init__(threat, data)
         self.metric = metric
 
-    def _pair_batches(self, rows: Array) -> Iterator[Pairs]:
-        return self.metric.pairs_within(rows, self.data.labels, self.pair_limit)
+    def pair_batches(self, rows: Array, labels: Array) -> Iterator[Pairs]:
+        return self.metric.pairs_within(rows, labels, self.pair_limit)
 
     def pair_values(self, first: Array, second: Array) -> Array:
         pairs = Pairs(first, second, self.metric.measure(first, second, self.metric.bracket(self.pair_limit)[1]))
@@ -59,6 +60,18 @@ class MetricGeometry(Geometry):
 
     def narrow(self, wider: Conflicts) -> Conflicts:
         return Conflicts(wider.covered, wider.pairs.take(self.metric.within(wider.pairs, self.pair_limit)))
+
+    def float_meetings(self, members: Array) -> Array | None:
+        return self.float_mean(self.data.points.values[members]) if members.shape[1] == 2 else None
+
+    def float_mean(self, values: Array) -> Array:
+        """Of the data's values, over the second axis. A mean of whole numbers is rounded only once."""
+        points, size = self.data.points, values.shape[1]
+        if values.dtype.kind == "f":
+            return ExactArray((values / np.float64(size)).sum(axis=1), points.unit).floats()
+        return ExactArray(
+            values.sum(axis=1, dtype=object if values.dtype == object else float), points.unit / size
+        ).floats()
 
     def whole(self, group: Group) -> Array:
         """The members' points, as integers in multiples of the data's step."""

@@ -47,9 +47,9 @@ class Cuts:
         start = (self.signs < 0) @ self.widths
         crossed, weights = self._guess(start) or self._solve(start)
         shares = Rationals.of(map(Fraction, crossed.numerators, self.widths * crossed.denominator))
-        return Fraction(self._star(weights), sum(weights)), shares, weights // math.gcd(*weights)
+        return Fraction(self._least_sum(weights), sum(weights)), shares, weights // math.gcd(*weights)
 
-    def _star(self, weights: Array) -> int:
+    def _least_sum(self, weights: Array) -> int:
         """The least weighted sum of distances: each cut is paid by its lighter side."""
         return self.widths @ (sum(weights) - np.abs(weights @ self.signs)) // 2
 
@@ -81,7 +81,7 @@ class Cuts:
         crossed = np.minimum(np.maximum(values[:count], 0), self.widths * determinant)
         weights = np.maximum(-adjugate[basis == count].sum(axis=0), 0)
         reach = max(start * determinant + self.signs @ crossed)
-        if weights.any() and reach * sum(weights) == self._star(weights) * determinant:
+        if weights.any() and reach * sum(weights) == self._least_sum(weights) * determinant:
             return Rationals(crossed, determinant), weights
         return None
 

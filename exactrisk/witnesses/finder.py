@@ -13,7 +13,7 @@ from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Geometry, Witnesses
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.witnesses.cuts import Cuts
-from exactrisk.witnesses.pulls import enclose
+from exactrisk.witnesses.medians import enclose
 
 BATCH = 1 << 20  # floats in the largest array of one batch
 
@@ -39,7 +39,7 @@ class Finder(Witnesses):
         return self.points[group]
 
     def separating(self, group: Group) -> Iterator[tuple[Group, Rationals]]:
-        """The group's pulls; or, if it fits in no l1 ball, the weights that separate a part of it."""
+        """The group's dual vectors; or, if it fits in no l1 ball, the weights that separate a part of it."""
         for part, separator in self._known.separating(group):
             self.separators[part] = separator
             yield part, separator
@@ -99,8 +99,8 @@ class _Enclosures(_Known):
 
     def _solve(self, groups: list[Group]) -> None:
         threat, step = self.geometry.threat, self.geometry.data.points.step
-        found = enclose(self.geometry.whole(groups), threat.metric, float(threat.power))
-        for group, (point, pulls) in zip(groups, found, strict=True):
+        found = enclose(self.geometry.whole(groups), self.geometry.metric.norm, float(threat.power))
+        for group, (point, duals) in zip(groups, found, strict=True):
             tick()
-            self.separators[group] = Rationals(integers(pulls.ravel()))
+            self.separators[group] = Rationals(integers(duals.ravel()))
             self.points[group] = point * step

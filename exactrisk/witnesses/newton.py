@@ -91,7 +91,7 @@ def euclidean_start(points: Array, power: float) -> State:
 
 
 def euclidean_step(state: State, gap: Array, power: float) -> tuple[State, Offer, Offer]:
-    """Offers a centre, and the members' pulls as they will be after the step, when they sum to 0."""
+    """Offers a centre, and the members' dual vectors as they will be after the step, when they sum to 0."""
     gaps, centre = state
     radii = _smooth(gaps)
     upper = _norm(radii, power)
@@ -100,14 +100,14 @@ def euclidean_step(state: State, gap: Array, power: float) -> tuple[State, Offer
     weights_ = weights * (1 + 1e-14)  # keeps the Hessian definite where the members lie on a line
     hessian = (gaps.mT * bends[:, None]) @ gaps + weights_.sum(axis=1)[:, None, None] * np.eye(gaps.shape[2])
     move = _solve(hessian, _times(gaps.mT, weights))
-    pulls = (weights - bends * _times(gaps, move))[..., None] * gaps - weights_[..., None] * move[:, None]
-    stiffest = np.arange(len(gaps)), weights.argmax(axis=1)  # its pull suffers most from rounding
-    pulls[stiffest] = 0
-    pulls[stiffest] = -pulls.sum(axis=1)
-    lower = _holder((pulls * gaps).sum(axis=(1, 2)), np.linalg.norm(pulls, axis=2), power)
+    duals = (weights - bends * _times(gaps, move))[..., None] * gaps - weights_[..., None] * move[:, None]
+    stiffest = np.arange(len(gaps)), weights.argmax(axis=1)  # its vector suffers most from rounding
+    duals[stiffest] = 0
+    duals[stiffest] = -duals.sum(axis=1)
+    lower = _holder((duals * gaps).sum(axis=(1, 2)), np.linalg.norm(duals, axis=2), power)
     longest = np.minimum(1, 1 / np.abs(move).max(axis=1))
     move *= _backtrack(lambda t: _norm(_smooth(gaps - (t[:, None] * move)[:, None]), power), longest)[:, None]
-    return (gaps - move[:, None], centre + move), (upper, centre), (lower, pulls)
+    return (gaps - move[:, None], centre + move), (upper, centre), (lower, duals)
 
 
 def _slopes(radii: Array, power: float) -> tuple[Array, Array, Array]:

@@ -12,7 +12,7 @@ from cases import BALLS, EXACT_PENALTIES, OTHER_PENALTIES, random_case, random_c
 
 from exactrisk import Ball, FiniteSpace, InputError, Penalty
 from exactrisk.data.dataset import as_dataset
-from exactrisk.threats import floors, powers, sieve
+from exactrisk.threats import floors, powers, prefilter
 from exactrisk.threats.groups import Groups
 from exactrisk.witnesses.finder import Finder
 
@@ -53,7 +53,7 @@ def test_conflicts_at_a_tie_and_a_hair_below_it(kind, metric):
 
 
 @pytest.mark.parametrize(("count", "width", "rank"), [(2600, 160, 8), (1500, 2, 2), (700, 40, 40)])
-def test_the_sieve_loses_no_pair_of_a_lattice(count, width, rank, monkeypatch):
+def test_the_prefilter_loses_no_pair_of_a_lattice(count, width, rank, monkeypatch):
     """Many pairs are at exactly the limit, far from the centre, and within the principal directions."""
     rng = np.random.default_rng(1)
     steps = rng.integers(0, 2 if rank > 2 else 40, (count, rank)) + 997 * rng.integers(0, 2, (count, 1))
@@ -62,7 +62,7 @@ def test_the_sieve_loses_no_pair_of_a_lattice(count, width, rank, monkeypatch):
     distances = squares[:, None] + squares - 2 * X @ X.T
     limit = width // rank * (12 if rank == width > 2 else 1)
     expected = np.argwhere(np.triu((distances <= limit) & (y[:, None] != y)))
-    monkeypatch.setattr(sieve, "BATCH", 1 << 19)
+    monkeypatch.setattr(prefilter, "BATCH", 1 << 19)
     assert (distances[tuple(expected.T)] == limit).sum() > 100
     assert conflicts(as_dataset(X, y), Ball(eps_squared=F(limit, 4))) == list(map(tuple, expected.tolist()))
 
@@ -150,9 +150,9 @@ def test_the_bracket_holds_in_exact_arithmetic():
 
 
 @pytest.mark.parametrize("skew", [0, 1e-5, 1e-2, 1])
-def test_the_sieve_is_right_whatever_its_directions(skew, monkeypatch):
+def test_the_prefilter_is_right_whatever_its_directions(skew, monkeypatch):
     """Two tight blocks at exactly the limit, far from the centre, with directions that stretch their distance."""
-    monkeypatch.setattr(sieve, "_directions", lambda *_: np.eye(3, 2) * (1 + skew) if skew else None)
+    monkeypatch.setattr(prefilter, "_directions", lambda *_: np.eye(3, 2) * (1 + skew) if skew else None)
     rng = np.random.default_rng(3)
     for _ in range(12):
         start, step = rng.integers(10**6, size=3), rng.integers(1, 1000, 3) * (1, 1, 0)
@@ -162,9 +162,9 @@ def test_the_sieve_is_right_whatever_its_directions(skew, monkeypatch):
         assert len(found.conflicts(np.arange(len(X)))) == 128 * 131
 
 
-def test_the_sieve_allows_for_noise_in_the_remainder(monkeypatch):
+def test_the_prefilter_allows_for_noise_in_the_remainder(monkeypatch):
     """The points lie along the directions, so their remainders are rounding noise that exceeds their distance."""
-    monkeypatch.setattr(sieve, "_directions", lambda *_: np.array([[0.6, -0.8], [0.8, 0.6], [0, 0]]))
+    monkeypatch.setattr(prefilter, "_directions", lambda *_: np.array([[0.6, -0.8], [0.8, 0.6], [0, 0]]))
     for start in np.random.default_rng(5).integers(10**12, size=(12, 3)) * (1, 1, 0):
         X = np.repeat([start, start + np.array([2, 0, 0]), -2 * start], 128, axis=0)
         assert len(conflicts(as_dataset(X, np.repeat([0, 1, 2], 128)), Ball(1))) == 128**2

@@ -1,4 +1,4 @@
-"""The shortest star of a group: the least sum of distances from its members to one point.
+"""The geometric median of a group: the point with the least sum of distances to its members, and that sum.
 
 The loops run on floats inside the search, and on integers when a cost has to be exact.
 """
@@ -14,10 +14,10 @@ from exactrisk.runtime.kernels import Loop
 COLUMNS = 64  # that are sorted side by side, which the compiler vectorizes
 
 
-def median_star(frame: Array, rows: Array, size: int, pair: Array, scratch: Array) -> float:
+def l1_sum(frame: Array, rows: Array, size: int, pair: Array, scratch: Array) -> float:
     """Under l1 the best point is the median of each column, which is one of the column's values."""
     if size <= 3:
-        return perimeter_star(size, pair)
+        return half_perimeter(size, pair)
     total = 0.0
     for start in range(0, frame.shape[1], COLUMNS):
         count = min(COLUMNS, frame.shape[1] - start)
@@ -39,12 +39,12 @@ def median_star(frame: Array, rows: Array, size: int, pair: Array, scratch: Arra
     return total
 
 
-def perimeter_star(size: int, pair: Array) -> float:
-    """Up to three points, under l1 or linf, have a star of half their perimeter."""
+def half_perimeter(size: int, pair: Array) -> float:
+    """Up to three points, under l1 or linf, have a least sum of half their perimeter."""
     return 0.0 if size == 1 else pair[0, 1] if size == 2 else (pair[0, 1] + pair[0, 2] + pair[1, 2]) / 2
 
 
-def plurality_star(frame: Array, rows: Array, size: int, pair: Array, scratch: Array) -> float:
+def hamming_sum(frame: Array, rows: Array, size: int, pair: Array, scratch: Array) -> float:
     """Under the Hamming distance the best point takes the commonest value of each column."""
     total = 0
     for j in range(frame.shape[1]):
@@ -58,11 +58,11 @@ def plurality_star(frame: Array, rows: Array, size: int, pair: Array, scratch: A
     return float(total)
 
 
-def assignment_star(frame: Any, rows: Any, size: int, pair: Array, scratch: Array) -> Any:
-    """Under linf, radii meet if each two reach each other, so the star is half a heaviest assignment.
+def linf_sum(frame: Any, rows: Any, size: int, pair: Array, scratch: Array) -> Any:
+    """Under linf, radii meet if each two reach each other, so the least sum is half a heaviest assignment.
 
     This is the Hungarian method. Member i's radius is minus the mean of scratch[i] and
-    scratch[size + 1 + i]. Any assignment gives a lower bound, so rounding cannot overstate the star.
+    scratch[size + 1 + i]. Any assignment gives a lower bound, so rounding cannot overstate the sum.
     """
     n = size + 1  # the last column is where each new row enters
     ups, downs, mates, trail, gaps, seen = 0, n, 2 * n, 3 * n, 4 * n, 5 * n
@@ -101,30 +101,30 @@ def assignment_star(frame: Any, rows: Any, size: int, pair: Array, scratch: Arra
     return total / 2
 
 
-star = median_star  # each pruner puts its own metric's loop here
+least_sum = l1_sum  # each pruner puts its own metric's loop here
 
 
-def star_loops(metric: str) -> dict[str, Loop]:
-    chosen: dict[str, Loop] = {"l1": median_star, "linf": assignment_star, "hamming": plurality_star}
-    return {"star": chosen[metric], "perimeter_star": perimeter_star}
+def sum_loops(metric: str) -> dict[str, Loop]:
+    chosen: dict[str, Loop] = {"l1": l1_sum, "linf": linf_sum, "hamming": hamming_sum}
+    return {"least_sum": chosen[metric], "half_perimeter": half_perimeter}
 
 
 def scratch_width(size: int) -> int:
     return COLUMNS * (size + 1)
 
 
-def star_reach(frame: Array, constants: Array, rows: Array, size: int, pair: Array, memo: Array) -> float:
-    """A ball cannot hold a group whose star is longer than the sum of its radii. A `floor`."""
-    if size > 2 and star(frame, rows, size, pair, memo[size - 1]) > size * constants[0]:
+def sum_exceeds_radii(frame: Array, constants: Array, rows: Array, size: int, pair: Array, memo: Array) -> float:
+    """A ball cannot hold a group whose least sum of distances exceeds the sum of its radii. A `floor`."""
+    if size > 2 and least_sum(frame, rows, size, pair, memo[size - 1]) > size * constants[0]:
         return math.inf
     return 0.0
 
 
 def linf_diameters(distances: Array) -> Array:
-    """Twice the members' distances to the centre of their shortest linf star, from a matrix of integers."""
+    """Twice the members' distances to their linf median, from a matrix of integers."""
     size = len(distances)
     scratch = np.zeros(6 * (size + 1), dtype=object)
-    assignment_star(None, None, size, distances, scratch)
+    linf_sum(None, None, size, distances, scratch)
     return -scratch[:size] - scratch[size + 1 : 2 * size + 1]
 
 

@@ -18,7 +18,7 @@ from exactrisk.data.rationals import Array
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
 
-BATCH = 32 << 20  # pairs sifted between hand-overs
+BATCH = 32 << 20  # pairs screened between hand-overs
 DIRECTIONS = (30, 62, 94, 126, 190)
 
 
@@ -33,7 +33,7 @@ class Tile(NamedTuple):
         return self.left[across], self.right[cells - across * len(self.right)]
 
 
-def sieve(frame: Array, rows: Array, labels: Array, limit: float) -> Iterator[list[Tile]]:
+def candidate_tiles(frame: Array, rows: Array, labels: Array, limit: float) -> Iterator[list[Tile]]:
     """Tiles that hold, once, every pair of rows with two labels and squared distance <= limit."""
     rows, labels = rows.astype(np.int32), labels[rows]
     if len(rows) < 2 or labels.min() == labels.max():

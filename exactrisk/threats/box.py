@@ -1,0 +1,384 @@
+"""The attacker may change each feature of a table within a budget of its own.
+
+Each row has its own box, and by Helly's theorem some boxes share a point if each two of them do.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.numbers import ExactArray, exact
+from exactrisk.data.rationals import Array, Rationals, brief, excerpt, float_above, float_below, listing, spell
+from exactrisk.errors import InputError
+from exactrisk.runtime.kernels import Kernel
+from exactrisk.runtime.watch import in_threads, tick
+from exactrisk.threats.base import Costs, Geometry, Intervals, Pairs, Witnesses
+from exactrisk.threats.groups import Group, Groups
+from exactrisk.threats.metric import STRIDE, ULP, Metric, float_frame
+from exactrisk.threats.prefilter import Tile, candidate_tiles
+from exactrisk.threats.threat import LISTED, Threat, json_number, parameter
+
+Move = tuple[Any, Any]  # the least and the greatest change: Fractions, or infinite floats
+FIXED: Move = (Fraction(0), Fraction(0))
+ANY: Move = (-math.inf, math.inf)
+OTHERS = "*"
+
+
+class Box(Threat):
+    """`moves` maps features, by name or position, to their budgets; or it lists one for each feature.
+
+    A budget is a number (so much either way), a pair (down, up), or "any". The key "*" covers the other columns of
+    numbers, and the rest are fixed. `eps` multiplies every finite budget. Only the classes in `attacked` move, if it
+    is given. A missing cell is a value of its own, which changes only under "any".
+    """
+
+    kind, budget_name, mixed = "box", "eps", True
+
+    def __init__(self, moves: Any, eps: Any = 1, *, attacked: Any = None) -> None:
+        self.listed = _is_list(moves) and not hasattr(moves, "items")  # one entry a feature
+        entries = list(enumerate(moves) if self.listed else moves.items() if _is_list(moves) else [(OTHERS, moves)])
+        self.moves = {str(key): _read_move(move, f"the move of {excerpt(key)}") for key, move in entries}
+        if len(self.moves) < len(entries):
+            raise InputError("the box names a feature twice; give each one move")
+        self.budget = self.eps = parameter(eps, "eps")
+        self.attacked = None
+        if attacked is not None:
+            self.attacked = sorted(set(map(str, attacked if _is_list(attacked) else [attacked])))
+
+    def on(self, data: Dataset) -> BoxGeometry:
+        return BoxGeometry(self, data)
+
+    def by_column(self, data: Dataset) -> list[Move]:
+        """Each feature's move at eps = 1. A key is a name before it is a position."""
+        count, names = data.dimension, data.columns or ()
+        if self.listed and len(self.moves) != count:
+            raise InputError(f"the box lists {len(self.moves)} moves, but the data has {count} features")
+        positions = {str(j): j for j in range(count)} | ({} if self.listed else {x: j for j, x in enumerate(names)})
+        is_text = [categories is not None for categories in data.categories or (None,) * count]
+        found: dict[int, Move] = {}
+        for key, move in self.moves.items():
+            if key == OTHERS:
+                continue
+            if key not in positions:
+                guess = "".join(f" Is it {excerpt(name)}?" for name in get_close_matches(key, names, 1))
+                known = listing(names) if names else f"numbered from 0 to {count - 1}"
+                raise InputError(f"the box moves {excerpt(key)}, which is no feature; the features are {known}.{guess}")
+            if positions[key] in found or names.count(key) > 1:
+                raise InputError(f"the feature {excerpt(key)} is named twice, in the box or in the data")
+            if is_text[positions[key]] and move not in (FIXED, ANY):
+                raise InputError(f'the feature {excerpt(key)} holds text, so its move is "any", or 0 to fix it')
+            found[positions[key]] = move
+        return [found.get(j, FIXED if is_text[j] else self.moves.get(OTHERS, FIXED)) for j in range(count)]
+
+    def with_each_fixed(self, data: Dataset) -> dict[str, Threat]:
+        moves = self.by_column(data)
+        return {
+            name: Box([*moves[:j], FIXED, *moves[j + 1 :]], self.eps, attacked=self.attacked)
+            for j, name in enumerate(data.columns or map(str, range(len(moves))))
+            if moves[j] != FIXED
+        }
+
+    @cached_property
+    def family(self) -> str:
+        moving = {key: move for key, move in self.moves.items() if move != FIXED or OTHERS in self.moves}
+        parts = [f"{listing([key])}={_move_text(move, brief)}" for key, move in list(moving.items())[:LISTED]]
+        if len(moving) > LISTED:
+            parts[3:] = [f"{len(moving) - 3:,} more with {self.with_budget(1).fingerprint()}"]
+        only = "" if self.attacked is None else f"; attacks {listing(self.attacked, 1000) or 'no class'}"
+        return f"box ({', '.join(parts) or 'no moves'}{only})"
+
+    def rule(self) -> str:
+        return f"may change each feature as far as the {self.describe()} allows, and no other"
+
+    def flags(self) -> list[str] | None:
+        if self.listed or not self.moves or self.attacked == []:
+            return None
+        moves = [f"--move={key}={_move_text(move, spell)}" for key, move in self.moves.items()]
+        return [*moves, *(f"--attacked={label}" for label in self.attacked or ()), "--eps", spell(self.eps)]
+
+    def to_json(self) -> dict[str, Any]:
+        moves = {key: "any" if move == ANY else _ends(move, spell) for key, move in self.moves.items()}
+        fields = {"kind": self.kind, "eps": spell(self.eps), "moves": list(moves.values()) if self.listed else moves}
+        return fields if self.attacked is None else fields | {"attacked": self.attacked}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Box:
+        return cls(fields["moves"], json_number(fields["eps"], "eps"), attacked=fields.get("attacked"))
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+
+
+def _read_move(move: Any, name: str) -> Move:
+    if isinstance(move, str) and move.strip().lower() == "any":
+        return ANY
+    ends = list(move) if _is_list(move) else move.split(":") if isinstance(move, str) else [move]
+    try:
+        numbers = [float(end) if str(end).strip().lstrip("+-") == "inf" else exact(end, name) for end in ends]
+        down, up = (-numbers[0], numbers[0]) if len(ends) == 1 else numbers
+    except ValueError:
+        raise InputError(f'{name} must be a number, a pair (down, up) or "any", not {excerpt(move)}') from None
+    if not down <= 0 <= up:
+        raise InputError(f"{name} must allow no change, as 5 and (-5, 0) do, unlike {excerpt(move)}")
+    return down, up
+
+
+def _ends(move: Move, write: Any) -> list[str]:
+    return [str(end) if isinstance(end, float) else write(end) for end in move]
+
+
+def _move_text(move: Move, write: Any) -> str:
+    down, up = _ends(move, write)
+    return "any" if move == ANY else up if -move[0] == move[1] else f"{down}:{up}"
+
+
+def coordinates(data: Dataset, rows: Array, exactly: bool = False) -> Array:
+    """Rows as points, in floats or Fractions. A mixed table has codes for its text, then a flag for each gap."""
+    points = data.points.fractions(rows) if exactly else data.points.floats(rows)
+    if data.missing is None:
+        return points
+    text = np.array([names is not None for names in data.categories or ()])
+    points[..., text] = data.points.values[rows][..., text].astype(int)
+    return np.concatenate([points, data.missing[rows].astype(int)], axis=-1)
+
+
+def _fit(frame: Array, first: Array, second: Array, attacked: Array, lows: Array, highs: Array) -> Array:
+    """Which pairs differ by no less than `lows` and no more than `highs`, in the line for who is attacked."""
+    kind, width = lows.dtype.type, frame.shape[1]
+    fits = np.ones(len(first), np.bool_)
+    for pair in range(len(first)):
+        x, y = np.uint64(first[pair]), np.uint64(second[pair])  # unsigned indices let the loop vectorize
+        line = np.uint64(2 * attacked[x] + attacked[y])
+        for start in range(0, width, STRIDE):
+            outside = False
+            for j in range(np.uint64(start), np.uint64(min(start + STRIDE, width))):
+                gap = kind(kind(frame[y, j]) - kind(frame[x, j]))
+                outside |= (gap < lows[line, j]) | (gap > highs[line, j])
+            if outside:
+                fits[pair] = False
+                break
+    return fits
+
+
+_FIT = Kernel(_fit)
+
+
+def _keys(values: Array) -> Array:
+    """For each row a number that equal rows share, and no others."""
+    lines = map(tuple, values) if values.dtype == object else map(np.ndarray.tobytes, values + 0)  # -0.0 + 0 is 0.0
+    seen: dict[Any, int] = {}
+    return np.array([seen.setdefault(line, len(seen)) for line in lines])
+
+
+class BoxGeometry(Geometry):
+    """Fixed columns must be equal, free ones matter only between rows that stay, and the rest `slide`."""
+
+    threat: Box
+
+    def __init__(self, threat: Box, data: Dataset) -> None:
+        super().__init__(threat, data)
+        self.base = np.array(threat.by_column(data), dtype=object).T  # down and up, at eps = 1
+        self.ends = np.array([[x if isinstance(x, float) else x * threat.eps for x in side] for side in self.base])
+        self.free = (self.base[0] == -math.inf) & (self.base[1] == math.inf)
+        self.slide = np.flatnonzero(~self.free & (self.base[0] != self.base[1]))
+        classes = np.arange(len(data.classes))
+        chosen = classes if threat.attacked is None else list(map(data.class_index, threat.attacked))
+        self._classes_attacked = np.isin(classes, chosen)
+        self.attacked = self._classes_attacked[data.labels].astype(np.int64)
+
+    def intervals(self) -> Intervals:
+        return Intervals(*np.where(self._classes_attacked[:, None], self.ends[:, None], Fraction(0)))
+
+    def _reach(self, ends: Array) -> Array:
+        """How far the second row of a pair may lie below the first, and above it, in each column that slides.
+
+        There is a line for each case: neither is attacked, the second is, the first is, both are.
+        """
+        below, above = np.abs(ends[:, self.slide])
+        none = np.zeros_like(below)
+        both = np.where((below == math.inf) | (above == math.inf), math.inf, _finite(below) + _finite(above))
+        return np.array([[none, above, below, both], [none, below, above, both]])
+
+    def _columns_key(self, ignored: Array) -> Array:
+        """Equal for rows that agree outside these columns, and on which cells are missing outside the free ones."""
+        keys, missing = _keys(np.delete(self.data.points.values, ignored, axis=1)), self.data.missing
+        if missing is None:
+            return keys
+        return _keys(np.column_stack([keys, np.delete(missing, ignored[self.free[ignored]], axis=1)]))
+
+    @cached_property
+    def _fixed_keys(self) -> Array:
+        return self._columns_key(np.union1d(self.slide, np.flatnonzero(self.free)))
+
+    @cached_property
+    def _still_keys(self) -> Array:
+        return self._columns_key(self.slide)
+
+    def _agree(self, first: Array, second: Array) -> Array:
+        """Which pairs can be made equal in the columns that do not slide."""
+        agree = self._fixed_keys[first] == self._fixed_keys[second]
+        if not self._classes_attacked.all():
+            moving = (self.attacked[first] | self.attacked[second]) > 0
+            agree &= moving | (self._still_keys[first] == self._still_keys[second])
+        return agree
+
+    @cached_property
+    def _sliding(self) -> ExactArray:
+        """The columns that slide, in rows that are contiguous."""
+        return ExactArray(self.data.points.values.take(self.slide, axis=1), self.data.points.unit)
+
+    @cached_property
+    def _filter(self) -> tuple[Array, Fraction, Array, Array]:
+        """Machine numbers and their unit; the reach that surely holds for their differences, and that which may."""
+        if not len(self.slide):
+            return np.zeros((len(self.data), 0)), Fraction(1), np.zeros((2, 4, 0)), np.zeros((2, 4, 0))
+        frame, unit, error = float_frame(self._sliding)
+        ceiling = Fraction(2 * (float(frame.max()) - float(frame.min())) + 1)  # no pair needs more
+        reach = np.minimum(self._reach(self.ends), ceiling * unit) / unit
+        if self._sliding.values.dtype.kind != "f" and not error:
+            whole = np.frompyfunc(lambda x: float_below(math.floor(x)), 1, 1)(reach)
+            whole = whole.astype(np.int16 if frame.dtype == np.uint8 else float)
+            return frame, unit, whole, whole
+        # A difference is rounded by a share of itself, so a reach of 0 stays exact unless the entries were rounded.
+        sure = np.frompyfunc(float_below, 1, 1)((reach - 4 * Fraction(error)) * Fraction(1 - ULP))
+        possible = np.frompyfunc(float_above, 1, 1)((reach + 4 * Fraction(error)) * Fraction(1 + ULP))
+        return frame, unit, sure.astype(float), possible.astype(float)
+
+    def _meet(self, first: Array, second: Array) -> Array:
+        """Exactly which pairs can meet."""
+        frame, _, sure, possible = self._filter
+
+        def fit(pairs: Array, reach: Array) -> Array:
+            ends = first[pairs].astype(np.int32, copy=False), second[pairs].astype(np.int32, copy=False)
+            return _FIT(frame, *ends, self.attacked, -reach[0], reach[1], steps=4 * len(pairs) * (len(self.slide) + 2))
+
+        meets = self._agree(first, second)
+        meets[meets] = fit(meets.nonzero()[0], possible)
+        if sure is not possible:
+            close = np.flatnonzero(meets)[~fit(np.flatnonzero(meets), sure)]
+            for block in np.array_split(close, 1 + len(close) * len(self.slide) // 100_000):
+                tick()
+                gaps, line = self._gaps(first[block], second[block])
+                meets[block] = ((gaps >= -self._whole_reach[0, line]) & (gaps <= self._whole_reach[1, line])).all(1)
+        return meets
+
+    def _gaps(self, first: Array, second: Array) -> tuple[Array, Array]:
+        """The exact differences in steps of the sliding columns, and each pair's line of `_reach`."""
+        return self._sliding.whole(second) - self._sliding.whole(first), 2 * self.attacked[first] + self.attacked[
+            second
+        ]
+
+    @cached_property
+    def _whole_reach(self) -> Array:
+        reach = self._reach(self.ends)
+        return np.where(reach == math.inf, math.inf, _finite(reach) // self._sliding.step)
+
+    @cached_property
+    def _sketch(self) -> tuple[Metric, float]:
+        """The rows with each column scaled to about its reach, and a squared distance that no conflict exceeds."""
+        frame, _, _, possible = self._filter
+        reach = possible.max(axis=(0, 1)).astype(float)
+        spans = frame.max(axis=0).astype(float) - frame.min(axis=0)
+        telling = np.flatnonzero(reach < spans)
+        # Powers of two round nothing. A column whose scale dwarfed the others' would only blur them.
+        scales = np.ldexp(1.0, np.clip(-np.frexp(np.maximum(reach, spans / 4096)[telling])[1], -100, 100))
+        limit = float(np.square(reach[telling] * scales).sum()) * (1 + 1e-6) + 1e-6
+        sketch = np.empty((len(frame), len(telling) + 1), np.promote_types(frame.dtype, np.float32))
+        np.multiply(frame.take(telling, axis=1), scales.astype(sketch.dtype), out=sketch[:, :-1])
+        sketch[:, -1] = self._fixed_keys % 1024 * math.ceil(2 * math.sqrt(limit))
+        return Metric("l2", ExactArray(sketch)), limit
+
+    def pair_values(self, first: Array, second: Array) -> Array:
+        values, meets = np.full(len(first), np.inf), self._meet(first, second)
+        values[meets] = self._sketch[0].measure(first[meets], second[meets])
+        return values
+
+    def pair_batches(self, rows: Array, labels: Array) -> Iterator[Pairs]:
+        def settle(tile: Tile) -> Pairs:
+            return self._conflicting(*tile.pairs())
+
+        sketch, limit = self._sketch
+        for tiles in candidate_tiles(sketch.frame, rows, labels, float_above(Fraction(limit) / sketch.unit)):
+            yield Pairs.join(in_threads(settle, tiles))
+
+    def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
+        owners, first, second = groups.pairs()
+        return Costs.free(np.bincount(owners[~self._meet(first, second)], minlength=len(groups)) == 0)
+
+    def moves(self, rows: Array, point: Rationals) -> Costs:
+        gaps, width = np.array(point) - coordinates(self.data, rows, exactly=True), self.data.dimension
+        down, up = (side[self.data.labels[rows]] for side in self.intervals())
+        allowed = (down <= gaps[:, :width]) & (gaps[:, :width] <= up)
+        if self.data.missing is not None:
+            allowed &= (gaps[:, width:] == 0) | (self.free & (self.attacked[rows, None] > 0))
+        return Costs.free(allowed.all(axis=1))
+
+    def _middles(self, members: Array, exactly: bool) -> Array:
+        """For groups of one size: the middle of what all can reach, or a whole number near it if they hold such.
+
+        In the other columns it is a member's own cell: one who stays, if any does.
+        """
+        points, attacked = coordinates(self.data, members, exactly), self.attacked[members]
+        middles, sliding = points[np.arange(len(members)), attacked.argmin(axis=1)], points[..., self.slide]
+        lowest, highest = sliding.min(axis=1), sliding.max(axis=1)
+        down, up = np.clip(self.ends[:, self.slide], -(10**300), 10**300).astype(points.dtype)
+        low = np.maximum((sliding + attacked[..., None] * down).max(axis=1), lowest)
+        high = np.minimum((sliding + attacked[..., None] * up).min(axis=1), highest)
+        middle = low + (high - low) / 2
+        whole = (middle + Fraction(1, 2) if exactly else middle + 0.5) // 1
+        middles[:, self.slide] = np.where(
+            (sliding // 1 == sliding).all(1) & (low <= whole) & (whole <= high), whole, middle
+        )
+        return middles
+
+    def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
+        return Rationals.of(self._middles(np.array([group]), exactly=True)[0])
+
+    def float_meetings(self, members: Array) -> Array:
+        return self._middles(members, exactly=False)
+
+    def _needs(self, gaps: Array, reach: Array) -> Array:
+        """The eps at which each row of gaps closes, given each one's reach at eps = 1 below and above."""
+        reach = np.where(gaps > 0, reach[1], reach[0])
+        usual = (reach > 0) & (reach < math.inf)
+        needs = np.where(usual, np.abs(gaps) / np.where(usual, reach, 1), 0)
+        return np.where((reach == 0) & (gaps != 0), math.inf, needs).max(axis=1, initial=0)
+
+    def pair_budgets(self, first: Array, second: Array) -> Array:
+        frame, unit = self._filter[:2]
+        reach, needs = self._reach(self.base).astype(float) / float(unit), np.empty(len(first))
+        for block in np.array_split(np.arange(len(first)), 1 + len(first) * len(self.slide) // 100_000):
+            a, b = first[block], second[block]
+            gaps = np.subtract(frame[b], frame[a], dtype=float)
+            needs[block] = self._needs(gaps, reach[:, 2 * self.attacked[a] + self.attacked[b]])
+        return np.where(self._agree(first, second), needs, np.inf)
+
+    def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
+        gaps, line = self._gaps(*Groups.of([group]).pairs()[1:])
+        return Fraction(self._needs(gaps * self._sliding.step, self._reach(self.base)[:, line]).max(initial=0))
+
+    def _unit_reaches(self) -> set[Fraction]:
+        return set(self._reach(self.base).ravel()) - {0, math.inf}
+
+    def just_below(self, strength: Fraction) -> Fraction:
+        """A pair meets from a whole number of the data's steps, divided by some column's reach."""
+        ticks = [self._sliding.step / reach for reach in self._unit_reaches()]
+        return (strength + max([(math.ceil(strength / tick) - 1) * tick for tick in ticks], default=0)) / 2
+
+    def full_strength(self) -> Fraction:
+        if not self._unit_reaches():
+            return Fraction(0)
+        return np.diff(self._sliding.corners().fractions(), axis=0).max() / min(self._unit_reaches())
+
+
+def _finite(numbers: Array) -> Array:
+    return np.where(numbers == math.inf, 0, numbers)
