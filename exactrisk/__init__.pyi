@@ -60,6 +60,7 @@ from .teach.risks.faces import capacity_inequality as capacity_inequality
 from .teach.risks.faces import faces as faces
 from .teach.risks.intervals import Intervals as Intervals
 from .threats import Ball as Ball
+from .threats import Box as Box
 from .threats import FiniteSpace as FiniteSpace
 from .threats import Penalty as Penalty
 from .threats import Wasserstein as Wasserstein

@@ -4,6 +4,7 @@ Results are Fractions, except under penalties with no closed form: those are flo
 A float in the input means the decimal that it prints as.
 """
 
+from decimal import Decimal, localcontext
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, pairwise, product
@@ -137,7 +138,45 @@ def _least_sum(points, metric, power):
     return _float_sum(points, metric, float(power))
 
 
-def cost(points, threat):
+def cones_meet(points, eps):
+    """Whether the hull of the unit vectors stays 1 - eps from the origin. Rounding at 60 digits counts as a tie."""
+    with localcontext(prec=60):
+        sizes = [Fraction(distance(x, [0] * len(x), "l2")) for x in points]
+        norms = [Fraction((Decimal(size.numerator) / size.denominator).sqrt()) for size in sizes]
+    units = [[(x / norm).limit_denominator(10**55) for x in point] for point, norm in zip(points, norms, strict=True)]
+    return radius(units, "l2") <= 1 - (1 - eps) ** 2 + Fraction(1, 10**45)
+
+
+def box_allows(fields, label, x, z):
+    """Whether a row may move to z, under a box whose moves are a list. None is a missing cell."""
+    attacked = str(label) in fields.get("attacked", [str(label)])
+    for move, own, new in zip(fields["moves"], x, z, strict=True):
+        if own == new or (attacked and move == "any"):
+            continue
+        if not attacked or any(cell is None or isinstance(cell, str) for cell in (own, new)):
+            return False
+        down, up = (float(end) if "inf" in end else Fraction(end) * Fraction(fields["eps"]) for end in move)
+        if not down <= new - own <= up:
+            return False
+    return True
+
+
+def _boxes_meet(points, labels, fields):
+    """Column by column, try each member's value and the ends of its interval."""
+    for j, move in enumerate(fields["moves"]):
+        cells = [
+            cell if cell is None or isinstance(cell, str) else number(cell) for cell in np.array(points, object)[:, j]
+        ]
+        ends = [] if move == "any" else [Fraction(end) * Fraction(fields["eps"]) for end in move if "inf" not in end]
+        places = cells + [cell + end for cell in cells if isinstance(cell, Fraction) for end in ends]
+        column = fields | {"moves": [move]}
+        members = list(zip(labels, cells, strict=True))
+        if not any(all(box_allows(column, label, [x], [z]) for label, x in members) for z in places):
+            return False
+    return True
+
+
+def cost(points, threat, labels=None):
     """c_G of (3.3) for the given points, or None if they cannot meet."""
     fields = threat.to_json()
     points = np.array(points, dtype=object).reshape(len(points), -1).tolist()
@@ -145,9 +184,13 @@ def cost(points, threat):
         moves = [fields["costs"][str(point[0] if len(point) == 1 else tuple(point))] for point in points]
         common = [z for z in fields["locations"] if all(z in prices for prices in moves)]
         return min((sum(Fraction(prices[z]) for prices in moves) for z in common), default=None)
+    if fields["kind"] == "box":
+        return Fraction(0) if _boxes_meet(points, labels, fields) else None
     metric = fields["metric"]
     if metric != "hamming":
         points = [[number(x) for x in point] for point in points]
+    if metric == "cosine":
+        return Fraction(0) if cones_meet(points, Fraction(fields["eps"])) else None
     if fields["kind"] == "penalty":
         return _least_sum(points, metric, Fraction(fields["power"])) / Fraction(fields["tau"])
     limit = Fraction(fields.get("eps_squared") or Fraction(fields["eps"]) ** (2 if metric == "l2" else 1))
@@ -167,7 +210,7 @@ def groups(X, y, threat):
             if all(y[row] != y[member] for member in group)
             and all(part in found for part in combinations((*group, row), len(group)))
         ]
-        costs = {group: cost(X[list(group)], threat) for group in larger}
+        costs = {group: cost(X[list(group)], threat, [y[row] for row in group]) for group in larger}
         layer = [group for group in larger if costs[group] is not None]
         found.update((group, costs[group]) for group in layer)
     return found

@@ -2,40 +2,37 @@
 
 import argparse
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
 from exactrisk.cli.data_options import add_data_options, read_data
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import parse
+from exactrisk.data.rationals import excerpt, parse
 from exactrisk.errors import InputError
-from exactrisk.threats import Ball, Penalty, Threat
-from exactrisk.threats.metric import METRICS
+from exactrisk.threats import Ball, Box, Penalty, Threat, Wasserstein
+from exactrisk.threats.norms import METRICS, check_metric
 
 LONGEST_RANGE = 10_000
+BUDGETS = ("eps", "eps_squared", "tau", "wasserstein")
+
+
+def metric_name(word: str) -> str:
+    """The `type` of an option that names a metric."""
+    try:
+        return check_metric(word)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_problem_options(parser: argparse.ArgumentParser) -> None:
     """DATA, the data options and the threat."""
     add_data_options(parser)
     group = parser.add_argument_group("threat", "Numbers are exact: 0.15, 8/255 or 1e-3.")
-    budget = group.add_mutually_exclusive_group(required=True).add_argument
+    budget = group.add_mutually_exclusive_group().add_argument
     budget("--eps", metavar="E", help="the attacker moves each point within a closed ball of this radius")
     budget("--eps-squared", metavar="E2", help="the squared radius instead, for l2")
     budget("--tau", metavar="T", help="the attacker moves anywhere, and pays distance^P / T")
-    group.add_argument("--power", metavar="P", help="the power of the penalty (default: 2)")
-    group.add_argument("--metric", choices=METRICS, default="l2", help="default: l2")
-
-
-def read_problem(arguments: argparse.Namespace) -> tuple[Dataset, Threat]:
-    threat: Threat
-    if arguments.tau is not None:
-        threat = Penalty(arguments.tau, 2 if arguments.power is None else arguments.power, arguments.metric)
-    elif arguments.power is not None:
-        raise InputError("--power belongs to a penalty: give --tau in place of --eps, or leave it out")
-    else:
-        threat = Ball(arguments.eps, arguments.metric, eps_squared=arguments.eps_squared)
-    return read_data(arguments, threat.categorical), threat
+    budget("--wasserstein", metavar="R", help="the attacker moves anywhere, with a mean distance^P of R^P at most")
+    _add_terms(group)
 
 
 def add_budget_options(parser: argparse.ArgumentParser) -> None:
@@ -44,23 +41,86 @@ def add_budget_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "budgets", "A LIST is 0.1,0.2,8/255 or START:STOP:STEP, with STOP included. With no list, a range is chosen."
     )
-    budget = partial(group.add_mutually_exclusive_group().add_argument, nargs="+", action="extend", metavar="LIST")
-    budget("--eps", "--budgets", help="the radii of the balls")
-    budget("--eps-squared", help="the squared radii instead, for l2")
-    budget("--tau", help="the scales T of the penalty distance^P / T")
-    group.add_argument("--power", metavar="P", help="the power of the penalty (default: 2)")
-    group.add_argument("--metric", choices=METRICS, default="l2", help="default: l2")
+    budget = group.add_mutually_exclusive_group().add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "LIST"}
+    budget("--eps", "--budgets", help="the radii of the balls", **many)
+    budget("--eps-squared", help="the squared radii instead, for l2", **many)
+    budget("--tau", help="the scales T of the penalty distance^P / T", **many)
+    budget("--wasserstein", help="the radii of the Wasserstein balls", **many)
+    _add_terms(group)
+
+
+def _add_terms(group: Any) -> None:
+    add = group.add_argument
+    add("--power", metavar="P", help="the power of the distance, with --tau or --wasserstein (default: 2)")
+    add("--metric", type=metric_name, default="l2", metavar="M", help=f"{', '.join(METRICS)} (default: l2)")
+    add(
+        "--move",
+        action="append",
+        metavar="COLUMN=MOVE",
+        help="a budget for one column, in place of a ball: Income=20, Debt=-500:0 or Home=any. '*=0.1' covers the "
+        "other columns of numbers, and the rest are fixed. Repeat it for each column; --eps multiplies them all.",
+    )
+    add("--attacked", action="append", metavar="A,B", help="with --move: only these classes are attacked")
+
+
+def _threat(arguments: argparse.Namespace, name: str, budget: Any) -> Threat:
+    """The threat that the options state, with this value for the option `name`."""
+    if arguments.move:
+        if name != "eps" or arguments.power is not None or arguments.metric != "l2":
+            raise InputError("--move gives each column its own budget, so it takes --eps and --attacked, and no metric")
+        attacked = arguments.attacked and ",".join(arguments.attacked).split(",")
+        return Box(_read_moves(arguments.move), budget, attacked=attacked)
+    if arguments.attacked:
+        raise InputError("--attacked belongs to --move; for an linf ball on some classes, give --move '*=E'")
+    if name in ("tau", "wasserstein"):
+        power = 2 if arguments.power is None else arguments.power
+        return (Penalty if name == "tau" else Wasserstein)(budget, power, arguments.metric)
+    if arguments.power is not None:
+        raise InputError("--power belongs to a penalty or a Wasserstein ball: give --tau or --wasserstein with it")
+    return Ball(metric=arguments.metric, **{name: budget})
+
+
+def _read_moves(words: list[str]) -> dict[str, str]:
+    moves = {}
+    for word in words:
+        column, _, move = word.rpartition("=")
+        if not column:
+            raise InputError(
+                f"--move takes COLUMN=MOVE, such as Income=20, Debt=-500:0 or Home=any, not {excerpt(word)}"
+            )
+        if column in moves:
+            raise InputError(f"--move names {excerpt(column)} twice; give each column one move")
+        moves[column] = move
+    return moves
+
+
+def _budget(arguments: argparse.Namespace) -> tuple[str, Any]:
+    """The budget's option and its value, which is None if none is given."""
+    given = ((name, getattr(arguments, name)) for name in BUDGETS)
+    return next((option for option in given if option[1] is not None), ("eps", None))
+
+
+def read_problem(arguments: argparse.Namespace) -> tuple[Dataset, Threat]:
+    name, budget = _budget(arguments)
+    if budget is None and not arguments.move:
+        raise InputError("the threat is missing: give --eps, --eps-squared, --tau, --wasserstein or --move")
+    threat = _threat(arguments, name, 1 if budget is None else budget)
+    return read_data(arguments, threat.categorical, threat.mixed), threat
+
+
+def read_family(arguments: argparse.Namespace) -> Threat:
+    """The threat that the options of a curve state, at some budget."""
+    return _threat(arguments, _budget(arguments)[0], 1 if arguments.move else Fraction(1, 4))
 
 
 def read_budgets(arguments: argparse.Namespace) -> tuple[Dataset, list[Any] | None]:
     """The data, and the threats if any are listed."""
-    from exactrisk.certify.curves.budgets import read_threats
-
-    if arguments.power is not None and arguments.tau is None:
-        raise InputError("--power belongs to a penalty: give --tau in place of --eps, or leave it out")
-    eps, squares, taus = (read_list(words) for words in (arguments.eps, arguments.eps_squared, arguments.tau))
-    threats = read_threats(eps, arguments.metric, squares, taus, arguments.power)[0]
-    return read_data(arguments, arguments.metric == "hamming"), threats
+    (name, words), family = _budget(arguments), read_family(arguments)
+    threats = None if words is None else [_threat(arguments, name, budget) for budget in read_list(words) or ()]
+    if threats == []:
+        raise InputError("the list of budgets is empty; give at least one number")
+    return read_data(arguments, family.categorical, family.mixed), threats
 
 
 def read_list(words: list[str] | None) -> list[Fraction] | None:

@@ -84,7 +84,7 @@ def _walk(
             pool[0, h], link[0, h] = h, values[first + h]
         members[0], totals[0], worths[0], lengths[0] = rows[root], potentials[root], potentials[root], count
         floor(frame, constants, members, 1, pair, memo)
-        size, fresh, bar, named, tried, replace = 1, True, low_bar, 0, 0, False
+        size, fresh, bar, named, tried, replace, cost = 1, True, low_bar, 0, 0, False, 0.0
 
         while size > 0:
             level = size - 1
@@ -92,7 +92,7 @@ def _walk(
                 fresh, kept = False, 0
                 for position in range(lengths[level]):
                     h = pool[level, position]
-                    gain = potential[h] - ONE * charge(constants, size, link, h, memo, totals[level] / ONE)
+                    gain = potential[h] - ONE * charge(constants, size, link, h, memo, totals[level] / ONE, cost, pair)
                     if gain > -math.inf:
                         pool[level, kept], hopes[level, kept] = h, math.ceil(gain)  # whole, so sums are exact
                         best[label[h]] = 0.0
@@ -131,7 +131,8 @@ def _walk(
             members[size], totals[size] = rows[other], totals[level] + potential[h]
             for i in range(size):
                 pair[size, i] = pair[i, size] = link[i, h]
-            worths[size] = totals[size] - ONE * floor(frame, constants, members, size + 1, pair, memo)
+            cost = floor(frame, constants, members, size + 1, pair, memo)
+            worths[size] = totals[size] - ONE * cost
             if worths[size] <= dead:
                 continue
             if worths[size] > bar:

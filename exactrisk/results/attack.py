@@ -13,15 +13,15 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array, Rationals, brief
 from exactrisk.errors import InputError, NotOptimalError
 from exactrisk.proof.certificate import Certificate
-from exactrisk.results.gaps import blocks, norms, root
-from exactrisk.results.naming import named_points, names
-from exactrisk.results.rounding import Budget, as_given, float_type, meeting_floats
+from exactrisk.results import rounding
+from exactrisk.results.gaps import blocks
+from exactrisk.results.naming import named_points
+from exactrisk.results.points import OBJECT, fitted_cells, float_costs, meetings, resolves, rows_as_given, simplest
+from exactrisk.results.rounding import as_given, float_type, nearest_of_type
 from exactrisk.runtime.files import PathLike
 from exactrisk.runtime.memory import reserve
-from exactrisk.threats import Ball, Penalty
-from exactrisk.threats.base import Geometry
+from exactrisk.threats.base import Geometry, each
 from exactrisk.threats.groups import Groups
-from exactrisk.threats.spatial import MetricGeometry
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,8 @@ class Attack:
         """In X's shape, and in single precision if X is. Categories and locations come by name.
 
         A group's members share one point, unless no float lies in all their balls: then each stays
-        in its own ball, a few units in the last place from the others.
+        in its own ball, a few units in the last place from the others. Where floats are too coarse for
+        the budget, the points come in double precision, or else as exact integers and Fractions.
         """
         return self._gather(np.arange(len(self)), self.place)
 
@@ -116,17 +117,16 @@ class Attack:
         if not self.geometry.hard:
             moved = np.flatnonzero(self.members.sizes[self.members.owners] > 1)
             for block in blocks(len(moved), self.data.dimension):
-                costs[moved[block]] = self.price(moved[block], self.place(moved[block], float))
+                costs[moved[block]] = self.price(moved[block], self.place(moved[block], self._double))
         return costs
 
     def exact_point(self, group: int) -> list[Any]:
         """A group's meeting point (3.4), flat: Fractions, categories, or one location."""
         members = self.members[group]
-        if self.geometry.threat.categorical:
-            return list(names(self.geometry, Groups.of([members]))[0])
-        if len(members) == 1:
+        if len(members) == 1 and self.data.categories is None:
             return list(self.data.points.fractions(members[0]))
-        return list(self.geometry.meeting_point(members, self.certificate.witnesses))
+        place = self.geometry.named(self.geometry.meeting_point(members, self.certificate.witnesses))
+        return list(place) if self.geometry.locations is None else [place]
 
     def exact_costs(self, group: int) -> Rationals:
         """What each member of a group pays for a unit of mass, rounded up where that is irrational."""
@@ -136,40 +136,78 @@ class Attack:
         point = self.geometry.meeting_point(members, self.certificate.witnesses)
         return self.geometry.moves(np.array(members), point).values
 
+    @cached_property
+    def _double(self) -> np.dtype[Any]:
+        """Double precision, unless that is too coarse."""
+        fine = self.geometry.threat.categorical or resolves(self.geometry, self.members, np.dtype(float))
+        return np.dtype(float) if fine else OBJECT
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the numbers in `points`."""
+        single = float_type(self.data) == np.float32 and not self.geometry.threat.categorical
+        return (
+            np.dtype(np.float32) if single and resolves(self.geometry, self.members, np.dtype("f4")) else self._double
+        )
+
+    def coordinates(self, groups: Array) -> Array:
+        """Where some groups meet, in doubles, to draw. A mixed table has codes for its text and NaN for its gaps."""
+        points, width = (
+            meetings(self.geometry, self.members.take(groups), self.certificate.witnesses),
+            self.data.dimension,
+        )
+        return np.where(points[:, width:] > 0, np.nan, points[:, :width]) if self.data.mixed else points
+
     def place(self, entries: Array, dtype: Any = None, fit: bool = True) -> Array:
-        """The points of some entries, in any type of number that holds X, and within the budget."""
+        """The points of some entries, in any type of number that holds X, and within the budget.
+
+        A type that is narrower than `dtype` of the attack can weaken it. Without `fit`, members share their point.
+        """
         geometry, data = self.geometry, self.data
         rows, owners = self.members.rows[entries], self.members.owners[entries]
-        if geometry.threat.categorical or not isinstance(geometry, MetricGeometry):
+        if geometry.threat.categorical:
             distinct, repeat = np.unique(owners, return_inverse=True)
             return named_points(geometry, self.members.take(distinct))[repeat]
-        dtype = float_type(data) if dtype is None else np.dtype(dtype)
-        points = as_given(data, data.points.take(rows), dtype)
+        dtype = self.dtype if dtype is None or data.mixed else np.dtype(dtype)
+        if fit and dtype.kind == "f" and self._double == OBJECT:
+            raise InputError(f"{dtype} is too coarse for this budget and this data; shift or rescale the data")
+        points = rows_as_given(geometry, rows, dtype).reshape(len(rows), data.dimension)
         moved = np.flatnonzero(self.members.sizes[owners] > 1)
         if len(moved):
             distinct, repeat = np.unique(owners[moved], return_inverse=True)
-            targets = meeting_floats(geometry, self.members.take(distinct), self.certificate.witnesses)[repeat]
-            if fit and isinstance(geometry.threat, Ball):
-                points[moved] = Budget(geometry.threat, data, dtype).fit(data.points.take(rows[moved]), targets)
+            groups, witnesses = self.members.take(distinct), self.certificate.witnesses
+            if dtype == OBJECT:
+                exact = [geometry.named(geometry.meeting_point(group, witnesses)) for group in each(groups)]
+                points[moved] = simplest(np.array(exact, dtype=object))[repeat]
             else:
-                points[moved] = targets if dtype.kind == "f" else np.rint(targets)
+                points[moved] = self._round(rows[moved], meetings(geometry, groups, witnesses)[repeat], dtype, fit)
         return points.reshape(len(points), *data.shape)
+
+    def _round(self, rows: Array, targets: Array, dtype: np.dtype[Any], fit: bool) -> Array:
+        if self.data.mixed:
+            return fitted_cells(self.geometry, rows, targets, fit)
+        if not fit:
+            return nearest_of_type(targets, dtype)
+        targets = self.geometry.landings(self.data.points.floats(rows), targets)
+        return rounding.fit(self.geometry, rows, targets, dtype)
 
     def price(self, entries: Array, points: Array) -> Array:
         """What some entries pay for a unit of mass to reach the points that `place` gave them."""
-        threat, rows = self.geometry.threat, self.members.rows[entries]
+        rows, owners = self.members.rows[entries], self.members.owners[entries]
         if self.geometry.hard:
             return np.zeros(len(rows))
-        if threat.categorical or not isinstance(threat, Penalty):
-            owners = self.members.owners[entries]
+        if self.geometry.threat.norm is None or points.dtype == OBJECT:
             known = {group: self.exact_costs(group).floats() for group in set(owners.tolist())}
             seats = entries - self.members.starts[owners]
             return np.array([known[group][seat] for group, seat in zip(owners.tolist(), seats, strict=True)])
         own = as_given(self.data, self.data.points.take(rows), points.dtype)
-        gaps = np.subtract(points.reshape(own.shape), own, dtype=float)
-        assert isinstance(self.geometry, MetricGeometry)
-        unit_move = root(self.geometry.pair_limit, threat.metric) / 2
-        return norms(threat.metric, gaps / unit_move) ** float(threat.power)
+        return float_costs(self.geometry, np.subtract(points.reshape(own.shape), own, dtype=float))
+
+    def to_frame(self) -> Any:
+        """A data frame, one entry a row: its source, group, mass, cost and label, then the data's own columns."""
+        from exactrisk.results.attack_files import to_frame
+
+        return to_frame(self)
 
     def _gather(self, entries: Array, place: Any) -> Array:
         points = np.empty(0)

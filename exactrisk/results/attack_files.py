@@ -16,6 +16,8 @@ from exactrisk.runtime.files import PathLike, atomic, check_writable, inert
 if TYPE_CHECKING:
     from exactrisk.results.attack import Attack
 
+_COLUMNS = {"source": "source_rows", "group": "groups", "mass": "masses", "cost": "costs", "label": "labels"}
+
 
 def check_path(path: PathLike) -> None:
     """Raise `InputError` now if an attack could not be saved there."""
@@ -38,24 +40,36 @@ def _save_npz(attack: Attack, path: Path) -> None:
 
 
 def _unpickled(values: Array) -> Array:
-    """Python objects become text, so that the file loads without pickle."""
+    """Python objects become text, empty for a missing cell, so that the file loads without pickle."""
     if values.dtype != object:
         return values
-    return np.array([str(value) for value in values.flat]).reshape(values.shape)
+    return np.array(["" if value is None else str(value) for value in values.flat]).reshape(values.shape)
+
+
+def _fields(attack: Attack) -> tuple[dict[str, Array], list[str]]:
+    """What a table says of each entry, and the names of the features. Those keep their names, whatever they are."""
+    features = list(attack.data.columns or (f"x{j}" for j in range(attack.data.dimension)))
+    fields = {}
+    for name, array in _COLUMNS.items():
+        while name in features:
+            name = f"attack_{name}"
+        fields[name] = getattr(attack, array)
+    return fields, features
+
+
+def to_frame(attack: Attack) -> Any:
+    import pandas
+
+    fields, features = _fields(attack)
+    points = pandas.DataFrame(attack.points.reshape(len(attack), -1), columns=features).infer_objects()
+    return pandas.concat([pandas.DataFrame(fields), points], axis=1)
 
 
 def _save_csv(attack: Attack, path: Path) -> None:
-    width = attack.data.dimension
-    fields = {
-        "source": attack.source_rows,
-        "group": attack.groups,
-        "mass": attack.masses,
-        "cost": attack.costs,
-        "label": attack.labels,
-    }
+    (fields, features), width = _fields(attack), attack.data.dimension
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow([*fields, *map(inert, attack.data.columns or (f"x{j}" for j in range(width)))])
+        writer.writerow([*fields, *map(inert, features)])
         for block in blocks(len(attack), width):
             points = attack.place(np.arange(block.start, block.stop)).reshape(-1, width)
             parts = [*(values[block, None] for values in fields.values()), points]
@@ -64,6 +78,6 @@ def _save_csv(attack: Attack, path: Path) -> None:
 
 def _texts(values: Array) -> Array:
     if values.dtype.kind not in "iuf":
-        return np.frompyfunc(inert, 1, 1)(values)
+        return np.frompyfunc(lambda cell: "" if cell is None else inert(cell), 1, 1)(values)
     distinct = np.unique(values)  # images have few
     return np.array(list(map(str, distinct.tolist())), dtype=object)[np.searchsorted(distinct, values)]

@@ -10,16 +10,16 @@ import numpy as np
 
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import ExactArray, as_array, read
-from exactrisk.data.rationals import Array, listing
+from exactrisk.data.rationals import Array, Rationals
 from exactrisk.errors import InputError
 from exactrisk.proof.certificate import Certificate
-from exactrisk.results.gaps import blocks
-from exactrisk.results.neighbours import Neighbours
+from exactrisk.results.box_neighbours import BoxNeighbours
+from exactrisk.results.neighbours import MetricNeighbours, Neighbours
+from exactrisk.results.points import capped_floats, category_codes, flat_cells
 from exactrisk.runtime.memory import reserve
-from exactrisk.threats import Penalty
+from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Geometry
-from exactrisk.threats.finite import FiniteGeometry, positions
-from exactrisk.threats.spatial import MetricGeometry
+from exactrisk.threats.finite import positions
 
 DUST = 1e-13  # less probability than this is a rounding error
 
@@ -34,10 +34,14 @@ class Classifier:
 
     geometry: Geometry
     potentials: Array  # g of (3.13), as floats in [0, 1]
+    constant: bool = False  # the potentials hold even if every move is free
 
     @classmethod
     def of(cls, certificate: Certificate, geometry: Geometry) -> Classifier:
-        return cls(geometry, np.clip(certificate.potentials.floats(), 0, 1))
+        potentials, threat = np.clip(certificate.potentials.floats(), 0, 1), certificate.threat
+        if threat.allowance is None:
+            return cls(geometry, potentials)
+        return cls(geometry.under(threat.priced(certificate.multiplier)), potentials, not certificate.multiplier)
 
     def __repr__(self) -> str:
         return f"<Classifier for {self.data.summary()}, {self.geometry.threat.describe()}>"
@@ -60,13 +64,19 @@ class Classifier:
         What f leaves over goes first to narrowly missed balls, nearest first, and then to the class of
         the nearest row.
         """
-        cells = self._cells(Z)
+        data, locations = self.data, self.geometry.locations
+        cells = flat_cells(data, Z) if locations is None or hasattr(Z, "columns") else np.atleast_1d(as_array(Z, "Z"))
         reserve(32 * len(cells) * len(self.classes_), "the probabilities", "Ask for fewer points at a time.")
-        if not len(cells):
-            return np.empty((0, len(self.classes_)))
-        if isinstance(self.geometry, FiniteGeometry):
-            return self._by_location[positions(cells, self.geometry.threat.locations, "locations")]
-        return self._in_space(read(cells, "Z") if self.data.categories is None else self._codes(cells))
+        if self.constant or not len(cells):
+            chances = np.zeros((1, len(self.classes_)))
+            np.maximum.at(chances[0], data.labels, self.potentials)
+            return _fill(chances, chances.argmax(axis=1)).repeat(len(cells), axis=0)
+        if locations is not None:
+            distinct, repeat = np.unique(positions(cells, locations, "locations"), return_inverse=True)
+            return self._at_locations(distinct)[repeat]
+        if self.geometry.threat.mixed:
+            return self._in_space(*data.encode(cells))
+        return self._in_space(read(cells, "Z") if data.categories is None else category_codes(data, cells))
 
     def predict(self, Z: Any) -> Array:
         """The likeliest class of each point; the first, where several tie."""
@@ -79,47 +89,21 @@ class Classifier:
             raise InputError(f"X has {len(predicted)} rows, so y needs as many labels, not {len(labels)}")
         return float(np.average(predicted == labels, weights=sample_weight))
 
-    def _cells(self, Z: Any) -> Array:
-        """One flat point a row."""
-        data = self.data
-        if hasattr(Z, "columns") and data.columns is not None:
-            given = list(map(str, Z.columns))
-            if given != list(data.columns) and set(given) >= set(data.columns):
-                Z = Z[[Z.columns[given.index(name)] for name in data.columns]]
-        cells = as_array(Z, "Z")
-        if cells.ndim and isinstance(self.geometry, FiniteGeometry):
-            return cells
-        if not cells.ndim or cells.size != len(cells) * data.dimension:
-            names = f" ({listing(data.columns)})" if data.columns else ""
-            raise InputError(
-                f"Z must hold one point a row, each with {data.dimension} features{names}, but its shape is "
-                f"{cells.shape}; put a single point in a list of its own"
-            )
-        return cells.reshape(len(cells), data.dimension)
-
-    def _codes(self, cells: Array) -> ExactArray:
-        """Categories match as themselves or as text. One that the data lacks differs from all."""
-        codes = np.empty(cells.shape, dtype=np.int64)
-        for j, names in enumerate(self.data.categories or ()):
-            known = {name: code for spell in (str, lambda x: x) for code, name in enumerate(map(spell, names))}
-            codes[:, j] = [known.get(cell, known.get(str(cell), len(names))) for cell in cells[:, j].tolist()]
-        return ExactArray(codes)
-
     @cached_property
     def _neighbours(self) -> Neighbours:
-        assert isinstance(self.geometry, MetricGeometry)
-        return Neighbours(self.geometry)
+        geometry = self.geometry
+        if geometry.metric is not None:
+            return MetricNeighbours(geometry, geometry.metric.norm)
+        return Neighbours(geometry) if geometry.intervals() is None else BoxNeighbours(geometry)
 
-    def _in_space(self, queries: ExactArray) -> Array:
-        threat, neighbours, labels = self.geometry.threat, self._neighbours, self.data.labels
+    def _in_space(self, queries: ExactArray, missing: Array | None = None) -> Array:
+        neighbours, labels = self._neighbours, self.data.labels
         shape = (len(queries.values), len(self.classes_))
         chances, closest = np.zeros(shape), np.full(shape, np.inf)
         flat = chances.reshape(-1)
         cells, claims, misses = np.empty(0, np.int64), np.empty(0), np.empty(0)  # of narrowly missed balls
-        for links in neighbours.links(queries):
-            seats, values = links.queries * shape[1] + labels[links.rows], self.potentials[links.rows]
-            if isinstance(threat, Penalty):
-                values -= (links.lengths / neighbours.radius) ** float(threat.power)
+        for links in neighbours.links(queries, missing):
+            seats, values = links.queries * shape[1] + labels[links.rows], self.potentials[links.rows] - links.costs
             np.minimum.at(closest.reshape(-1), seats, links.lengths)
             np.maximum.at(flat, seats, values * links.inside)
             missed = np.flatnonzero(~links.inside)
@@ -132,25 +116,24 @@ class Classifier:
         favourites = closest.argmin(axis=1)
         alone = np.flatnonzero(closest.min(axis=1) == np.inf)
         if len(alone):
-            favourites[alone] = labels[neighbours.nearest(queries.take(alone))]
+            favourites[alone] = labels[
+                neighbours.nearest(queries.take(alone), None if missing is None else missing[alone])
+            ]
         return _fill(chances, favourites)
 
-    @cached_property
-    def _by_location(self) -> Array:
+    def _at_locations(self, locations: Array) -> Array:
         """In a finite space the rest goes to the class that gets there most cheaply, or else the heaviest."""
-        geometry, data = self.geometry, self.data
-        assert isinstance(geometry, FiniteGeometry)
-        costs = geometry.float_costs
-        best = np.full((len(data.classes), len(costs)), -np.inf)
-        np.maximum.at(best, (data.labels, geometry.sources), self.potentials)
-        chances = np.zeros((costs.shape[1], len(data.classes)))
+        data = self.data
+        rows = np.unique(data.twins)
+        potentials, labels = data.highest_of_twins(self.potentials)[rows], data.labels[rows]
+        chances = np.zeros((len(locations), len(data.classes)))
         closest = np.full(chances.shape, np.inf)
-        for k, potentials in enumerate(best):
-            present = np.flatnonzero(potentials >= 0)
-            for block in blocks(len(present), costs.shape[1]):
-                some = present[block]
-                chances[:, k] = np.maximum(chances[:, k], (potentials[some, None] - costs[some]).max(axis=0))
-                closest[:, k] = np.minimum(closest[:, k], costs[some].min(axis=0))
+        for k, location in enumerate(locations):
+            tick()
+            costs, allowed = self.geometry.moves(rows, Rationals.whole([location]))
+            prices = capped_floats(costs.take(allowed))
+            np.maximum.at(chances[k], labels[allowed], potentials[allowed] - prices)
+            np.minimum.at(closest[k], labels[allowed], prices)
         by_weight = np.argsort(-data.class_weights.floats(), kind="stable")
         return _fill(chances, by_weight[closest[:, by_weight].argmin(axis=1)])
 

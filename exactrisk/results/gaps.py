@@ -11,7 +11,8 @@ import numpy as np
 from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array, Rationals, float_below, integers
 from exactrisk.runtime.watch import tick
-from exactrisk.threats.metric import ULP, at_most, lengths
+from exactrisk.threats.metric import ULP, at_most
+from exactrisk.threats.norms import LINF, NORMS, Norm
 
 CELLS = 1 << 18  # numbers in a block, which then stays in the cache
 
@@ -25,16 +26,7 @@ def blocks(count: int, width: int, cells: int = CELLS) -> Iterator[slice]:
 
 
 def root(limit: Fraction, metric: str) -> float:
-    """About the length that `Metric` counts as `limit`."""
-    if metric != "l2" or not limit:
-        return float_below(limit)
-    half = (limit.numerator.bit_length() - limit.denominator.bit_length()) // 2
-    return float_below(Fraction(math.sqrt(limit / Fraction(4) ** half)) * Fraction(2) ** half)
-
-
-def norms(metric: str, vectors: Array) -> Array:
-    """Float lengths, not squared."""
-    return np.sqrt(lengths(metric, vectors)) if metric == "l2" else lengths(metric, vectors)
+    return NORMS[metric].root(limit)
 
 
 def largest(values: Array) -> float:
@@ -56,17 +48,17 @@ def on_one_grid(a: ExactArray, b: ExactArray) -> tuple[Array, Array, Fraction]:
     return first, second, step
 
 
-def distances(metric: str, a: ExactArray, b: ExactArray) -> Rationals:
+def distances(norm: Norm, a: ExactArray, b: ExactArray) -> Rationals:
     """From each row of `a` to the same row of `b`; squared under l2."""
     first, second, step = on_one_grid(a, b)
     gaps = np.subtract(first, second, dtype=np.promote_types(first.dtype, np.int64))
-    return Rationals(integers(lengths(metric, gaps))) * step ** (2 if metric == "l2" else 1)
+    return Rationals(integers(norm.lengths(gaps))) * step**norm.exponent
 
 
-def within(metric: str, a: ExactArray, b: ExactArray, limit: Fraction) -> Array:
+def within(norm: Norm, a: ExactArray, b: ExactArray, limit: Fraction) -> Array:
     """Exactly which rows of `a` are within `limit` of the same row of `b`."""
-    if metric != "linf" or "f" not in (a.values.dtype.kind, b.values.dtype.kind):
-        return at_most(distances(metric, a, b), limit)
+    if norm != LINF or "f" not in (a.values.dtype.kind, b.values.dtype.kind):
+        return at_most(distances(norm, a, b), limit)
     # Ties abound under linf, but each hangs on a few coordinates, and the same ones recur.
     x, z = a.floats(), b.floats()
     doubt = 4 * ULP * (np.abs(x) + np.abs(z)) + 2.0**-1000
@@ -74,7 +66,7 @@ def within(metric: str, a: ExactArray, b: ExactArray, limit: Fraction) -> Array:
     first, repeat = distinct_pairs(a.values[rows, columns], b.values[rows, columns])
     cells = (rows[first, None], columns[first, None])
     inside = np.ones(len(x), dtype=bool)
-    inside[rows[~at_most(distances(metric, a.take(cells), b.take(cells)), limit)[repeat]]] = False
+    inside[rows[~at_most(distances(norm, a.take(cells), b.take(cells)), limit)[repeat]]] = False
     return inside
 
 

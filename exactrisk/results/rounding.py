@@ -1,4 +1,4 @@
-"""Meeting points in machine numbers, and how they are kept within the budget."""
+"""Round attack points to machine numbers that the threat allows."""
 
 from __future__ import annotations
 
@@ -11,14 +11,11 @@ import numpy as np
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array
-from exactrisk.errors import InputError
-from exactrisk.results.gaps import distinct_pairs, norms, root, within
-from exactrisk.threats.ball import Ball, L2Ball
-from exactrisk.threats.base import Witnesses
-from exactrisk.threats.groups import Groups
-from exactrisk.threats.metric import ULP, lengths
-from exactrisk.threats.penalty import QuadraticPenalty
-from exactrisk.threats.spatial import MetricGeometry
+from exactrisk.results.gaps import distinct_pairs, within
+from exactrisk.runtime.watch import tick
+from exactrisk.threats.base import Geometry
+from exactrisk.threats.metric import ULP
+from exactrisk.threats.norms import LINF, Norm
 
 
 def float_type(data: Dataset) -> np.dtype[Any]:
@@ -27,58 +24,82 @@ def float_type(data: Dataset) -> np.dtype[Any]:
 
 
 def as_given(data: Dataset, points: ExactArray, dtype: np.dtype[Any]) -> Array:
-    """Some of the data's numbers as the user holds them."""
+    """Some of the data's numbers in a machine type: the nearest to what they mean."""
     if points.unit == 1 and points.values.dtype != object:
         return points.values.astype(dtype)
-    values = points.floats()
-    return (values.astype(data.dtype) if data.dtype.kind == "f" else values).astype(dtype, copy=False)
+    return points.floats().astype(dtype, copy=False)
 
 
-def meeting_floats(geometry: MetricGeometry, groups: Groups, witnesses: Witnesses) -> Array:
-    """A meeting point (3.4) of each group, in doubles. The common closed forms need no exact arithmetic."""
-    points, unit = geometry.data.points, geometry.data.points.unit
-    found = np.empty((len(groups), geometry.data.dimension))
-    done = np.zeros(len(groups), dtype=bool)
-    if points.values.dtype != object and max(unit.numerator, unit.denominator) < 1 << 40:
-        for size in np.unique(groups.sizes).tolist():
-            chosen = np.flatnonzero(groups.sizes == size)
-            alike = groups.take(chosen)
-            members = points.values[alike.rows.reshape(-1, size)]
-            low, high = members.min(axis=1), members.max(axis=1)
-            divisor, good = 1, np.ones(len(chosen), dtype=bool)
-            if size == 2 or (geometry.hard and geometry.metric.name == "linf"):
-                centres = low / 2.0 + high / 2.0 if low.dtype == float else np.add(low, high, dtype=float) / 2
-            elif isinstance(geometry, QuadraticPenalty):
-                centres, divisor = members.sum(axis=1, dtype=float), size
-            elif isinstance(geometry, L2Ball):
-                verdicts, shares = geometry.enclose(alike, geometry.metric.measure(*alike.pairs()[1:]), 1e-13)
-                centres = np.einsum("gm,gmj->gj", shares.reshape(-1, size), members.astype(float))
-                centres, good = np.clip(centres, low, high), verdicts > 0
-            else:
-                continue
-            found[chosen], done[chosen] = centres * unit.numerator / (unit.denominator * divisor), good
-    for index in np.flatnonzero(~done).tolist():
-        try:
-            found[index] = geometry.meeting_point(groups[index], witnesses).floats()
-        except OverflowError:
-            raise InputError("the data has numbers too large for a float; rescale it") from None
-    return found
+def fit(geometry: Geometry, rows: Array, targets: Array, dtype: np.dtype[Any]) -> Array:
+    """For each row, a point of this type that it may move to: its target, or one drawn back towards the row.
 
-
-class Budget:
-    """Rounds targets to points of one type that lie in their sources' balls.
-
-    A float point must pass in exact arithmetic, against the data and against the user's floats, and in
-    plain float arithmetic too. One that fails is drawn towards its source by a few units in the last place.
+    A target that rounding has put out of reach is drawn back by a few units in the last place.
     """
+    data, threat = geometry.data, geometry.threat
+    sources = data.points.take(rows)
+    if not geometry.hard:
+        return nearest_of_type(targets, dtype)
+    if threat.norm is not None:
+        return _InBall(threat.norm, threat.strength, data, dtype).fit(sources, targets)
+    if geometry.intervals() is not None:
+        return _fit_intervals(geometry, rows, targets, dtype)
+    return _fit_by_trial(geometry, rows, targets, dtype)
 
-    def __init__(self, ball: Ball, data: Dataset, dtype: np.dtype[Any]) -> None:
-        self.ball, self.data, self.dtype = ball, data, dtype
-        self.radius = root(ball.limit, ball.metric)
+
+def nearest_of_type(targets: Array, dtype: np.dtype[Any]) -> Array:
+    if dtype.kind == "f":
+        return targets.astype(dtype)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return np.clip(np.rint(targets), low, high).astype(dtype)
+
+
+def _fit_intervals(geometry: Geometry, rows: Array, targets: Array, dtype: np.dtype[Any]) -> Array:
+    """A cell that rises or falls lies in a ball of its own, whose radius is its interval's end on that side."""
+    data, ends = geometry.data, np.abs(np.array(geometry.intervals()))
+    sources = data.points.take(rows)
+    radii, kinds = np.unique(ends, return_inverse=True)
+    rising = (targets > sources.floats()).astype(int)
+    kinds = kinds.reshape(ends.shape)[rising, data.labels[rows, None], np.arange(data.dimension)]
+    points = np.where(radii[kinds] == 0, as_given(data, sources, dtype), nearest_of_type(targets, dtype))
+    for kind, radius in enumerate(radii):
+        if 0 < radius < math.inf:
+            cells = tuple(index[:, None] for index in np.nonzero(kinds == kind))
+            points[cells] = _InBall(LINF, radius, data, dtype).fit(sources.take(cells), targets[cells])
+    return points
+
+
+def _fit_by_trial(geometry: Geometry, rows: Array, targets: Array, dtype: np.dtype[Any]) -> Array:
+    """With nothing but `moves`, and a chart if there is one."""
+    sources = geometry.data.points.take(rows)
+    own, points = as_given(geometry.data, sources, dtype), nearest_of_type(targets, dtype)
+    ulp = share = float(np.finfo(dtype if dtype.kind == "f" else float).eps)
+    left, chart = np.arange(len(rows)), geometry.chart(sources)
+    while len(left) and share < 1:
+        tick()
+        if chart and (arrived := geometry.chart(_exactly(points[left]))):
+            lengths = np.linalg.norm(arrived[0] - chart[0][left], axis=1)
+            left = left[lengths > chart[1] - 4 * ((own.shape[1] + 8) * ULP + ulp)]
+        if not chart or share == ulp:  # with a chart, only a target may be closer to the boundary than floats can tell
+            left = left[[not geometry.moves(rows[[k]], _exactly(points[k]).rationals()).finite[0] for k in left]]
+        points[left] = nearest_of_type(targets[left] - share * (targets[left] - own[left]), dtype)
+        share *= 2
+    points[left] = own[left]
+    return points
+
+
+def _exactly(points: Array) -> ExactArray:
+    return ExactArray(points.astype(np.uint8) if points.dtype.kind == "b" else points)
+
+
+class _InBall:
+    """A float point must pass in exact arithmetic, against the data and against its floats, and in floats too."""
+
+    def __init__(self, norm: Norm, limit: Fraction, data: Dataset, dtype: np.dtype[Any]) -> None:
+        self.norm, self.limit, self.data, self.dtype = norm, limit, data, dtype
+        self.radius = norm.root(limit)
         # Lengths are taken in this unit, which changes no rounding and keeps squares from overflowing.
         self.shift = -min(max(math.frexp(self.radius)[1], -1000), 1000)
-        kinds: list[Any] = [kind for kind in (dtype, data.dtype, np.dtype(float)) if kind.kind == "f"]
-        self.ulp = max(float(np.finfo(kind).eps) for kind in kinds)
+        self.ulp = float(np.finfo(dtype if dtype.kind == "f" else float).eps)
 
     def fit(self, sources: ExactArray, targets: Array) -> Array:
         own = as_given(self.data, sources, self.dtype)
@@ -86,7 +107,7 @@ class Budget:
             return self._fit_whole(sources, own, targets)
         points = targets.astype(self.dtype)
         with np.errstate(over="ignore"):
-            if self.ball.metric != "linf":
+            if self.norm != LINF:
                 rows = np.flatnonzero(~self._clear(own, points))
                 points[rows] = self._settle(sources.take(rows), own[rows], points[rows])
                 return points
@@ -100,40 +121,34 @@ class Budget:
     def _fit_whole(self, sources: ExactArray, own: Array, targets: Array) -> Array:
         """The nearest whole point, or else the one that rounds every coordinate towards the source."""
         steps = targets - own
-        attempts = [np.rint(targets), own + np.trunc(steps), own + np.trunc(steps * 0.99)]
+        attempts = [targets, own + np.trunc(steps), own + np.trunc(steps * 0.99)]
         points, left = own.copy(), np.arange(len(own))
         for attempt in attempts:
-            tried = attempt[left].astype(self.dtype)
-            moved = ExactArray(tried.view(np.uint8) if self.dtype.kind == "b" else tried)
-            fits = within(self.ball.metric, sources.take(left), moved, self.ball.limit)
+            tried = nearest_of_type(attempt[left], self.dtype)
+            fits = within(self.norm, sources.take(left), _exactly(tried), self.limit)
             points[left[fits]], left = tried[fits], left[~fits]
         return points
 
     def _clear(self, own: Array, points: Array) -> Array:
         """Inside by more than any rounding could undo."""
-        metric, width = self.ball.metric, own.shape[-1]
-        scaled = np.ldexp(own, self.shift, dtype=float)
-        length = norms(metric, np.ldexp(np.subtract(points, own, dtype=float), self.shift))
+        width, scaled = own.shape[-1], np.ldexp(own, self.shift, dtype=float)
+        length = self.norm.floats(np.ldexp(np.subtract(points, own, dtype=float), self.shift))
         margin = (width + 2) * ULP + (1 + math.log2(width)) * self.ulp
-        return length * (1 + margin) + self.ulp * norms(metric, scaled) < math.ldexp(self.radius, self.shift)
+        return length * (1 + margin) + self.ulp * self.norm.floats(scaled) < math.ldexp(self.radius, self.shift)
 
     def _passes(self, sources: ExactArray, own: Array, points: Array) -> Array:
-        metric, limit = self.ball.metric, self.ball.limit
-        eps = self.radius if self.ball.eps is None else float(min(self.ball.eps, Fraction(1e300)))
-        passes = np.ones(len(own), dtype=bool)
+        passes, bound = np.ones(len(own), dtype=bool), math.ldexp(self.radius, self.shift)
         for kind in {self.dtype, np.dtype(float)}:
-            gaps, bound = (np.ldexp(np.subtract(points, own, dtype=kind), self.shift), math.ldexp(eps, self.shift))
-            passes &= norms(metric, gaps) <= bound
-            if metric == "l2" and self.ball.eps is not None:
-                passes &= lengths(metric, gaps) <= bound * bound
+            gaps = np.ldexp(np.subtract(points, own, dtype=kind), self.shift)
+            passes &= (self.norm.floats(gaps) <= bound) & (self.norm.lengths(gaps) <= bound**self.norm.exponent)
         for reference in (sources, ExactArray(own)):
             rows = np.flatnonzero(passes)
-            passes[rows] = within(metric, reference.take(rows), ExactArray(points[rows]), limit)
+            passes[rows] = within(self.norm, reference.take(rows), ExactArray(points[rows]), self.limit)
         return passes
 
     def _settle(self, sources: ExactArray, own: Array, targets: Array) -> Array:
         points, left = targets.copy(), np.flatnonzero(~self._passes(sources, own, targets))
-        share = float(np.finfo(self.dtype).eps)
+        share = self.ulp
         while len(left) and share < 1:
             points[left] = targets[left] - share * np.subtract(targets[left], own[left], dtype=float)
             left, share = left[~self._clear(own[left], points[left])], 2 * share

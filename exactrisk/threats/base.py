@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.threat import Threat
+
+if TYPE_CHECKING:
+    from exactrisk.threats.metric import Metric
 
 # A float bound is moved by this share before it is relied on. It exceeds the rounding error of any
 # sum of up to a million terms, which covers every loop over the members of a group.
@@ -125,11 +128,14 @@ def no_floor(frame: Array, constants: Array, rows: Array, size: int, pair: Array
     return 0.0
 
 
-def no_charge(constants: Array, size: int, link: Array, other: int, memo: Array, total: float) -> float:
+def no_charge(
+    constants: Array, size: int, link: Array, other: int, memo: Array, total: float, cost: float, pair: Array
+) -> float:
     """What to take off the potential of a candidate, whose pair values are `link[:size, other]`.
 
     In a violated group with no violated part, the first members' value plus the later members'
-    charged potentials must exceed 1. `total` is the sum of the first members' potentials.
+    charged potentials must exceed 1. `total` is the sum of the first members' potentials, `cost`
+    their floor, and `pair` the values of their pairs.
     """
     return 0.0
 
@@ -142,6 +148,7 @@ class Pruner:
     frame: Array = field(default_factory=lambda: np.zeros((1, 1)))
     constants: Array = field(default_factory=lambda: np.zeros(1))
     memo_width: int = 1
+    quadratic: bool = False  # a group of k costs at least 2 / k times the sum of its pairs' floors
 
 
 class Intervals(NamedTuple):
@@ -155,6 +162,8 @@ class Geometry(ABC):
     """A threat applied to a data set. `moves` and `meeting_point` define it; the defaults are correct but slow."""
 
     locations: Array | None = None  # their names, if only finitely many exist
+    metric: Metric | None = None  # if the costs depend on nothing else
+    pair_limit: Fraction  # with a metric: no two rows farther apart than this conflict
 
     def __init__(self, threat: Threat, data: Dataset) -> None:
         self.threat, self.data, self.hard = threat, data, threat.hard
@@ -207,7 +216,7 @@ class Geometry(ABC):
         return Conflicts(covered, Pairs.join(batches))
 
     def pair_batches(self, rows: Array, labels: Array) -> Iterator[Pairs]:
-        """Once, each conflicting pair of these rows whose `labels` differ. There is a label for each row of the data."""
+        """Once, each conflicting pair of these rows whose `labels`, one for each row of the data, differ."""
         rows, labels = rows.astype(np.int32), labels[rows]
         block = max(1, (1 << 20) // max(len(rows), 1))
         for start in range(0, len(rows), block):

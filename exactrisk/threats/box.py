@@ -99,7 +99,7 @@ class Box(Threat):
         return f"may change each feature as far as the {self.describe()} allows, and no other"
 
     def flags(self) -> list[str] | None:
-        if self.listed or not self.moves or self.attacked == []:
+        if self.listed or not self.moves or self.attacked == [] or "," in "".join(self.attacked or ()):
             return None
         moves = [f"--move={key}={_move_text(move, spell)}" for key, move in self.moves.items()]
         return [*moves, *(f"--attacked={label}" for label in self.attacked or ()), "--eps", spell(self.eps)]
@@ -344,7 +344,13 @@ class BoxGeometry(Geometry):
         return Rationals.of(self._middles(np.array([group]), exactly=True)[0])
 
     def float_meetings(self, members: Array) -> Array:
-        return self._middles(members, exactly=False)
+        middles = self._middles(members, exactly=False)
+        # They lie on a grid. Where floats can tell its points apart, rounding to it leaves short decimals.
+        ends = [end for end in set(self.ends.ravel()) if abs(end) < math.inf]
+        grid = 2 * math.lcm(*(number.denominator for number in (self.data.points.step, *ends)))
+        if grid < 1e12 / max(np.abs(middles[:, self.slide]).max(initial=0), 1):
+            middles[:, self.slide] = np.rint(middles[:, self.slide] * grid) / grid
+        return middles
 
     def _needs(self, gaps: Array, reach: Array) -> Array:
         """The eps at which each row of gaps closes, given each one's reach at eps = 1 below and above."""

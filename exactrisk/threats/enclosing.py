@@ -62,7 +62,9 @@ def enclose(frame: Array, constants: Array, rows: Array, size: int, pair: Array,
     return 0.0
 
 
-def stretch(constants: Array, size: int, link: Array, other: int, memo: Array, total: float) -> float:
+def stretch(
+    constants: Array, size: int, link: Array, other: int, memo: Array, total: float, cost: float, pair: Array
+) -> float:
     """Infinite if the best mix of the present shares with the candidate is too large. A `charge`."""
     inner, pull = memo[size - 1, INNER], 0.0
     for i in range(size):

@@ -58,10 +58,15 @@ def hamming_sum(frame: Array, rows: Array, size: int, pair: Array, scratch: Arra
     return float(total)
 
 
-def linf_sum(frame: Any, rows: Any, size: int, pair: Array, scratch: Array) -> Any:
-    """Under linf, radii meet if each two reach each other, so the least sum is half a heaviest assignment.
+def linf_sum(frame: Array, rows: Array, size: int, pair: Array, scratch: Array) -> float:
+    """Under linf, radii meet if each two reach each other, so the least sum is half a heaviest assignment."""
+    return heaviest_assignment(size, pair, scratch) / 2
 
-    This is the Hungarian method. Member i's radius is minus the mean of scratch[i] and
+
+def heaviest_assignment(size: int, pair: Array, scratch: Array) -> Any:
+    """Its weight, by the Hungarian method, in the arrays' own arithmetic.
+
+    Member i's radius is minus the mean of scratch[i] and
     scratch[size + 1 + i]. Any assignment gives a lower bound, so rounding cannot overstate the sum.
     """
     n = size + 1  # the last column is where each new row enters
@@ -98,7 +103,7 @@ def linf_sum(frame: Any, rows: Any, size: int, pair: Array, scratch: Array) -> A
     total = pair[0, 0]
     for j in range(size):
         total += pair[int(scratch[mates + j]), j]
-    return total / 2
+    return total
 
 
 least_sum = l1_sum  # each pruner puts its own metric's loop here
@@ -106,7 +111,7 @@ least_sum = l1_sum  # each pruner puts its own metric's loop here
 
 def sum_loops(metric: str) -> dict[str, Loop]:
     chosen: dict[str, Loop] = {"l1": l1_sum, "linf": linf_sum, "hamming": hamming_sum}
-    return {"least_sum": chosen[metric], "half_perimeter": half_perimeter}
+    return {"least_sum": chosen[metric], "half_perimeter": half_perimeter, "heaviest_assignment": heaviest_assignment}
 
 
 def scratch_width(size: int) -> int:
@@ -124,7 +129,7 @@ def linf_diameters(distances: Array) -> Array:
     """Twice the members' distances to their linf median, from a matrix of integers."""
     size = len(distances)
     scratch = np.zeros(6 * (size + 1), dtype=object)
-    linf_sum(None, None, size, distances, scratch)
+    heaviest_assignment(size, distances, scratch)
     return -scratch[:size] - scratch[size + 1 : 2 * size + 1]
 
 

@@ -113,8 +113,8 @@ class PenaltyGeometry(MetricGeometry):
         return 2 * self._half_distances(first, second) ** float(self.threat.power)
 
     def pruner(self) -> Pruner:
-        width = medians.scratch_width(len(self.data.classes)) + 1
-        loops: dict[str, Any] = {"floor": floors.holder_floor, "charge": floors.pair_charge}
+        width = medians.scratch_width(len(self.data.classes))
+        loops: dict[str, Any] = {"floor": floors.holder_floor, "charge": floors.pair_charge, **floors.HELPERS}
         if self.metric.name == "l2":
             # Each charge is sound. With few classes or features, most candidates are too near for these two.
             if min(len(self.data.classes), self.data.dimension) > 4:
@@ -177,7 +177,8 @@ class PenaltyGeometry(MetricGeometry):
         if work <= 0:
             return Fraction(0)
         squares = lengths(self.metric.norm.dual.name, vectors) ** (2 // self.metric.exponent)
-        return powers.holder_floor(work, map(Fraction, squares), self.threat.power, self.threat.tau)
+        grid = self.data.points.step.denominator
+        return powers.holder_floor(work, map(Fraction, squares), self.threat.power, self.threat.tau, grid)
 
 
 class ClosedFormPenalty(PenaltyGeometry):
@@ -200,7 +201,8 @@ class QuadraticPenalty(ClosedFormPenalty):
     """l2 with power 2: a group meets at its mean."""
 
     def pruner(self) -> Pruner:
-        return Pruner({"floor": floors.spread_floor, "charge": floors.spread_charge}, constants=self._constants)
+        loops: dict[str, Any] = {"floor": floors.spread_floor, "charge": floors.spread_charge, **floors.HELPERS}
+        return Pruner(loops, constants=self._constants, quadratic=True)
 
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         return Costs(self._pair_sums(groups, groups.sizes), np.ones(len(groups), dtype=bool))

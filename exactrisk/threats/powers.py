@@ -9,6 +9,7 @@ from fractions import Fraction
 _CONTEXT = Context(prec=40, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _WIDEN = Decimal("1e-25")
 _GRID = 1 << 56
+_EXACT_BITS = 1 << 17  # of the longest number that the search for a rational root may build
 
 
 def _decimal(number: Fraction) -> Decimal:
@@ -27,26 +28,61 @@ def _enclose(value: Decimal) -> tuple[Fraction, Fraction]:
     return Fraction(low, _GRID), Fraction(high, _GRID)
 
 
+def _whole_root(number: int, order: int) -> int | None:
+    if number < 2 or order >= number.bit_length():
+        return number if number < 2 else None
+    if order == 2:
+        return math.isqrt(number) if math.isqrt(number) ** 2 == number else None
+    root = 1 << -(-number.bit_length() // order)  # too large, so Newton's method descends to the floor
+    while (lower := ((order - 1) * root + number // root ** (order - 1)) // order) < root:
+        root = lower
+    return root if root**order == number else None
+
+
+def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
+    """base^exponent, if it is rational."""
+    top, bottom = (_whole_root(part, exponent.denominator) for part in base.as_integer_ratio())
+    return None if top is None or bottom is None else Fraction(top, bottom) ** exponent.numerator
+
+
 def power(base: Fraction, exponent: Fraction, divisor: Fraction = Fraction(1)) -> tuple[Fraction, Fraction]:
-    """Bounds on base^exponent / divisor. They are equal for whole exponents and rational square roots."""
-    root = Fraction(math.isqrt(base.numerator), math.isqrt(base.denominator))
-    if exponent.denominator % 2 == 0 and root * root == base:
-        base, exponent = root, 2 * exponent
-    if exponent.denominator == 1 or base in (0, 1):
-        value = base**exponent.numerator / divisor
-        return value, value
+    """Bounds on base^exponent / divisor. They are equal where it is rational."""
+    value = base**exponent.numerator if exponent.denominator == 1 else _rational_power(base, exponent)
+    if value is not None:
+        return value / divisor, value / divisor
     with localcontext(_CONTEXT):
         return _enclose(_raise(base, exponent) / _decimal(divisor))
 
 
-def holder_floor(work: Fraction, squares: Iterable[Fraction], p: Fraction, tau: Fraction) -> Fraction:
-    """A lower bound on sum d_i^p / tau, given sum u_i d_i >= work > 0 and the squares of the u_i."""
+def holder_floor(work: Fraction, squares: Iterable[Fraction], p: Fraction, tau: Fraction, grid: int = 1) -> Fraction:
+    """A lower bound on sum d_i^p / tau, given sum u_i d_i >= work > 0 and the squares of the u_i.
+
+    It is Hölder's bound itself where that is a fraction with a short denominator, apart from tau and the data's `grid`.
+    Many long ones would have no common denominator of bearable size.
+    """
     listed = list(squares)
     largest = max(listed)
+    base, ratios = work * work / largest, [square / largest for square in listed]
+    exact = _rational_holder(base, ratios, p)
+    if exact is not None and (exact * grid ** math.ceil(p)).denominator < 1 << 32:
+        return exact / tau
     with localcontext(_CONTEXT):
-        bound = _raise(work * work / largest, p / 2) / _decimal(tau)
+        bound = _raise(base, p / 2) / _decimal(tau)
         if p > 1:
-            half_conjugate = p / (p - 1) / 2
-            norm = sum((_raise(square / largest, half_conjugate) for square in listed), Decimal(0))
-            bound /= _raise(norm, p - 1)
+            bound /= _raise(sum((_raise(ratio, p / (p - 1) / 2) for ratio in ratios), Decimal(0)), p - 1)
         return _enclose(bound)[0]
+
+
+def _rational_holder(base: Fraction, ratios: list[Fraction], p: Fraction) -> Fraction | None:
+    """base^(p/2) / (sum of ratio^(p/(p-1)/2))^(p-1), if it is rational. Then so is each term of the sum."""
+    total = Fraction(1)
+    bits = max(part.bit_length() for number in (base, *ratios) for part in number.as_integer_ratio())
+    if p.numerator**2 * bits > _EXACT_BITS:
+        return None
+    if p > 1:
+        terms = [_rational_power(ratio, p / (p - 1) / 2) for ratio in ratios]
+        if None in terms:
+            return None
+        total = sum(filter(None, terms), Fraction(0))
+    whole_powers = base**p.numerator / total ** (2 * (p.numerator - p.denominator))
+    return _rational_power(whole_powers, Fraction(1, 2 * p.denominator))

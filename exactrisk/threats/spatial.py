@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class MetricThreat(Threat):
 
 
 class MetricGeometry(Geometry):
-    pair_limit: Fraction  # no two rows farther apart than this conflict
+    metric: Metric
 
     def __init__(self, threat: MetricThreat, data: Dataset, metric: Metric) -> None:
         super().__init__(threat, data)

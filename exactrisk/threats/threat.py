@@ -30,6 +30,7 @@ class Threat(ABC):
     mixed: bool = False  # a table may hold numbers, text and missing cells side by side
     allowance: tuple[Fraction, Fraction] | None = None  # bounds on a limit to the mean cost, if the moves share one
     norm: Norm | None = None  # if the cost depends on nothing but this norm of z - x
+    power: Fraction = Fraction(1)  # of that norm, in a cost that is not hard
     budget_name: str | None = None  # if one number sets the threat's strength, so that it has a curve
     budget: Fraction | None = None  # that number, unless it is irrational
     budget_step: Fraction | None = None  # if only multiples of this make a difference

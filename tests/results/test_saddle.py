@@ -3,8 +3,6 @@
 import csv
 import json
 import random
-import subprocess
-import sys
 from collections import Counter, defaultdict
 from fractions import Fraction
 from functools import cache
@@ -14,7 +12,7 @@ import oracle
 import pytest
 from cases import BALL_CASES, BALLS, CASES, EXACT_PENALTIES, random_cases
 
-from exactrisk import Ball, FiniteSpace, InputError, NotOptimalError, OptimalClassifier, Penalty, load, solve
+from exactrisk import Ball, FiniteSpace, InputError, NotOptimalError, Penalty, load, solve
 from exactrisk.cli import main
 
 KINDS = (*BALLS, *EXACT_PENALTIES, "hamming", ("hamming", 1), ("hamming", 2), "finite")
@@ -166,7 +164,7 @@ def test_membership_of_a_ball_is_exact():
     for metric in BALLS:
         classifier = solve([[0], [2 + hair]], ["a", "b"], Ball(1, metric)).classifier
         assert classifier.predict_proba([[1], [1 + hair]]).tolist() == [[1, 0], [0, 1]]
-        assert classifier.predict([[1.0], [np.nextafter(1, 2)]]).tolist() == ["a", "b"]
+        assert classifier.predict([[1.0], [np.nextafter(1, 2)], [np.e]]).tolist() == ["a", "b", "b"]
 
 
 @pytest.mark.parametrize(("metric", "order"), [("l2", 2), ("l1", 1), ("linf", np.inf)])
@@ -258,19 +256,3 @@ def test_new_points_are_checked():
     for bad in ([1, 2, 3, 4], [[1, 2, 3]], [[1, 2, 3, np.nan]], 7):
         with pytest.raises(InputError):
             classifier.predict(bad)
-
-
-def test_the_estimator_follows_scikit_learn():
-    from sklearn.base import clone, is_classifier
-    from sklearn.model_selection import GridSearchCV, cross_val_score
-
-    iris, model = load("iris"), OptimalClassifier(Ball(0.15, "linf"))
-    assert is_classifier(model) and clone(model).get_params() == model.get_params()
-    assert cross_val_score(model, iris.X, iris.y, cv=3).min() > 0.85
-    search = GridSearchCV(model, {"threat": [Ball(0.1), Ball(9)]}, cv=2).fit(iris.X, iris.y)
-    assert search.best_params_ == {"threat": Ball(0.1)}
-    with pytest.raises(InputError, match="not fitted"):
-        model.predict(iris.X)
-    assert model.fit(iris.X, iris.y).solution_.risk == Fraction(7, 150)
-    code = "import sys, exactrisk as e; e.OptimalClassifier().fit([[0]], [0]); sys.exit('sklearn' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -176,7 +176,7 @@ def test_the_tangent_charge_stays_below_the_root_that_defines_it(half):
     rng, constants, charged = np.random.default_rng(6), np.array([1, 0, half, 2 * half, 9]), 0
     for _ in range(300):
         squares, total = rng.uniform(0.2, 2, (3, 1)), rng.uniform(0.5, 3)
-        if (charge := floors.tangent_charge(constants, 3, squares, 0, None, total)) > 0:
+        if (charge := floors.tangent_charge(constants, 3, squares, 0, None, total, 0.0, None)) > 0:
             assert ((squares - charge ** (1 / half)) ** half).sum() >= total
             charged += 1
     assert charged > 100
