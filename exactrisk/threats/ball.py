@@ -17,7 +17,7 @@ from exactrisk.threats import enclosing, hamming, medians
 from exactrisk.threats.base import SLACK, Costs, Intervals, Pairs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.metric import Metric, at_most, lengths
-from exactrisk.threats.norms import L2, LINF
+from exactrisk.threats.norms import L2, LINF, METRICS
 from exactrisk.threats.spatial import MetricGeometry, MetricThreat
 from exactrisk.threats.threat import json_number, parameter
 
@@ -100,7 +100,7 @@ class Ball(MetricThreat):
 
     def rule(self) -> str:
         radius = f"sqrt({brief(self.eps_squared)})" if self.eps is None else brief(self.eps)
-        return f"may move each point by {self.metric} distance {radius} at most"
+        return f"may move each point by {self.metric} distance {radius} at most (that is {METRICS[self.metric]})"
 
     def __repr__(self) -> str:
         name, value = self._budget()

@@ -224,6 +224,14 @@ class Geometry(ABC):
             first, second = np.nonzero(np.less.outer(labels[start : start + block], labels))
             yield self._conflicting(rows[start + first], rows[second])
 
+    def pair_table(self, rows: Array) -> Array:
+        """For heuristics: about the values of all pairs of these rows; infinite without a conflict or two labels."""
+        table, place = np.full((len(rows), len(rows)), np.inf, np.float32), np.zeros(len(self.data), np.int32)
+        place[rows] = np.arange(len(rows))
+        for first, second, values in self.pair_batches(rows, self.data.labels):
+            table[place[first], place[second]] = table[place[second], place[first]] = values
+        return table
+
     def _conflicting(self, first: Array, second: Array) -> Pairs:
         pairs = Pairs(first, second, self.pair_values(first, second))
         return pairs.take(np.flatnonzero(pairs.values < np.inf))

@@ -113,6 +113,9 @@ class CosineGeometry(Geometry):
     def pair_batches(self, rows: Array, labels: Array) -> Iterator[Pairs]:
         return (pairs.take(self._true_conflicts(pairs)) for pairs in self.outer.pair_batches(rows, labels))
 
+    def pair_table(self, rows: Array) -> Array:
+        return self.outer.pair_table(rows)
+
     def pair_budgets(self, first: Array, second: Array) -> Array:
         squares = np.minimum(self.units.measure(first, second) / 4, 1)  # of the sine of half the angle
         return np.where(squares < 1, squares / (1 + np.sqrt(1 - squares)), np.inf)

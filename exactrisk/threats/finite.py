@@ -99,14 +99,23 @@ class FiniteSpace(Threat):
     def on(self, data: Dataset) -> FiniteGeometry:
         return FiniteGeometry(self, data)
 
-    @cached_property
+    @property
     def family(self) -> str:
+        return f"finite space of {len(self.locations):,} locations"
+
+    def describe(self) -> str:
+        return self._description
+
+    @cached_property
+    def _description(self) -> str:
         """With its costs; where those are too many for a line, with their range and a fingerprint."""
-        space, count = f"finite space of {len(self.locations):,} locations", int(self.allowed.sum())
+        space, count = self.family, int(self.allowed.sum())
         if count <= LISTED:
             sources, locations = ([listing([name]) for name in names] for names in (self.sources, self.locations))
-            costs = self.prices * self.step
-            moves = (f"{sources[a]} to {locations[z]}: {brief(costs[a, z])}" for a, z in np.argwhere(self.allowed))
+            moves = (
+                f"{sources[a]} to {locations[z]}: {brief(self.prices[a, z] * self.step)}"
+                for a, z in np.argwhere(self.allowed)
+            )
             return f"{space}, with the costs {', '.join(moves)}"
         dearest = brief(self.prices.max() * self.step)
         return f"{space}, with {count:,} moves that cost up to {dearest} ({self.fingerprint()})"

@@ -11,7 +11,13 @@ import numpy as np
 from exactrisk.data.rationals import Array, excerpt, float_below
 from exactrisk.errors import InputError
 
-METRICS = ("l2", "linf", "l1", "hamming", "cosine")
+METRICS = {
+    "l2": "the straight-line distance",
+    "linf": "the largest change of any feature",
+    "l1": "the sum of the changes of the features",
+    "hamming": "the number of features that change",
+    "cosine": "1 less the cosine of the angle",
+}
 SPELLINGS = {
     "l2": ("2", "euclidean"),
     "linf": ("inf", "infinity", "linfinity", "linfty", "chebyshev", "max", "sup"),

@@ -19,6 +19,7 @@ from exactrisk.threats import floors, hamming, medians, powers
 from exactrisk.threats.base import SLACK, Costs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.metric import Metric, lengths
+from exactrisk.threats.norms import METRICS
 from exactrisk.threats.spatial import MetricGeometry, MetricThreat
 from exactrisk.threats.threat import json_number, parameter
 
@@ -54,7 +55,8 @@ class Penalty(MetricThreat):
         return f"{self.metric} penalty, power = {brief(self.power)}"
 
     def rule(self) -> str:
-        return f"may move each point, and pays ({self.metric} distance)^{brief(self.power)} / {brief(self.tau)}"
+        length = f"{self.metric} distance" if self.power == 1 else f"({self.metric} distance)^{brief(self.power)}"
+        return f"may move each point, and pays {length} / {brief(self.tau)} ({self.metric} is {METRICS[self.metric]})"
 
     def describe(self) -> str:
         return f"{self.metric} penalty, tau = {brief(self.tau)}, power = {brief(self.power)}"

@@ -10,10 +10,11 @@ import numpy as np
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array, Rationals
+from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Conflicts, Geometry, Pairs
 from exactrisk.threats.groups import Group
 from exactrisk.threats.metric import Metric
-from exactrisk.threats.norms import HAMMING, NORMS, check_metric
+from exactrisk.threats.norms import HAMMING, L2, NORMS, check_metric
 from exactrisk.threats.threat import Threat, parameter  # noqa: F401
 
 
@@ -47,6 +48,20 @@ class MetricGeometry(Geometry):
     def pair_values(self, first: Array, second: Array) -> Array:
         pairs = Pairs(first, second, self.metric.measure(first, second, self.metric.bracket(self.pair_limit)[1]))
         return np.where(self.metric.within(pairs, self.pair_limit), pairs.values, np.inf)
+
+    def pair_table(self, rows: Array) -> Array:
+        if self.metric.norm != L2 or not 1e-15 < self.metric.span < 1e15:
+            return super().pair_table(rows)
+        frame, labels = self.metric.frame[rows], self.data.labels[rows]
+        frame = (frame - frame.mean(axis=0)).astype(np.float32)
+        table, squares = frame @ frame.T, L2.lengths(frame)
+        limit = min(self.metric.bracket(self.pair_limit)[1], 1e38)
+        for start in range(0, len(rows), 64):
+            tick()
+            block = table[start : start + 64]
+            np.maximum(squares[start : start + 64, None] + squares - 2 * block, 0, out=block)
+            np.putmask(block, (block > limit) | (labels[start : start + 64, None] == labels), np.inf)
+        return table
 
     def _half_distances(self, first: Array, second: Array) -> Array:
         norm = self.metric.norm
