@@ -78,6 +78,12 @@ class Box(Threat):
             found[positions[key]] = move
         return [found.get(j, FIXED if is_text[j] else self.moves.get(OTHERS, FIXED)) for j in range(count)]
 
+    def among(self, data: Dataset, part: Dataset) -> Threat:
+        if self.attacked is None:
+            return self
+        present = [label for label in self.attacked if data.classes[data.class_index(label)] in part.classes.tolist()]
+        return self.from_json(self.to_json() | {"attacked": present})
+
     def with_each_fixed(self, data: Dataset) -> dict[str, Threat]:
         moves = self.by_column(data)
         return {

@@ -81,6 +81,10 @@ class Threat(ABC):
         """The words that state it on the command line, if any do."""
         return None
 
+    def among(self, data: Dataset, part: Dataset) -> Threat:
+        """The same threat, for a part of the data that lacks some of its classes."""
+        return self
+
     def with_each_fixed(self, data: Dataset) -> dict[str, Threat]:
         """If features have budgets of their own: for each that can move, by name, the threat under which it cannot."""
         return {}
