@@ -1,9 +1,11 @@
 """`exactrisk explain`"""
 
 import argparse
+from functools import partial
 
 from exactrisk.api import METHODS
 from exactrisk.cli.options import add_problem_options, read_problem
+from exactrisk.cli.output import finished
 from exactrisk.runtime.files import check_writable
 from exactrisk.teach.explain import FORMATS, IN_FULL, explain
 
@@ -11,7 +13,9 @@ from exactrisk.teach.explain import FORMATS, IN_FULL, explain
 def configure(parser: argparse.ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument
-    add("--method", choices=METHODS, default="auto", help="the program (default: the multimarginal one)")
+    add("--method", choices=METHODS, default="auto", help="the program (default: multimarginal, the one over groups)")
+    add("--deterministic", action="store_true", help="the integer program of classifiers that do not randomize")
+    add("--time-limit", type=float, metavar="S", help="after S seconds explain the bounds so far, as Ctrl-C does")
     add("--format", choices=FORMATS, help="default: text, or by the suffix of the output (.md, .tex)")
     add("--no-solution", action="store_true", help="print an exercise sheet")
     add(
@@ -27,8 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output is not None:
         check_writable(arguments.output)
-    options = {"method": arguments.method, "solution": not arguments.no_solution, "limit": arguments.limit}
-    explanation = explain(*read_problem(arguments), **options)
+    options = {name: getattr(arguments, name) for name in ("method", "deterministic", "limit")}
+    job = partial(explain, *read_problem(arguments), solution=not arguments.no_solution, **options)
+    explanation = finished(job, arguments)
     if arguments.output is None:
         print(explanation.render(arguments.format or "text"), end="")
     else:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from exactrisk.data.rationals import brief
+from exactrisk.runtime.quoting import printable
 
 WIDTH = 110
 GREEK = ("gamma", "lambda", "mu", "phi", "pi")
@@ -30,7 +31,8 @@ def number(value: Fraction) -> Math:
     if max(abs(value.numerator), value.denominator) >= 10**12:
         digits = brief(value).removeprefix("about ") if abs(value) > 1e300 else f"{float(value):.12g}"
         return Math(f"~{digits}", rf"{{\sim}}\mathrm{{{digits}}}")
-    fraction = rf"{'-' * (value < 0)}\tfrac{{{abs(value.numerator)}}}{{{value.denominator}}}"
+    sign = "-" if value < 0 else ""
+    fraction = rf"{sign}\tfrac{{{abs(value.numerator)}}}{{{value.denominator}}}"
     return Math(brief(value), brief(value) if value.denominator == 1 else fraction)
 
 
@@ -38,7 +40,7 @@ def symbol(name: str) -> Math:
     """A name such as m_0_1."""
     letter, *indices = name.split("_")
     head = f"\\{letter}" if letter in GREEK else letter if len(letter) == 1 else rf"\mathrm{{{letter}}}"
-    return Math(name, head + rf"_{{\mathrm{{{','.join(indices)}}}}}" * bool(indices))
+    return Math(name, head + rf"_{{\mathrm{{{','.join(indices)}}}}}" if indices else head)
 
 
 def formula(*parts: Math | str) -> Math:
@@ -48,6 +50,11 @@ def formula(*parts: Math | str) -> Math:
     return Math(*map(" ".join, zip(*maths, strict=True)))
 
 
+def arithmetic(text: str) -> Math:
+    """Numbers and signs, with spaces between them."""
+    return Math(text, text.replace("*", r"\cdot").replace("~", r"\approx"))
+
+
 Cell = str | Math
 
 
@@ -55,25 +62,33 @@ class Heading(NamedTuple):
     text: str
 
 
-class Table(NamedTuple):
+class Grid(NamedTuple):
+    """A table."""
+
     headings: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
 
-Block = Heading | Table | Math | str
+Block = Heading | Grid | Math | str
+
+
+def grid(headings: Sequence[str], items: Any, line: Callable[[Any], Any], shown: int | None) -> Iterator[Block]:
+    """A table with a line for each of the first `shown` items, or for all, and a word on the rest."""
+    if len(items):
+        yield Grid(headings, [line(item) for item in items[:shown]])
+    if shown is not None and len(items) > shown:
+        yield f"... and {len(items) - shown:,} more."
 
 
 def _plain(cell: Cell) -> str:
-    if isinstance(cell, Math):
-        return cell.plain
-    return cell if cell.isprintable() else repr(cell)[1:-1]
+    return cell.plain if isinstance(cell, Math) else printable(cell)
 
 
 def _fill(text: str, first: str = "", later: str = "") -> str:
     return textwrap.fill(text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)
 
 
-def _text_table(table: Table) -> str:
+def _text_table(table: Grid) -> str:
     lines = [list(table.headings), *(list(map(_plain, row)) for row in table.rows)]
     *widths, _ = (max(map(len, column)) for column in zip(*lines, strict=True))
     indent = sum(widths) + 2 * len(widths) + 2
@@ -93,7 +108,7 @@ def text(title: str, blocks: Iterable[Block]) -> str:
     for block in blocks:
         if isinstance(block, Heading):
             parts.append(f"{block.text}\n{'-' * len(block.text)}")
-        elif isinstance(block, Table):
+        elif isinstance(block, Grid):
             parts.append(_text_table(block))
         else:
             parts.append(_fill(block.plain, " " * 4, " " * 8) if isinstance(block, Math) else _fill(_plain(block)))
@@ -112,7 +127,7 @@ def markdown(title: str, blocks: Iterable[Block]) -> str:
     for block in blocks:
         if isinstance(block, Heading):
             parts.append(f"## {block.text}")
-        elif isinstance(block, Table):
+        elif isinstance(block, Grid):
             lines = [block.headings, ["---"] * len(block.headings), *block.rows]
             parts.append("\n".join(f"| {' | '.join(map(_markdown, line))} |" for line in lines))
         else:
@@ -126,7 +141,7 @@ def _latex(cell: Cell) -> str:
     return f"${cell.latex}$" if isinstance(cell, Math) else "".join(_LATEX.get(sign, sign) for sign in _plain(cell))
 
 
-def _latex_table(table: Table) -> str:
+def _latex_table(table: Grid) -> str:
     lines = [table.headings, *table.rows]
     widths = [min(max(len(_plain(cell)) for cell in column), 45) + 3 for column in zip(*lines, strict=True)]
     shares = (0.98 * width / max(sum(widths), 95) for width in widths)
@@ -145,7 +160,7 @@ def latex(title: str, blocks: Iterable[Block]) -> str:
     for block in blocks:
         if isinstance(block, Heading):
             parts.append(rf"\subsection*{{{_latex(block.text)}}}")
-        elif isinstance(block, Table):
+        elif isinstance(block, Grid):
             parts.append(_latex_table(block))
         else:  # a formula is set inline, so that a long one breaks
             parts.append(

@@ -11,13 +11,12 @@ from exactrisk.data.rationals import Rationals
 from exactrisk.results.solution import Solution
 from exactrisk.results.style import short
 
-TERMS = 4  # written out; further ones are added up first
-TIMES, MINUS = "\N{MULTIPLICATION SIGN}", "\N{MINUS SIGN}"
+TERMS = 4  # written out; the others come as one
 
 
 class Sum(NamedTuple):
     words: str
-    terms: str
+    terms: str  # with +, -, * and then =, or ~ if a number is rounded
 
 
 def attack_sum(solution: Solution) -> Sum:
@@ -25,9 +24,9 @@ def attack_sum(solution: Solution) -> Sum:
     attack = solution.attack
     masses = attack.group_masses.totals(attack.members.sizes - 1, len(solution.data.classes))
     products = [(mass, Fraction(losers)) for losers, mass in enumerate(masses) if mass and losers]
-    words, terms = f"the sum of mass {TIMES} (members {MINUS} 1), by size of group", _added(products)
+    words, terms = "the sum of mass times (members less 1), by size of group", _added(products)
     if paid := _total(products) - solution.lower:
-        words, terms = f"{words}, less the attacker's cost", f"{terms} {MINUS} {short(paid)}"
+        words, terms = f"{words}, less the attacker's cost", f"{terms} - {short(paid)}"
     return Sum(words, _equation(terms, solution.lower))
 
 
@@ -38,7 +37,7 @@ def potentials_sum(solution: Solution) -> Sum:
     weights = solution.data.weights.totals(kinds, len(numerators))
     products = [pair for pair in zip(weights, Rationals(numerators, potentials.denominator), strict=True) if all(pair)]
     products.sort(key=lambda pair: -pair[0] * pair[1])
-    words, terms = f"1 {MINUS} the sum of weight {TIMES} potential", f"1 {MINUS} ({_added(products)})"
+    words, terms = "1 less the sum of weight times potential", f"1 - ({_added(products)})"
     if allowance := solution.upper - 1 + _total(products):
         words, terms = f"{words}, plus the price of the attacker's allowance", f"{terms} + {short(allowance)}"
     return Sum(words, _equation(terms, solution.upper))
@@ -46,7 +45,7 @@ def potentials_sum(solution: Solution) -> Sum:
 
 def _equation(terms: str, total: Fraction) -> str:
     """One sign says whether any number in it is rounded."""
-    sign = "≈" if "≈" in terms + short(total) else "="
+    sign = "~" if "≈" in terms + short(total) else "="
     return f"{terms.replace('≈', '')} {sign} {short(total).replace('≈', '')}"
 
 
@@ -55,7 +54,7 @@ def _total(products: list[tuple[Fraction, Fraction]]) -> Fraction:
 
 
 def _added(products: list[tuple[Fraction, Fraction]]) -> str:
-    terms = [f"{short(a)} {TIMES} {short(b)}" for a, b in products[:TERMS]]
+    terms = [f"{short(a)} * {short(b)}" for a, b in products[:TERMS]]
     if rest := products[TERMS:]:
-        terms.append(f"{short(_total(rest))} in {len(rest):,} more terms")
+        terms.append(short(_total(rest)))
     return " + ".join(terms) or "0"

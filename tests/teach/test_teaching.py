@@ -12,8 +12,9 @@ import pytest
 from cases import CASES, random_cases
 from test_programs import methods
 
-from exactrisk import Ball, InputError, Penalty, conflict_graph, exercise, explain, grade, load, solve
+from exactrisk import Ball, InputError, Interrupted, Penalty, conflict_graph, exercise, explain, grade, load, solve
 from exactrisk.cli import main
+from exactrisk.formulations.multimarginal import Multimarginal
 
 TRIANGLE = [(0, 0), (6, 0), (3, 4)], ["a", "b", "c"], Ball(3)
 
@@ -41,6 +42,53 @@ def test_an_exercise_sheet_has_no_answer():
 def test_a_large_instance_is_summarized(threat, method):
     text = explain(load("digits"), threat, method=method).render()
     assert len(text.splitlines()) < 300 and "more." in text and str(solve(load("digits"), threat).risk) in text
+
+
+def words(*problem, **options):
+    return " ".join(explain(*problem, **options).render().split())
+
+
+def test_the_ghost_program_is_short_unless_asked_for_in_full():
+    text = explain(*TRIANGLE, method="mot").render()
+    assert len(text.splitlines()) < 180 and re.search(r"1/2 +\(0, 1, 2\)", text)
+    assert "tuple_2_1_0" in words(*TRIANGLE, method="mot", limit=1000)
+
+
+def test_each_dual_and_each_risk_is_called_what_it_is():
+    two = [0, 1, 5], ["a", "b", "a"]
+    assert "not the mechanical dual" in words(*two, Ball(1), method="strassen")
+    assert "mechanical" not in words(*two, Ball(1)) and "attacker's cost" not in words(*two, Ball(1))
+    assert "lowest error, less the attacker's cost," in words(*two, Penalty(2), solution=False)
+
+
+@pytest.mark.parametrize("case", random_cases(6, "l2"), ids=str)
+def test_a_deterministic_explanation(case):
+    text = words(case.data, case.threat, deterministic=True)
+    risk = oracle.deterministic_risk(case.X, case.y, case.threat, case.weights)
+    assert "0 or 1" in text and re.search(f"The optimal deterministic risk is {risk}[ .]", text)
+
+
+def test_an_odd_cycle_is_counted():
+    ring = [(3, 0), (9, 0), (11, 6), (6, 10), (1, 6)], list("ababc"), Ball("3.5")
+    text = words(*ring, deterministic=True)
+    assert "defended weight is at most 2/5" in text and "price of not randomizing is 1/10" in text
+
+
+def test_the_program_is_built_once(monkeypatch):
+    built, build = [], Multimarginal.build
+    monkeypatch.setattr(Multimarginal, "build", lambda form: built.append(build(form)))
+    assert explain(*TRIANGLE).solution.risk == F(1, 2) and len(built) == 1
+
+
+def test_ctrl_c_keeps_the_bounds_so_far():
+    def interrupt(seconds, stage, lower, upper):
+        if lower:
+            raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted) as stop:
+        explain(load("digits"), Ball(27), progress=interrupt)
+    assert stop.value.result.solution.lower > 0 and "proved to lie between" in stop.value.result.render()
+    assert "time limit" in words(*TRIANGLE, time_limit=0)
 
 
 def test_labels_stay_text():
@@ -146,9 +194,19 @@ def test_the_command_takes_negative_numbers(potentials, capsys):
 def test_the_commands(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["exercise", "--seed", "5", "-o", "sheet.csv"]) == 0
-    words = capsys.readouterr().out.splitlines()[1].split()[3:]
-    assert main([*words, "-o", "answer.tex"]) == 0
+    solving = capsys.readouterr().out.splitlines()[1].split()[3:]
+    assert main([*solving, "-o", "answer.tex"]) == 0
     assert f"The optimal risk is {exercise(5).solution.risk}" in Path("answer.tex").read_text()
-    words = ["grade", "three-points", "--eps", "3", "--json", "--attack", "0,1:1/6 1,2:1/6", "0,2:1/6", "--potentials"]
-    assert main([*words, "1/2,1/2,1/2"]) == 0 and json.loads(capsys.readouterr().out)["risk"] == "1/2"
-    assert main([*words, "1,1,0"]) == 1 and json.loads(capsys.readouterr().out)["flaws"][0]["rows"] == [0, 1]
+    grading = [
+        "grade",
+        "three-points",
+        "--eps",
+        "3",
+        "--json",
+        "--attack",
+        "0,1:1/6 1,2:1/6",
+        "0,2:1/6",
+        "--potentials",
+    ]
+    assert main([*grading, "1/2,1/2,1/2"]) == 0 and json.loads(capsys.readouterr().out)["risk"] == "1/2"
+    assert main([*grading, "1,1,0"]) == 1 and json.loads(capsys.readouterr().out)["flaws"][0]["rows"] == [0, 1]

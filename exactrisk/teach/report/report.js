@@ -154,7 +154,7 @@ function draw() {
   ["lower", "upper"].forEach((id, k) => {
     say(id, frame.bounds[k].text);
     say(`${id}-words`, frame.bounds[k].words);
-    say(`${id}-sum`, frame.bounds[k].terms);
+    say(`${id}-sum`, frame.bounds[k].terms.replaceAll("*", "×").replaceAll(" - ", " − ").replace("~", "≈"));
   });
   byId("statement").replaceChildren(...frame.statement.flatMap(([name, text]) => [make("dt", {}, [name]), make("dd", {}, [text])]));
   say("commands", frame.commands.join("\n"));

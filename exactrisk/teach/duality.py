@@ -1,0 +1,173 @@
+"""The part of an explanation that reads a program, its dual and their optima, line by line.
+
+`shown` is the number of lines in a list and of terms in a sum, or None for all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from exactrisk.data.rationals import Array, Rationals, brief
+from exactrisk.formulations import Program
+from exactrisk.formulations.optimum import ProgramSolution
+from exactrisk.lp.program import RELATIONS
+from exactrisk.teach.document import Block, Cell, Grid, Heading, Math, formula, grid, number, symbol
+
+IDLE = 30  # variables, up to which those that are 0 get a line of complementary slackness too
+PATTERN = 2  # lines that show how the others go
+
+
+def _linear(factors: Rationals, terms: Any, places: Array, shown: int | None, times: bool = False) -> Math:
+    """The sum of factor k times `terms(places[k])`."""
+    parts: list[Math | str] = []
+    for factor, place in zip(factors.take(slice(shown)), places.tolist(), strict=False):
+        parts.append("-" if factor < 0 else "+")
+        if abs(factor) != 1:
+            parts.append(formula(number(abs(factor)), "*") if times else number(abs(factor)))
+        parts.append(terms(place))
+    if shown is not None and len(places) > shown:
+        parts += ["+", "..."]
+    return formula(*(parts[1:] if parts[:1] == ["+"] else parts or ["0"]))
+
+
+def programs(built: Program, shown: int | None, by_pattern: bool) -> Iterator[Block]:
+    """The program, and its dual if it has one. `by_pattern` lets a symmetric one be shown by its costs."""
+    yield from built.form.notes
+    if by_pattern and shown is None and (tuples := built.form.representatives()) is not None:
+        yield from _costs(built, tuples)
+        shown = PATTERN
+    yield from _program(built, shown)
+    if not built.deterministic:
+        yield from _program(built.dual(), shown)
+
+
+def optima(optimum: ProgramSolution, shown: int | None) -> Iterator[Block]:
+    """Both optimal solutions, and why they are."""
+    yield Heading("Both optima")
+    for owner, side in (("attacker", optimum), ("defender", optimum.dual())):
+        yield from _solution(owner, side, shown)
+    yield from _slackness(optimum, shown)
+    yield from _sums(optimum, shown)
+
+
+def _costs(built: Program, tuples: Array) -> Iterator[Block]:
+    """All that a symmetric program holds beyond its pattern."""
+    named: dict[Fraction, list[str]] = {}
+    for k in tuples.tolist():
+        named.setdefault(built.lp.costs[k], []).append(f"({', '.join(built.variables[k].split('_')[1:])})")
+    yield Heading("The costs")
+    yield (
+        "The program puts mass on tuples of rows, in which a ghost fills the empty seats. A tuple costs the same in "
+        "any order. Every line of the two programs follows one pattern, so only the first few are written out; a "
+        "higher limit shows all."
+    )
+    yield Grid(["cost", "tuples"], [[number(cost), " ".join(named[cost])] for cost in sorted(named)])
+
+
+def _introduction(side: Program) -> str:
+    opening = (
+        f"This is the {side.title}, with {len(side.variables):,} variables and {len(side.constraints):,} constraints."
+    )
+    if side.deterministic or not side.is_dual:
+        return f"{opening} It gives risk = {side.risk_formula()}."
+    mirror = "a variable for each constraint of the primal, and a constraint for each variable"
+    if not side.form.dual_bounds:
+        return f"{opening} It has {mirror}."
+    return (
+        f"{opening} It is not the mechanical dual, which has just {mirror}, and in which the variable of an equality "
+        "is free. The paper also keeps every variable between 0 and 1. That leaves the optimum as it is."
+    )
+
+
+def _program(side: Program, shown: int | None) -> Iterator[Block]:
+    lp, variables, constraints = side.lp, side.variables, side.constraints
+    rows, paying = lp.matrix.tocsr(), np.flatnonzero(lp.costs.numerators)
+
+    def name(k: int) -> Math:
+        return symbol(variables[k])
+
+    def constraint(k: int) -> list[Cell]:
+        here = slice(*rows.indptr[k : k + 2])
+        left = _linear(Rationals.whole(rows.data[here]), name, rows.indices[here], shown)
+        return [
+            symbol(constraints[k]),
+            formula(left, RELATIONS[lp.senses[k]], number(lp.rhs[k])),
+            constraints.meaning(k),
+        ]
+
+    def variable(k: int) -> list[Cell]:
+        sign = "0 or 1" if k < lp.binaries else "free" if lp.free[k] else formula(">=", "0")
+        return [name(k), sign, variables.meaning(k)]
+
+    role = "The dual: the defender's program" if side.is_dual else "The primal: the attacker's program"
+    yield Heading("The defender's integer program" if side.deterministic else role)
+    yield _introduction(side)
+    yield from grid(["variable", "range", "in words"], range(len(variables)), variable, shown)
+    yield "Maximize" if lp.maximize else "Minimize"
+    yield _linear(lp.costs.take(paying), name, paying, shown)
+    yield "subject to"
+    yield from grid(["name", "constraint", "in words"], range(len(constraints)), constraint, shown)
+
+
+def _solution(owner: str, side: ProgramSolution, shown: int | None) -> Iterator[Block]:
+    names, used = side.program.variables, np.flatnonzero(side.values.numerators)
+    yield f"The {owner}'s solution." + (" A variable that is not listed is 0." if len(used) < len(names) else "")
+    yield from grid(
+        ["variable", "value", "in words"],
+        used,
+        lambda k: (symbol(names[k]), number(side.values[k]), names.meaning(k)),
+        shown,
+    )
+
+
+def _slackness(optimum: ProgramSolution, shown: int | None) -> Iterator[Block]:
+    yield Heading("Complementary slackness")
+    yield (
+        "For any two feasible solutions, the primal's value less the dual's is the sum of each variable times the "
+        "slack of its own constraint on the other side. No such product is negative, so the gap is 0 exactly when "
+        "each one is. An equality has no slack, and is not listed."
+    )
+    for side, other in ((optimum, optimum.dual()), (optimum.dual(), optimum)):
+        count = min(len(side.values), len(other.slacks))
+        loose = np.flatnonzero(other.program.lp.senses[:count] != "=")
+        amounts, slacks = side.values.take(loose), other.slacks.take(loose)
+        order = np.argsort(amounts.numerators == 0, kind="stable")
+        if shown is None and len(loose) > IDLE:
+            order = np.flatnonzero(amounts.numerators)
+            yield "Only the variables in use are listed, since the others' products are 0."
+        lines: list[list[Cell]] = []
+        for k in order[:shown]:
+            amount, slack = amounts[k], slacks[k]
+            words = "in use, so tight" if amount else "slack, so not in use" if slack else "tight, though not in use"
+            variable, constraint = side.program.variables[loose[k]], other.program.constraints[loose[k]]
+            lines.append(
+                [symbol(variable), number(amount), symbol(constraint), number(slack), number(amount * slack), words]
+            )
+        headings = ["variable", "value", "constraint", "slack", "product", "in words"]
+        yield from grid(headings, range(len(order)), lines.__getitem__, shown)
+        if shown is not None and len(loose):
+            yield f"All {len(loose):,} products add up to {brief(amounts.dot(slacks))}."
+
+
+def _total(factors: Rationals, values: Rationals, shown: int | None) -> Math:
+    used = np.flatnonzero((factors.numerators != 0) & (values.numerators != 0))
+
+    def term(k: int) -> Math:
+        return number(values[k]) if values[k] >= 0 else formula("(", number(values[k]), ")")
+
+    return formula(_linear(factors.take(used), term, used, shown, times=True), "=", number(factors.dot(values)))
+
+
+def _sums(optimum: ProgramSolution, shown: int | None) -> Iterator[Block]:
+    yield Heading("The two sums meet")
+    for name, side in (("primal", optimum), ("dual", optimum.dual())):
+        yield f"The {name}'s value:"
+        yield _total(side.program.lp.costs, side.values, shown)
+    yield (
+        "No feasible primal value is below any feasible dual one, so both are optimal. "
+        f"So risk = {optimum.program.risk_formula()} = {number(optimum.risk).plain}."
+    )
