@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from exactrisk.teach.exercises import RINGS, exercise
+from exactrisk.teach.exercises import exercise
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,13 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--classes", type=int, default=3, metavar="K", help="2 for a matching; with more, a coin is needed (default: 3)"
     )
-    add("--metric", choices=RINGS, default="l2", help="default: l2")
+    add("--metric", default="l2", metavar="M", help="l2, linf or l1 (default: l2)")
 
 
 def run(arguments: argparse.Namespace) -> None:
     made = exercise(arguments.seed, rows=arguments.rows, classes=arguments.classes, metric=arguments.metric)
     table, page = made.save(arguments.output)
-    problem = shlex.join([str(table), "--eps", str(made.threat.eps), "--metric", arguments.metric])
+    problem = shlex.join([str(table), *made.threat.flags()])
     print(f"The programs:  exactrisk explain {problem} --no-solution")
     print(f"The solution:  exactrisk explain {problem}")
     print(f"To grade:      exactrisk grade {problem} --attack ROWS:MASS ... --potentials G,...")

@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--attack", nargs="+", metavar="ROWS:MASS", help="groups and their masses, such as 0,1:1/6 1,2:1/6")
     add("--potentials", nargs="+", metavar="G", help="one number a row, such as 1/2,1/2,1/2")
+    add("--multiplier", metavar="S", help="under a Wasserstein ball: the potentials' price for a unit of its budget")
     add("--json", action="store_true", help="print one JSON object")
 
 
@@ -30,7 +31,7 @@ def _group(word: str) -> tuple[list[int], str]:
 def run(arguments: argparse.Namespace) -> int:
     attack = arguments.attack and list(map(_group, " ".join(arguments.attack).split()))
     potentials = arguments.potentials and " ".join(arguments.potentials).strip("[]").replace(",", " ").split()
-    result = grade(*read_problem(arguments), attack=attack, potentials=potentials)
+    result = grade(*read_problem(arguments), attack=attack, potentials=potentials, multiplier=arguments.multiplier)
     lower, upper = (None if bound is None else spell(bound) for bound in (result.lower, result.upper))
     fields = {
         "status": result.status,

@@ -130,7 +130,7 @@ class Plane(Layout):
         return lows, highs
 
     def meetings(self, solution: Solution, groups: Array) -> Array:
-        parts = [self(meeting_points(solution, groups[part])) for part in blocks(len(groups), self.data.dimension)]
+        parts = [self(solution.attack.coordinates(groups[part])) for part in blocks(len(groups), self.data.dimension)]
         places = np.vstack([np.empty((0, 2)), *parts])
         if self.lanes and len(groups):
             members = solution.attack.members.take(groups)
@@ -205,13 +205,14 @@ def _principal(sample: Array) -> Array:
     return span @ np.linalg.eigh(along.T @ along)[1][:, :-3:-1]
 
 
-def meeting_points(solution: Solution, groups: Array) -> Array:
+def harms(solution: Solution) -> Array:
+    """The risk that each group of the attack causes."""
     attack = solution.attack
-    return attack.place(attack.members.starts[groups], float, fit=False)
+    paid = np.add.reduceat(attack.costs, attack.members.starts[:-1]) if solution.threat.subtracts_cost else 0
+    return attack.group_masses.floats() * (attack.members.sizes - 1 - paid)
 
 
 def moves(solution: Solution) -> Array:
     """The numbers of the attack's groups that meet, those that cause the most risk first."""
-    attack = solution.attack
-    harms = attack.group_masses.floats() * (attack.members.sizes - 1)
-    return np.argsort(-harms, kind="stable")[: np.count_nonzero(attack.members.sizes > 1)]
+    meeting = np.flatnonzero(solution.attack.members.sizes > 1)
+    return meeting[np.argsort(-harms(solution)[meeting], kind="stable")]

@@ -13,7 +13,7 @@ import numpy as np
 from exactrisk.errors import InputError
 from exactrisk.results.causes import class_pairs
 from exactrisk.results.images import Images
-from exactrisk.results.layout import Layout, Network, Plane, layout_of, meeting_points, moves
+from exactrisk.results.layout import Layout, Network, Plane, layout_of, moves
 from exactrisk.results.solution import Solution
 from exactrisk.results.style import MARKERS, colour_of, new_axes, plain, short
 from exactrisk.threats import Threat
@@ -191,7 +191,7 @@ def plot_meetings(solution: Solution, ax: Any = None, *, count: int = 6, shape: 
     groups = solution.attack.members.take(chosen)
     lines = int(groups.sizes.max()) + 1
     ax = new_axes(ax, (1.15 * len(groups) + 0.3, 1.25 * lines + 0.4))
-    for column, (group, meeting) in enumerate(zip(groups, images(meeting_points(solution, chosen)), strict=True)):
+    for column, (group, meeting) in enumerate(zip(groups, images(solution.attack.coordinates(chosen)), strict=True)):
         captions = ["meeting", *(f"{data.source_rows[row]}: {plain(data.y[row])}" for row in group)]
         for line, tile in enumerate([meeting, *images(data.points.floats(np.array(group)))]):
             left, top = 1.15 * column, 1.3 * line + 0.15 * (line > 0)

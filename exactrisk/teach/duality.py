@@ -18,7 +18,7 @@ from exactrisk.lp.program import RELATIONS
 from exactrisk.teach.document import Block, Cell, Grid, Heading, Math, formula, grid, number, symbol
 
 IDLE = 30  # variables, up to which those that are 0 get a line of complementary slackness too
-PATTERN = 2  # lines that show how the others go
+PATTERN = 3  # lines that show how the others go
 
 
 def _linear(factors: Rationals, terms: Any, places: Array, shown: int | None, times: bool = False) -> Math:

@@ -26,8 +26,11 @@ from exactrisk.teach.grade import Grade, grade
 from exactrisk.threats import Ball
 
 MOST_ROWS, FEWEST_OF_TWO = 26, 4
-# Points on a ring, with the ring's radius in units of eps, such that neighbours meet but nothing else does.
-RINGS = {"l2": {3: 1.08, 5: 1.45}, "linf": {5: 1.6}, "l1": {5: 1.2}}
+# For each norm's order p and each odd number of points: the radius of a ring, in units of eps, on which
+# neighbours meet but nothing else does.
+RINGS = {2: {3: 1.08, 5: 1.45}, math.inf: {5: 1.6}, 1: {5: 1.2}}
+
+Drawn = tuple[list[tuple[int, int]], list[str]]  # points and labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,9 +118,11 @@ def exercise(seed: int = 0, *, rows: int = 6, classes: int = 3, metric: str = "l
     With three classes or more, only a classifier that randomizes is optimal. With two, the attack that matches
     the nearest pairs first is not optimal, and neither is a classifier that always gives one answer.
     """
-    if metric not in RINGS:
-        raise InputError(f"an exercise's metric is one of {', '.join(RINGS)}, not {excerpt(metric)}")
-    fewest = FEWEST_OF_TWO if classes == 2 else min(RINGS[metric])
+    family = Ball(0, metric)
+    rings = RINGS.get(family.norm.order) if family.norm else None
+    if rings is None:
+        raise InputError(f"an exercise cannot serve the {family.family}; use the metric l2, linf or l1")
+    fewest = FEWEST_OF_TWO if classes == 2 else min(rings)
     if not isinstance(seed, Integral):
         raise InputError(f"the seed must be a whole number, not {excerpt(seed)}")
     if not isinstance(rows, Integral) or not fewest <= rows <= MOST_ROWS:
@@ -127,7 +132,9 @@ def exercise(seed: int = 0, *, rows: int = 6, classes: int = 3, metric: str = "l
     rng = random.Random(int(seed))
     while True:
         ball = Ball(3 + _below(rng, 3), metric)
-        points, labels = _chain(rng, ball, rows) if classes == 2 else _ring(rng, ball, rows, classes)
+        points, labels = (
+            _chain(rng, ball.position, rows) if classes == 2 else _ring(rng, ball.position, rings, rows, classes)
+        )
         if len(set(points)) == rows:
             data = replace(as_dataset(np.array(points), labels), name=f"exercise {seed}", columns=("x1", "x2"))
             solution = solve(data, ball)
@@ -152,21 +159,20 @@ def _below(rng: random.Random, count: int) -> int:
     return int(rng.random() * count)
 
 
-def _ring(rng: random.Random, ball: Ball, rows: int, classes: int) -> tuple[list[tuple[int, int]], list[str]]:
+def _ring(rng: random.Random, eps: float, rings: dict[int, float], rows: int, classes: int) -> Drawn:
     """An odd ring of conflicts, and more points around it."""
-    sizes = [size for size in RINGS[ball.metric] if size <= rows]
-    size, turn, eps = sizes[_below(rng, len(sizes))], rng.random(), float(ball.eps or 0)
-    radii = [eps * RINGS[ball.metric][size] * (0.9 + rng.random() / 5) for _ in range(size)]
+    sizes = [size for size in rings if size <= rows]
+    size, turn = sizes[_below(rng, len(sizes))], rng.random()
+    radii = [eps * rings[size] * (0.9 + rng.random() / 5) for _ in range(size)]
     radii += [eps * (1 + rng.random() * math.sqrt(rows)) for _ in range(rows - size)]
     angles = [math.tau * (turn + k / size if k < size else rng.random()) for k in range(rows)]
     xs, ys = ([round(r * wave(a)) for r, a in zip(radii, angles, strict=True)] for wave in (math.cos, math.sin))
     return _shuffled(rng, xs, ys, classes)
 
 
-def _chain(rng: random.Random, ball: Ball, rows: int) -> tuple[list[tuple[int, int]], list[str]]:
+def _chain(rng: random.Random, eps: float, rows: int) -> Drawn:
     """Four points in a crooked line whose middle step is short, and more points around them."""
-    eps, turn = float(ball.eps or 0), rng.random()
-    points = [0j]
+    points, turn = [0j], rng.random()
     for length in (1.7, 1.1, 1.7):
         points.append(points[-1] + cmath.rect(length * eps, math.tau * (turn + rng.random() / 6)))
     for _ in range(rows - len(points)):
@@ -175,9 +181,7 @@ def _chain(rng: random.Random, ball: Ball, rows: int) -> tuple[list[tuple[int, i
     return _shuffled(rng, [round(z.real) for z in points], [round(z.imag) for z in points], 2)
 
 
-def _shuffled(
-    rng: random.Random, xs: list[int], ys: list[int], classes: int
-) -> tuple[list[tuple[int, int]], list[str]]:
+def _shuffled(rng: random.Random, xs: list[int], ys: list[int], classes: int) -> Drawn:
     """The points in a random order, with no negative coordinate. The labels take turns in the given order."""
     order = sorted(range(len(xs)), key=lambda _: rng.random())
     return [(xs[k] - min(xs), ys[k] - min(ys)) for k in order], [string.ascii_lowercase[k % classes] for k in order]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +28,8 @@ class Flaw(NamedTuple):
 
 
 def attack_flaws(geometry: Geometry, groups: Groups, masses: Rationals) -> Iterator[Flaw]:
-    """The broken constraints of (3.6): those of the groups, then those of the rows."""
-    data = geometry.data
+    """The broken constraints of (3.6): those of the groups, of a shared budget, and of the rows."""
+    data, threat, spent = geometry.data, geometry.threat, Fraction(0)
     for group, mass in zip(groups, masses, strict=True):
         name = f"the group of rows {list(group)}"
         if mass < 0:
@@ -37,19 +38,28 @@ def attack_flaws(geometry: Geometry, groups: Groups, masses: Rationals) -> Itera
             continue
         if len(set(data.labels[list(group)])) < len(group):
             yield Flaw("attack", group, f"{name} has two members with one label")
-        elif not geometry.ceilings(Groups.of([group]), Finder(geometry)).finite[0]:
-            yield Flaw("attack", group, f"{name} cannot meet ({geometry.threat.describe()})")
+            continue
+        cost = geometry.ceilings(Groups.of([group]), Finder(geometry))
+        spent += max(mass, 0) * cost.values[0]
+        if not cost.finite[0]:
+            yield Flaw("attack", group, f"{name} cannot meet ({threat.describe()})")
+    if threat.allowance is not None and spent > threat.allowance[0]:
+        yield Flaw("attack", (), f"the mean cost is {brief(spent)}, and the budget allows {brief(threat.allowance[0])}")
     coverage = groups.coverage(masses, len(data))
     for row in np.flatnonzero((coverage - data.weights).numerators > 0).tolist():
         total, weight = brief(coverage[row]), brief(data.weights[row])
         yield Flaw("attack", (row,), f"the masses of row {row} add up to {total}, but its weight is {weight}")
 
 
-def potential_flaws(geometry: Geometry, potentials: Rationals) -> Iterator[Flaw]:
+def potential_flaws(geometry: Geometry, potentials: Rationals, multiplier: Fraction) -> Iterator[Flaw]:
     """The broken constraints of (3.13), small groups first. Too many groups raise a `LimitError`."""
     data = geometry.data
     for row in np.flatnonzero(potentials.numerators > potentials.denominator).tolist():
         yield Flaw("potentials", (row,), f"the potential of row {row} is {brief(potentials[row])}, which exceeds 1")
+    if geometry.threat.allowance is not None:
+        if not multiplier:  # no cost counts, and the checker's message says all
+            return
+        geometry = geometry.under(geometry.threat.priced(multiplier))
     many = choices(data.labels) > EVEN_DEAR_ONES
     groups, costs = all_groups(Ledger(geometry), limit=MOST_GROUPS, rows=np.arange(len(data)), useful_only=many)
     totals = Rationals(groups.sums(potentials.numerators), potentials.denominator)

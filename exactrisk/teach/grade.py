@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from exactrisk.threats import Threat
 from exactrisk.threats.base import Geometry
 from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
+from exactrisk.threats.threat import parameter
 from exactrisk.witnesses.finder import Finder
 
 PRINTED = 200  # flaws
@@ -85,6 +86,7 @@ def grade(
     *,
     attack: Any = None,
     potentials: Any = None,
+    multiplier: Any = None,
     weights: Any = None,
     priors: Any = None,
 ) -> Grade:
@@ -92,11 +94,16 @@ def grade(
 
     `attack` lists (rows, mass), or maps rows to masses; weight that it does not use stays in place.
     `potentials` has one number a row. Rows count from 0, and the weights add up to 1.
+    Under a Wasserstein ball, potentials come with the `multiplier` of the attacker's budget.
     """
     data, threat = problem(X, y, threat, weights, priors)
     if attack is None and potentials is None:
         raise InputError("there is nothing to grade: give an attack, potentials or both")
-    geometry = threat.on(data)
+    if multiplier is not None and threat.allowance is None:
+        raise threat.refusal("a multiplier", "it belongs to a budget that all moves share, as in a Wasserstein ball")
+    if multiplier is None and threat.allowance is not None and potentials is not None:
+        raise threat.refusal("potentials alone", "give the multiplier of its budget too")
+    geometry, rate = threat.on(data), parameter(multiplier or 0, "the multiplier")
     flaws: list[Flaw] = []
     notes: list[str] = []
 
@@ -121,7 +128,8 @@ def grade(
         if attack is not None:
             lower = proved("attack", attack_bound, attack_flaws, *_read_attack(data, attack))
         if potentials is not None:
-            upper = proved("potentials", potentials_bound, potential_flaws, _read_potentials(data, potentials))
+            check, listed = (partial(step, multiplier=rate) for step in (potentials_bound, potential_flaws))
+            upper = proved("potentials", check, listed, _read_potentials(data, potentials))
         return Grade(lower, upper, tuple(flaws), geometry, tuple(notes))
 
     return interruptible(job)

@@ -21,7 +21,7 @@ from exactrisk.data.rationals import Array, Rationals, excerpt, significant
 from exactrisk.errors import InputError
 from exactrisk.results.causes import class_pairs
 from exactrisk.results.images import Images
-from exactrisk.results.layout import meeting_points, moves, numeric_columns
+from exactrisk.results.layout import moves, numeric_columns
 from exactrisk.results.solution import Solution
 from exactrisk.results.style import COLOURS, short
 from exactrisk.runtime.files import PathLike, write_text
@@ -155,5 +155,5 @@ class _Report:
         own = every[holds_both[every]]
         own = own[np.argsort(members.sizes[own], kind="stable")[:count]]  # groups of just these two show it best
         self.originals.update(members.take(own).rows.tolist())
-        meetings = map(png, self.images(meeting_points(solution, own)))
+        meetings = map(png, self.images(solution.attack.coordinates(own)))
         return [{"rows": rows, "meeting": image} for rows, image in zip(members.take(own), meetings, strict=True)]

@@ -20,7 +20,7 @@ from exactrisk.solvers.graph.crowns import adjacency
 from exactrisk.solvers.graph.flow import maximum_flow
 from exactrisk.teach.risks.spaces import distance_table, locate
 from exactrisk.threats import Ball
-from exactrisk.threats.metric import Metric, check_metric
+from exactrisk.threats.metric import Metric
 
 Coupling = dict[tuple[int, int], Fraction]
 
@@ -55,12 +55,14 @@ def w_infinity(
 
     A row is a point under `metric`, or a location of `space`: a table of distances or a NetworkX graph.
     """
-    check_metric(metric)
+    ball = Ball(0, metric)
+    if ball.norm is None:
+        raise InputError(f"the W-infinity distance needs a metric that comes from a norm, unlike {ball.metric}")
     if space is not None:
         table = distance_table(space, locations)
         first, second = locate(first, table), locate(second, table)
     first, second = as_array(first, "the first sample"), as_array(second, "the second sample")
-    categorical = metric == "hamming"
+    categorical = ball.categorical
     a, b = (
         as_dataset(sample, np.zeros(sample.shape[:1], int), weights=weights, categorical=categorical)
         for sample, weights in ((first, first_weights), (second, second_weights))
@@ -83,8 +85,8 @@ def w_infinity(
     else:
         points = _stack(a.points, b.points)
     search = flows.by_quantiles if a.dimension == 1 and not categorical else flows.by_distances
-    longest, coupling = interruptible(lambda: search(Metric(metric, points)))
-    ball = Ball.reaching(longest, metric)
+    longest, coupling = interruptible(lambda: search(Metric(ball.metric, points)))
+    ball = ball.with_strength(longest)
     return Bottleneck(ball.eps, ball.eps_squared, coupling)
 
 

@@ -126,9 +126,9 @@ def _row_numbers(X: Any) -> Array:
 
 def _radius(threat: Any) -> Fraction:
     ball = threat if isinstance(threat, Threat) else Ball(threat)
-    if not isinstance(ball, Ball) or ball.eps is None or ball.categorical:
-        raise InputError(f"the five risks need a ball of rational radius, not the {ball.describe()}")
-    return ball.eps
+    if not ball.hard or ball.norm is None or ball.categorical or ball.budget is None:
+        raise ball.refusal("the five risks", "they need a ball of rational radius")
+    return ball.budget
 
 
 def _read_losses(loss: Any, data: Dataset, rows: int, owner: str) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from typing import Any
 from exactrisk.data.numbers import exact
 from exactrisk.data.rationals import excerpt, parse, spell
 from exactrisk.errors import InputError
-from exactrisk.threats.spatial import parameter
+from exactrisk.threats.threat import parameter
 
 # An end cuts the line just before a number or just after it, so that open and closed ends sort together.
 BEFORE, AFTER = 0, 1

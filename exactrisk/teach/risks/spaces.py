@@ -20,7 +20,7 @@ from exactrisk.data.numbers import as_array, read
 from exactrisk.data.rationals import Array, Rationals, excerpt
 from exactrisk.errors import InputError
 from exactrisk.teach.risks.intervals import Intervals
-from exactrisk.threats import FiniteSpace, Penalty
+from exactrisk.threats import FiniteSpace, Penalty, Threat
 from exactrisk.threats.finite import positions
 
 
@@ -47,8 +47,8 @@ def distance_table(space: Any, locations: Any = None) -> FiniteSpace:
         if locations is not None:
             raise InputError("a graph names its own locations: leave out locations")
         return FiniteSpace.from_graph(space, Penalty(1, 1))
-    if isinstance(space, FiniteSpace):
-        raise InputError("a FiniteSpace holds costs, not distances; give its table of distances or its graph")
+    if isinstance(space, Threat):
+        raise InputError(f"the {space.family} holds costs, not distances; give its table of distances or its graph")
     table = FiniteSpace(space, getattr(space, "columns", None) if locations is None else locations)
     rows, columns = table.prices.shape
     if rows != columns or table.prices.diagonal().any() or not table.allowed.diagonal().all():
@@ -97,8 +97,8 @@ class Finite:
             return _two(classes)[self.region(classifier).astype(int)].tolist()
         if isinstance(classifier, Mapping):
             given = dict(zip(locate(list(classifier), self.table).tolist(), classifier.values(), strict=True))
-            for cell in set(range(self.cells)) - set(given):
-                raise InputError(f"the classifier has no label for the location {excerpt(locations[cell])}")
+            if bare := set(range(self.cells)) - set(given):
+                raise InputError(f"the classifier has no label for the location {excerpt(locations[min(bare)])}")
             return [given[cell] for cell in range(self.cells)]
         if callable(classifier):
             return list(map(classifier, locations))
@@ -153,11 +153,11 @@ class Line:
         entries = entries.ravel()
         spread = np.array([isinstance(x, Intervals) or str(x).lstrip()[:1] in ("[", "(") for x in entries])
         atoms = read(np.where(spread, 0, entries.astype(object)) if spread.any() else entries, "X").fractions()
-        edges = sorted({end + step for end in self.ends for step in (-self.eps, 0, self.eps)})
+        cuts = sorted({end + step for end in self.ends for step in (-self.eps, 0, self.eps)})
         parts = [
             (row, place, weight * share)
             for row, weight in enumerate(weights)
-            for place, share in (_slices(Intervals(entries[row]), edges) if spread[row] else [(atoms[row], 1)])
+            for place, share in (_slices(Intervals(entries[row]), cuts) if spread[row] else [(atoms[row], 1)])
             if weight
         ]
         rows, places, masses = zip(*parts, strict=True)
@@ -193,14 +193,14 @@ class Line:
         return Moves(np.array(sources), np.array(cells), np.array(targets, dtype=object))
 
 
-def _slices(support: Intervals, edges: list[Fraction]) -> Iterator[tuple[Fraction, Fraction]]:
-    """The middle and the share of each stretch of a uniform density between neighbouring edges."""
+def _slices(support: Intervals, cuts: list[Fraction]) -> Iterator[tuple[Fraction, Fraction]]:
+    """The middle and the share of each stretch of a uniform density between neighbouring cuts."""
     spans = [(low, high) for (low, _), (high, _) in support.pieces() if low < high]
     length = sum(high - low for low, high in spans)
     if not 0 < length < math.inf:
         raise InputError(f"no mass can be spread evenly over {support}; give a finite, positive length")
     for low, high in spans:
-        for a, b in pairwise([low, *edges[bisect_right(edges, low) : bisect_left(edges, high)], high]):
+        for a, b in pairwise([low, *cuts[bisect_right(cuts, low) : bisect_left(cuts, high)], high]):
             yield (a + b) / 2, (b - a) / length
 
 
