@@ -1,11 +1,14 @@
-"""The check that the risk under a hard threat is a given step function of the budget.
+"""The checks that a few proofs give the risk at every budget between theirs.
 
-The risk never falls as the budget grows, and it changes only where some group starts to meet.
+The risk never falls as the budget grows. Under a hard threat it changes only where some group starts to meet.
+Under a threat with an allowance it is concave in that, since attacks can be mixed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
 
 from exactrisk.errors import CertificateError
 from exactrisk.proof.check import require_hard
@@ -41,6 +44,28 @@ def check_steps(geometry: Geometry, starts: Sequence[Proof], ends: Sequence[Proo
         check_jump(geometry, end, following)
         if start.lower != end.upper:
             raise CertificateError(f"the risk may change between the {start.threat.describe()} and the next step")
+
+
+def check_corners(geometry: Geometry, corners: Sequence[Proof]) -> None:
+    """Raise `CertificateError` unless the risk is linear in the allowance from each proof to the next.
+
+    Mixing two attacks reaches the line between them. The later proof's potentials bound the risk at every
+    allowance by a line whose slope is their multiplier, and that must be the same line.
+    """
+    _check_family(geometry, *corners)
+    for start, end in pairwise(corners):
+        width = _allowance(end) - _allowance(start)
+        if width <= 0 or end.lower != end.upper or end.upper - end.certificate.multiplier * width != start.lower:
+            raise CertificateError(
+                f"the risk may bend between the {start.threat.describe()} and the {end.threat.describe()}"
+            )
+
+
+def _allowance(proof: Proof) -> Fraction:
+    bounds = proof.threat.allowance
+    if bounds is None or bounds[0] != bounds[1]:
+        raise CertificateError(f"the {proof.threat.describe()} has no exact allowance, so it is no corner")
+    return bounds[0]
 
 
 def _check_family(geometry: Geometry, *proofs: Proof) -> None:

@@ -36,7 +36,7 @@ TERMS = {
     "ball": ("metric", "eps", "eps_squared"),
     "box": ("moves", "eps", "attacked"),
     "penalty": ("metric", "tau", "power"),
-    "wasserstein": ("metric", "radius", "power"),
+    "wasserstein": ("metric", "radius", "mean_cost", "power"),
 }
 DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 CLOSED_FORMS = {("l2", 2), ("l1", 1), ("linf", 1), *(("hamming", power) for power in range(1, 101))}
@@ -459,7 +459,9 @@ def check(certificate: Json, data: Data) -> str:
     priced: Threat | None = threat
     if isinstance(threat, Penalty) and certificate["threat"]["kind"] == "wasserstein":
         # The attack is free within the allowance. Charging s for each unit of cost takes at most s * allowance off.
-        allowance, s = number(certificate["threat"]["radius"], 0) ** threat.power, number(certificate["multiplier"], 0)
+        fields, s = certificate["threat"], number(certificate["multiplier"], 0)
+        require(("radius" in fields) != ("mean_cost" in fields), "the ball has either a radius or a mean_cost")
+        allowance = number(fields["radius"], 0) ** threat.power if "radius" in fields else number(fields["mean_cost"])
         require(cost <= allowance, f"the attack's mean cost is {cost}, and only {allowance} is allowed")
         least, most = error, most + s * allowance
         priced = Penalty(data, threat.metric, threat.power, s) if s else None
