@@ -14,6 +14,7 @@ from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array
 from exactrisk.results.gaps import blocks
 from exactrisk.results.neighbours import Links, Neighbours, nearest_rows
+from exactrisk.results.points import in_float_range
 from exactrisk.threats import Box
 from exactrisk.threats.base import Geometry
 from exactrisk.threats.box import ANY, FIXED, coordinates
@@ -31,7 +32,11 @@ class BoxNeighbours(Neighbours):
         data = geometry.data
         self.intervals = np.array(geometry.intervals())
         self.text = np.array([names is not None for names in data.categories or [None] * data.dimension])
-        self.slack = ROUNDING * np.abs(data.points.corners().floats()).max(axis=0) + 2.0**-1000
+        self.ends = np.clip(self.intervals, -(10**307), 10**307).astype(float)
+        longest = np.where(np.abs(self.ends) < 1e307, np.abs(self.ends), 0).max(axis=(0, 1))
+        self.single = in_float_range(data, np.float32) and longest.max() < 1e30  # precision enough for the candidates
+        self.sizes = np.abs(data.points.corners().floats()).max(axis=0) + 2.0**-1000
+        self.slack = ROUNDING * (self.sizes + longest) + (2.0**-140 if self.single else 0)
         self.ranked = [np.unique(column, return_inverse=True) for column in data.points.values.T]
         self.ranks = np.stack([ranks.astype(np.int32) for _, ranks in self.ranked], axis=1)
 
@@ -50,7 +55,8 @@ class BoxNeighbours(Neighbours):
         sides = self._floats(data.points, data.missing), self._floats(queries, missing)
         floats, gaps = (np.concatenate(parts) for parts in zip(*sides, strict=True))
         labels = np.repeat([0, 1], [count, len(queries.values)])
-        joint = replace(self._table(ExactArray(floats), gaps > 0), labels=labels, classes=np.arange(2), columns=None)
+        rough = np.clip(floats, -1e36, 1e36).astype(np.float32) if self.single else floats
+        joint = replace(self._table(ExactArray(rough), gaps > 0), labels=labels, classes=np.arange(2), columns=None)
         classes: dict[tuple[Fraction, ...], list[int]] = {}  # those with the same moves go together
         for k in range(len(data.classes)):
             classes.setdefault(tuple(self.intervals[:, k].ravel()), []).append(k)
@@ -60,6 +66,7 @@ class BoxNeighbours(Neighbours):
                 (ANY if high > 0 else FIXED) if text else (low - Fraction(slack), high + Fraction(slack))
                 for low, high, slack, text in zip(down, up, self.slack, self.text, strict=True)
             ]
+            lows, highs = self.ends[:, alike[0]]
             least, most = self._rank_limits(queries, down, up)
             members = np.flatnonzero(np.append(np.isin(data.labels, alike), labels[count:]))
             for pairs in Box(wider, attacked=[0]).on(joint).pair_batches(members, labels):
@@ -69,7 +76,7 @@ class BoxNeighbours(Neighbours):
                     inside = ((least[asked] <= ranks) & (ranks < most[asked])).all(axis=1)
                     moves = floats[ends[~inside]] - floats[rows[~inside]]
                     lengths = pairs.values[block].copy()
-                    misses = np.maximum(down.astype(float) - moves, moves - up.astype(float)) / self.slack
+                    misses = np.maximum(np.maximum(lows - moves, moves - highs), 0) / self.slack
                     lengths[~inside] = misses.max(axis=1, initial=0)
                     yield Links(asked, rows, lengths, inside)
 
@@ -93,7 +100,7 @@ class BoxNeighbours(Neighbours):
         """With each number in standard deviations of its column. Another category, or a gap, counts about as one."""
         sides = self._floats(self.data.points, self.data.missing), self._floats(queries, missing)
         numbers = sides[0][0][:, ~self.text]
-        centre, sizes = numbers.mean(axis=0), self.slack[~self.text] / ROUNDING
+        centre, sizes = numbers.mean(axis=0), self.sizes[~self.text]
         spread = (numbers / sizes).std(axis=0) * sizes
         codes = [
             (j, np.arange(min(len(names), SHOWN))) for j, names in enumerate(self.data.categories or ()) if self.text[j]

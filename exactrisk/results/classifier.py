@@ -15,7 +15,7 @@ from exactrisk.errors import InputError
 from exactrisk.proof.certificate import Certificate
 from exactrisk.results.box_neighbours import BoxNeighbours
 from exactrisk.results.neighbours import MetricNeighbours, Neighbours
-from exactrisk.results.points import capped_floats, category_codes, flat_cells
+from exactrisk.results.points import capped_floats, category_codes, flat_cells, in_float_range
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Geometry
@@ -92,6 +92,8 @@ class Classifier:
     @cached_property
     def _neighbours(self) -> Neighbours:
         geometry = self.geometry
+        if not (geometry.data.mixed or in_float_range(geometry.data)):
+            return Neighbours(geometry)
         if geometry.metric is not None:
             return MetricNeighbours(geometry, geometry.metric.norm)
         return Neighbours(geometry) if geometry.intervals() is None else BoxNeighbours(geometry)

@@ -53,7 +53,7 @@ class Neighbours:
         for query in range(len(queries.values)):
             tick()
             costs, allowed = self.geometry.moves(rows, queries.take(query).rationals())
-            lengths = L2.floats(floats[allowed] - queries.floats(query))
+            lengths = np.hypot.reduce(floats[allowed] - queries.floats(query), axis=1, initial=0)
             asked, prices = np.full(len(lengths), query), capped_floats(costs.take(allowed))
             yield Links(asked, rows[allowed], lengths, allowed[allowed], prices)
 
@@ -78,7 +78,9 @@ class Neighbours:
 
     def nearest(self, queries: ExactArray, missing: Array | None = None) -> Array:
         """For each query the nearest row, as floats see it."""
-        return nearest_rows(L2, self._chart[0] if self._chart else self.points.floats(), self._placed(queries))
+        frame = self._chart[0] if self._chart else self.points.floats()
+        size = largest(frame) or 1
+        return nearest_rows(L2, frame / size, self._placed(queries) / size)
 
 
 class MetricNeighbours(Neighbours):

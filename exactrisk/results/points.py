@@ -13,7 +13,7 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import ExactArray, as_array, read
 from exactrisk.data.rationals import Array, Rationals, listing
 from exactrisk.errors import InputError
-from exactrisk.results.gaps import blocks
+from exactrisk.results.gaps import blocks, largest
 from exactrisk.results.naming import named_points
 from exactrisk.results.rounding import as_given, fit, float_type
 from exactrisk.threats.base import Geometry, Witnesses, each
@@ -51,12 +51,18 @@ def simplest(cells: Array) -> Array:
     return np.frompyfunc(lambda x: int(x) if isinstance(x, Fraction | float) and x % 1 == 0 else x, 1, 1)(cells)
 
 
+def in_float_range(data: Dataset, dtype: Any = float) -> bool:
+    """Whether the largest entry leaves a float type ample room on both sides."""
+    size, room = np.abs(data.points.corners().fractions()).max(), Fraction(float(np.finfo(dtype).max)) / 2**40
+    return not size or 1 / room < size < room
+
+
 def resolves(geometry: Geometry, groups: Groups, dtype: np.dtype[Any]) -> bool:
     """Whether a float type is fine enough for the rows, and for the moves of these groups."""
     data, info = geometry.data, np.finfo(dtype)
-    size = np.abs(data.points.corners().fractions()).max()
-    if size > Fraction(float(info.max)) / 4:
+    if not in_float_range(data, dtype):
         return False
+    size = np.abs(data.points.corners().fractions()).max()
     if data.dtype.kind != "f" and size * Fraction(float(info.eps)) > 1:  # whole numbers that it may not hold
         large = replace(data.points, values=np.unique(data.points.values)).fractions()
         if any(x.denominator == 1 and x not in (Fraction(float(x)), Fraction(str(dtype.type(x)))) for x in large):
@@ -153,6 +159,8 @@ def user_moves(geometry: Geometry, rows: Array, Z: Any, name: str = "Z") -> tupl
         drawn = _drawn_far(own[:, : len(text), None], targets[:, : len(text), None], fitted[..., None], np.dtype(float))
         costs[(drawn | (changed & ~free[data.labels[rows]])).any(axis=1)] = np.inf
         points = np.where(fitted == targets[:, : len(text)], cells, fitted.astype(object))
+    elif cells.dtype.kind != "f" and _is_long(exact := read(cells, name)):
+        costs = _exact_costs(geometry, rows, exact)
     else:
         dtype = cells.dtype if cells.dtype.kind in "iubf" else np.dtype(float)
         exact, points = read(cells, name), np.empty(cells.shape, dtype)
@@ -166,6 +174,11 @@ def user_moves(geometry: Geometry, rows: Array, Z: Any, name: str = "Z") -> tupl
             else:
                 costs[block] = _exact_costs(geometry, rows[block], exact.take(block))
     return costs, points.reshape(len(rows), *data.shape)
+
+
+def _is_long(points: ExactArray) -> bool:
+    """Whether these are exact numbers with more digits than a float has."""
+    return points.values.dtype.kind != "f" and max(largest(points.values), points.unit.denominator) >= 1 << 53
 
 
 def _drawn_far(own: Array, targets: Array, fitted: Array, dtype: np.dtype[Any]) -> Array:

@@ -196,6 +196,9 @@ class BoxGeometry(Geometry):
         self.ends = np.array([[x if isinstance(x, float) else x * threat.eps for x in side] for side in self.base])
         self.free = (self.base[0] == -math.inf) & (self.base[1] == math.inf)
         self.slide = np.flatnonzero(~self.free & (self.base[0] != self.base[1]))
+        if len(self.slide) > STRIDE:  # the liveliest columns first, so that most pairs stop early
+            sample = data.points.values[:256, self.slide]
+            self.slide = self.slide[np.argsort((sample[1:] == sample[:-1]).sum(axis=0), kind="stable")]
         classes = np.arange(len(data.classes))
         chosen = classes if threat.attacked is None else list(map(data.class_index, threat.attacked))
         self._classes_attacked = np.isin(classes, chosen)
@@ -336,7 +339,8 @@ class BoxGeometry(Geometry):
         points, attacked = coordinates(self.data, members, exactly), self.attacked[members]
         middles, sliding = points[np.arange(len(members)), attacked.argmin(axis=1)], points[..., self.slide]
         lowest, highest = sliding.min(axis=1), sliding.max(axis=1)
-        down, up = np.clip(self.ends[:, self.slide], -(10**300), 10**300).astype(points.dtype)
+        span = max((highest - lowest).ravel().tolist(), default=0) if exactly else 10**307  # no move need be longer
+        down, up = np.clip(self.ends[:, self.slide], -span, span).astype(points.dtype)
         low = np.maximum((sliding + attacked[..., None] * down).max(axis=1), lowest)
         high = np.minimum((sliding + attacked[..., None] * up).min(axis=1), highest)
         middle = low + (high - low) / 2
@@ -354,7 +358,7 @@ class BoxGeometry(Geometry):
         # They lie on a grid. Where floats can tell its points apart, rounding to it leaves short decimals.
         ends = [end for end in set(self.ends.ravel()) if abs(end) < math.inf]
         grid = 2 * math.lcm(*(number.denominator for number in (self.data.points.step, *ends)))
-        if grid < 1e12 / max(np.abs(middles[:, self.slide]).max(initial=0), 1):
+        if grid < 1e12 / float(np.abs(middles[:, self.slide]).max(initial=1)):
             middles[:, self.slide] = np.rint(middles[:, self.slide] * grid) / grid
         return middles
 

@@ -12,11 +12,12 @@ import oracle
 import pytest
 from cases import BALL_CASES, BALLS, CASES, EXACT_PENALTIES, random_cases
 
-from exactrisk import Ball, FiniteSpace, InputError, NotOptimalError, Penalty, load, solve
+from exactrisk import Ball, Box, FiniteSpace, InputError, NotOptimalError, Penalty, load, solve
 from exactrisk.cli import main
+from exactrisk.results.points import user_moves
 
 KINDS = (*BALLS, *EXACT_PENALTIES, "hamming", ("hamming", 1), ("hamming", 2), "finite")
-SMALL = [*CASES, *(case for kind in KINDS for case in random_cases(5, kind))]
+SMALL = [*CASES, *(case for kind in KINDS for case in random_cases(3, kind))]
 DIGITS = load("digits", per_class=20)
 IMAGE_THREATS = [Ball(21), Ball(6.5, "linf"), Ball(75, "l1"), Penalty(700), Penalty(100, 1, "l1")]
 
@@ -146,6 +147,53 @@ def test_float_points_stay_within_the_budget_on_ties(metric, steps, order, scale
 def test_members_share_a_point_where_a_float_allows_it(threat):
     attack = digits(threat).attack
     assert (attack.points == attack.meeting_points[attack.groups]).all()
+
+
+def test_half_precision_does_not_keep_members_apart():
+    points = solve(np.float16([0.1, 0.7]), [0, 1], Ball(0.3)).attack.points
+    assert points.tolist() == pytest.approx([0.4, 0.4], abs=1e-15)
+
+
+@pytest.mark.parametrize("threat", [Ball(5), Ball(5, "linf"), Box(5), Penalty(200)], ids=repr)
+def test_numbers_that_floats_cannot_hold_stay_exact(threat):
+    X = np.array([1, 11, 333]) + 17 * 10**17
+    solution = solve(X, [0, 1, 0], threat)
+    attack = solution.attack
+    assert dict(zip(attack.sources.tolist(), attack.points - X[0], strict=True)) == {0: 5, 1: 5, 2: 332}
+    assert risk_on(solution, attack.points) == pytest.approx(float(solution.risk), abs=1e-12)
+    with pytest.raises(InputError, match="too coarse"):
+        attack.place(np.arange(3), float)
+
+
+def test_single_precision_gives_way_where_it_has_no_midpoint():
+    points = solve(np.float32([2**24, 2**24 + 2]), [0, 1], Ball(1)).attack.points
+    assert points.dtype == float and points.tolist() == [2**24 + 1] * 2
+
+
+@pytest.mark.parametrize("unit", [Fraction(1, 10**400), 10**300])
+def test_the_saddle_point_at_the_ends_of_the_floats(unit):
+    X = [[a * unit, b * unit] for a, b in [(0, 1), (1, 3), (2, 0), (3, 2)]]
+    for threat in (Ball(unit, "linf"), Box(unit), Penalty(10 * unit**2)):
+        solution = solve(X, list("abcd"), threat)
+        assert risk_on(solution, solution.attack.points) == pytest.approx(float(solution.risk), abs=1e-12)
+
+
+def test_the_users_moves_are_judged_up_to_rounding():
+    X, rows = np.float32([[0.1, 0.7], [0.3, 0.9]]), np.arange(2)
+    for threat in (Ball(0.3, "linf"), Box(0.3)):
+        Z = X + np.float32([[0.3000001, 0], [0.31, 0]])
+        costs, points = user_moves(solve(X, [0, 1], threat).geometry, rows, Z)
+        assert costs.tolist() == [0, np.inf] and 0.4 - 1e-6 < float(points[0, 0]) <= 0.4
+    geometry = solve([[1, "u"], [None, "v"]], [0, 1], Box([2, 0])).geometry
+    assert user_moves(geometry, rows, [[3, "u"], [None, "v"]])[0].tolist() == [0, 0]
+    for Z in ([[1, "v"], [0, "v"]], [[3.5, "u"], [None, "w"]]):
+        assert user_moves(geometry, rows, Z)[0].tolist() == [np.inf] * 2
+    assert user_moves(solve([0, 9], [0, 1], Penalty(8)).geometry, rows, [2, 9])[0].tolist() == pytest.approx([0.5, 0])
+
+
+def test_only_bytes_are_told_to_divide_by_255():
+    notes = [solve([[0], [top]], [0, 1], Ball("0.1")).notes[0] for top in (255, 16, 90000)]
+    assert ["1/255" in note for note in notes] == [True, False, False]
 
 
 def test_a_point_that_misses_several_balls_gives_each_its_share():

@@ -10,9 +10,9 @@ import oracle
 import pytest
 from cases import BALLS, EXACT_PENALTIES, OTHER_PENALTIES, random_case, random_cases
 
-from exactrisk import Ball, FiniteSpace, InputError, Penalty
+from exactrisk import Ball, CertificateError, FiniteSpace, InputError, Penalty, solve, verify
 from exactrisk.data.dataset import as_dataset
-from exactrisk.threats import floors, powers, prefilter
+from exactrisk.threats import floors, powers, prefilter, read_threat
 from exactrisk.threats.groups import Groups
 from exactrisk.witnesses.finder import Finder
 
@@ -216,6 +216,7 @@ def test_a_ball_has_one_radius():
 @pytest.mark.parametrize(
     ("make", "words"),
     [
+        (lambda: Penalty(1, 2, "cosine"), "balls only"),
         (lambda: Penalty(0), "positive"),
         (lambda: Penalty(1, 0.5), "1 or more"),
         (lambda: Penalty(1, 101), "limit"),
@@ -231,6 +232,74 @@ def test_a_ball_has_one_radius():
 def test_threats_that_make_no_sense(make, words):
     with pytest.raises(InputError, match=words):
         make()
+
+
+@pytest.mark.parametrize(
+    ("metric", "spellings"),
+    [("l2", ["L2", "euclidean", 2]), ("linf", ["Linf", "l_inf", "chebyshev", np.inf]), ("l1", ["L1", "Manhattan"])],
+)
+def test_the_usual_spellings_of_a_metric(metric, spellings):
+    for spelling in spellings:
+        assert Ball(1, spelling) == Ball(1, metric) and Penalty(1, 2, spelling) == Penalty(1, 2, metric)
+
+
+def test_a_weight_may_be_a_function():
+    graph = networkx.Graph([(0, 1, {"km": 3}), (1, 2, {"km": 4}), (2, 3, {"km": None})])
+    space = FiniteSpace.from_graph(graph, Penalty(10, 1), weight=lambda a, b, edge: edge["km"])
+    assert space.to_json()["costs"]["0"] == {"0": "0", "1": "3/10", "2": "7/10"}
+    parallel = networkx.MultiGraph([(0, 1, {"km": 3}), (0, 1, {"km": 2})])
+    space = FiniteSpace.from_graph(parallel, Penalty(10, 1), lambda a, b, edges: min(e["km"] for e in edges.values()))
+    assert space.to_json()["costs"]["1"] == {"0": "1/5", "1": "0"}
+
+
+def test_a_finite_space_states_its_costs_and_reads_whole_ones():
+    space = FiniteSpace([[0, "1/4"], [2, 0]], ["west", "east"])
+    assert "west to east: 1/4, east to west: 2" in space.describe()
+    costs = {"west": {"west": 0, "east": "1/4"}, "east": {"west": 2, "east": 0}}
+    assert read_threat(space.to_json() | {"costs": costs}) == space
+    large, other = 1 - np.eye(9, dtype=int), 1 - np.eye(9, dtype=int)
+    other[3, 4] = 0
+    assert FiniteSpace(large).describe() != FiniteSpace(other).describe()
+
+
+@pytest.mark.parametrize(
+    ("metric", "power", "tau", "vectors", "cost"),
+    [("l2", 1, 18, [-1, 0, 1], F(1, 3)), ("l1", 2, 54, [-1, 0, 1], F(1, 3)), ("l2", 3, 162, [-9, 0, 9], F(1, 3))],
+)
+def test_an_exactly_tight_separator_is_accepted(metric, power, tau, vectors, cost):
+    """The three points cost exactly 1/3 together, and the potentials add up to exactly 4/3."""
+    claim = {
+        "format": 1,
+        "threat": Penalty(tau, power, metric).to_json(),
+        "lower": "0",
+        "upper": "5/9",
+        "potentials": ["4/9"] * 3,
+        "groups": [],
+        "witnesses": [{"rows": [0, 1, 2], "values": list(map(str, vectors))}],
+    }
+    assert verify(claim, [-3, 0, 3], list("abc")).upper == 1 - (1 + cost) / 3
+    with pytest.raises(CertificateError):
+        verify(claim | {"potentials": ["4/9", "4/9", str(F(4, 9) + HAIR)]}, [-3, 0, 3], list("abc"))
+
+
+def test_rational_powers_are_exact():
+    assert powers.power(F(8, 27), F(4, 3), F(5)) == (F(16, 405), F(16, 405))
+
+
+def test_a_subnormal_entry_overflows_nothing():
+    X, y, threat = [[0], [1e-310], [1], [2]], list("abcd"), Penalty(10, 1, "linf")
+    assert solve(X, y, threat).risk == oracle.risk(X, y, threat)
+
+
+@pytest.mark.parametrize("kind", [*BALLS, "hamming", ("l2", 2), "finite", "box", "table", "cosine"], ids=str)
+def test_pair_values_are_those_of_the_conflicts(kind):
+    for case in random_cases(4, kind):
+        geometry, rows = case.threat.on(case.data), np.arange(len(case.y))
+        first, second, values = geometry.conflicts(rows).pairs
+        expected = np.full((len(rows), len(rows)), np.inf)
+        expected[first, second] = expected[second, first] = values
+        a, b = np.nonzero(np.not_equal.outer(case.data.labels, case.data.labels))
+        assert geometry.pair_values(a, b).tolist() == expected[a, b].tolist()
 
 
 def test_costs_along_a_graph():
