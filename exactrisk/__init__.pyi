@@ -1,9 +1,11 @@
 # The public names. Type checkers read this file, and so does lazy_loader, which imports each name on first use.
 
 from .api import solve as solve
-from .certify.audit.audit import Audit as Audit
 from .certify.audit.audit import audit as audit
+from .certify.audit.curve import CurveAudit as CurveAudit
+from .certify.audit.curve import audit_curve as audit_curve
 from .certify.audit.linear import LinearModel as LinearModel
+from .certify.audit.result import Audit as Audit
 from .certify.curves.curve import Curve as Curve
 from .certify.curves.curve import curve as curve
 from .certify.curves.display import plot_curve as plot_curve

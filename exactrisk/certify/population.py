@@ -12,7 +12,7 @@ import numpy as np
 
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import brief, excerpt
+from exactrisk.data.rationals import brief, decimal, excerpt, spell
 from exactrisk.errors import InputError
 from exactrisk.proof.check import attack_bound
 from exactrisk.proof.verify import Proof
@@ -83,3 +83,17 @@ def population_bound(solution: Proof, confidence: Any = "0.95") -> PopulationBou
         claim = solution.certificate
         lower = attack_bound(claim.threat.on(data), claim.groups, claim.masses, claim.witnesses)
     return PopulationBound(max(lower - margin, Fraction(0)), margin, level, fixed)
+
+
+def population_lines(bound: PopulationBound) -> list[tuple[str, str]]:
+    shares = ", from a population with these class shares" if bound.fixed_shares else ""
+    confidence = decimal(100 * bound.confidence, 12, math.floor)
+    return [
+        ("Population's optimal risk", f"at least {decimal(bound.lower, 6, math.floor)} with {confidence}% confidence"),
+        ("That assumes", f"rows drawn independently{shares}, and a threat fixed beforehand; no upper bound follows"),
+    ]
+
+
+def population_json(bound: PopulationBound) -> dict[str, Any]:
+    fields: dict[str, Any] = {name: spell(getattr(bound, name)) for name in ("lower", "margin", "confidence")}
+    return fields | {"fixed_shares": bound.fixed_shares}

@@ -57,8 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         check_writable(arguments.certificate)
     data, threat = read_problem(arguments)
     if arguments.confidence is not None:
-        from exactrisk.certify.audit.display import population_json, population_lines
-        from exactrisk.certify.population import population_bound, sampling_margin
+        from exactrisk.certify.population import population_bound, population_json, population_lines, sampling_margin
 
         sampling_margin(data, arguments.confidence)  # refuses unequal weights before the work
     solution = solved(arguments, data, threat, method=arguments.method, deterministic=arguments.deterministic)

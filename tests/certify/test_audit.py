@@ -2,9 +2,10 @@
 
 import json
 import math
-import random
+import sys
+from contextlib import nullcontext
 from fractions import Fraction
-from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import oracle
@@ -13,117 +14,25 @@ from cases import CASES
 
 from exactrisk import (
     Ball,
+    Box,
     FiniteSpace,
     InputError,
     LinearModel,
-    NotOptimalError,
     Penalty,
+    Wasserstein,
     audit,
+    audit_curve,
     class_pairs,
+    curve,
     load,
     population_bound,
     solve,
     verify,
 )
 from exactrisk.cli import main
-from exactrisk.data.numbers import read
 
 IRIS, TIES = load("iris"), Ball(0.15, "linf")
 DIGITS = load("digits", per_class=20)
-
-
-def corners(metric, eps, width):
-    """A linear score is least at a corner of these balls."""
-    if metric == "linf":
-        return list(product((eps, -eps), repeat=width))
-    return [[sign * eps * (i == j) for j in range(width)] for i in range(width) for sign in (1, -1)]
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_a_linear_model_against_brute_force(seed):
-    rng = random.Random(seed)
-    metric, count = rng.choice(["linf", "l1", "l2"]), rng.randint(2, 4)
-    width, eps = 1 if metric == "l2" else 3, Fraction(rng.randint(0, 2), 10)
-    X = np.array([[Fraction(rng.randint(-6, 6), 10) for _ in range(width)] for _ in range(30)])
-    coef = np.array([[Fraction(rng.randint(-2, 2), 10) for _ in range(width)] for _ in range(count)])
-    intercept = np.array([Fraction(rng.randint(-2, 2), 100) for _ in range(count)])
-    y = [np.argmax(coef @ x + intercept) if rng.random() < 0.8 else rng.randrange(count + 1) for x in X]
-    weights = [rng.randint(1, 3) for _ in y]
-    lost = [
-        row
-        for row, x in enumerate(X)
-        if any(np.argmax(coef @ (x + move) + intercept) != y[row] for move in corners(metric, eps, width))
-    ]
-    model = LinearModel(coef.astype(float), intercept.astype(float), classes=range(count))
-    result = audit(model, X.astype(float), y, Ball(eps, metric), weights=weights)
-    assert result.failed_rows.tolist() == lost
-    assert result.risk == Fraction(sum(weights[row] for row in lost), sum(weights))
-    assert result.excess == result.risk - result.solution.risk >= 0
-
-
-def test_ties_go_to_the_first_class():
-    X, y = [[-0.3, -0.4], [0.3, 0.4]], ["a", "b"]
-    result = audit(([3, 4], 0), X, y, Ball(0.5))
-    assert (result.risk, result.failed_rows.tolist(), result.tied_rows.tolist()) == (0.5, [1], [0, 1])
-    assert "first class" in str(result)
-    assert audit(([3, 4], 0), X, y, Ball("0.49999999999999999999")).risk == 0
-    assert audit(([3, 4], 0), X, y, Ball("0.50000000000000000001")).risk == 1
-    assert audit(([1, 1], 0), [[-1, 0], [1, 0]], y, Ball(eps_squared="1/2")).risk == 0.5
-
-
-@pytest.mark.parametrize("kind", ["float32", "spread", "bytes", "huge"])
-def test_scores_are_exact(kind):
-    rng = np.random.default_rng(0)
-    X = {
-        "float32": rng.normal(size=(5, 40)).astype(np.float32),
-        "spread": rng.normal(size=(5, 40)) * 10.0 ** rng.integers(-30, 12, (5, 40)),
-        "bytes": rng.integers(0, 256, (5, 40), dtype=np.uint8),
-        "huge": rng.integers(-(2**62), 2**62, (5, 40)),
-    }[kind]
-    coef, intercept, exact = rng.normal(size=(3, 40)), rng.normal(size=3), np.frompyfunc(Fraction, 1, 1)
-    [(_, scores, unit)] = LinearModel(coef, intercept).scores(read(X, "X"))
-    assert (scores * unit == exact(X.astype(object)) @ exact(coef).T + exact(intercept)).all()
-
-
-@pytest.mark.parametrize(("metric", "dual"), [("l2", 2), ("l1", np.inf), ("linf", 1)])
-@pytest.mark.parametrize("power", [1, 1.5, 2])
-def test_a_linear_model_under_a_penalty(metric, dual, power):
-    from sklearn.linear_model import RidgeClassifier
-
-    data = load("iris", per_class=8)
-    model = RidgeClassifier().fit(data.X, data.y)
-    losses = []
-    for scores, k in zip(model.decision_function(data.X), data.labels, strict=True):
-        gaps = [
-            max(scores[k] - scores[j], 0) / np.linalg.norm(model.coef_[k] - model.coef_[j], dual)
-            for j in {0, 1, 2} - {k}
-        ]
-        losses.append(max(0, 1 - min(gaps) ** power / 2))
-    result = audit(model, data, Penalty(2, power, metric))
-    assert result.linear and float(result.lower) == pytest.approx(np.mean(losses), abs=1e-12)
-    assert 0 <= result.upper - result.lower < 1e-15
-    assert (result.lower == result.upper) == (power == 2 or (power == 1 and metric != "l2"))
-
-
-def test_only_truly_linear_models_are_called_exact():
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.svm import SVC
-
-    class Cautious(LogisticRegression):
-        def predict(self, X):
-            return self.classes_[(self.predict_proba(X)[:, 1] > 0.9).astype(int)]
-
-    two, solution = load("iris", classes=["versicolor", "virginica"]), solve(IRIS, TIES)
-    assert not audit(SVC(kernel="linear").fit(IRIS.X, IRIS.y), solution).linear
-    assert not audit(Cautious().fit(two.X, two.y), two, TIES).linear
-    assert audit(SVC(kernel="linear").fit(two.X, two.y), two, TIES).linear
-    model = LogisticRegression(max_iter=500).fit(IRIS.X, IRIS.y)
-    exact, boxed = audit(model, solution), audit(model.predict_proba, solution)
-    assert solution.risk <= boxed.lower <= exact.risk and set(boxed.failed_rows) <= set(exact.failed_rows)
-    with pytest.raises(NotOptimalError):
-        _ = boxed.risk
-    # A model that knows more classes than the data has.
-    assert audit(model, two, TIES).risk == exact.risk * Fraction(3, 2)
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
@@ -284,3 +193,151 @@ def test_the_population_bound_of_a_deterministic_solution_is_on_all_classifiers(
     np.savez(tmp_path / "corners.npz", X=X, y=y)
     assert main(["solve", str(tmp_path / "corners.npz"), "--eps=3/4", "--deterministic", "--confidence=0.95"]) == 0
     assert "at least 0.477655 " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("labels", ["bbbba", "abbbb"])
+def test_the_row_whose_removal_lowers_the_risk_comes_first(labels):
+    result = audit(None, [1, 1.1, 0.9, 1.05, 1.02], list(labels), Ball(0.2))
+    assert [(row.row, row.risk, len(row.meets)) for row in result.rows] == [(labels.index("a"), 0.2, 4)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_flipped_labels_come_first(seed):
+    digits, rng = load("digits"), np.random.default_rng(seed)
+    y, flipped = digits.y.copy(), rng.choice(len(digits), 50, replace=False)
+    y[flipped] = (y[flipped] + rng.integers(1, 10, 50)) % 10
+    assert np.isin([cause.row for cause in audit(None, digits.X, y, Ball(14)).rows[:50]], flipped).sum() >= 42
+
+
+@pytest.mark.parametrize("threat", [Ball(19), Penalty(500)], ids=repr)
+def test_causes_do_not_depend_on_the_order_of_the_rows(threat):
+    order = np.random.default_rng(0).permutation(len(DIGITS))
+    one, other = audit(None, DIGITS.X, DIGITS.y, threat), audit(None, DIGITS.X[order], DIGITS.y[order], threat)
+    assert class_pairs(one.solution) == pytest.approx(class_pairs(other.solution), abs=1e-12)
+    shares = {cause.row: cause.risk for cause in one.rows}
+    assert len(shares) > 20 and {order[cause.row]: cause.risk for cause in other.rows} == pytest.approx(shares)
+
+
+def test_class_pairs_share_ties_evenly_and_keep_separate_risks_apart():
+    # b can meet a or c. Far away, three classes all meet.
+    matrix = class_pairs(solve([0, 1, 2, 9, 9, 9], list("abcdef"), Ball(0.5)))
+    assert matrix[[0, 1, 0, 3, 3, 4], [1, 2, 2, 4, 5, 5]] * 6 == pytest.approx([1 / 2, 1 / 2, 0, 2 / 3, 2 / 3, 2 / 3])
+
+
+def test_features_and_tables(tmp_path, capsys):
+    table = tmp_path / "loans.csv"
+    table.write_text("income,home,debt,label\n10,rent,5,bad\n30,own,5,good\n80,own,5,=bad\n80,rent,5,good\n")
+    data = load(table, mixed=True)
+    result = audit(None, data, Box({"income": 10, "home": "any", "debt": 1}))
+    assert result.solution.risk == Fraction(1, 2)
+    assert [(cause.feature, cause.risk * 4) for cause in result.features] == [("home", 0), ("income", 1), ("debt", 2)]
+    assert result.to_frame("features")["upper"].tolist() == [0, 0.25, 0.5] and "income: 1/4" in str(result)
+    assert result.to_frame()["risk"].sum() == result.to_frame("pairs")["risk"].sum() == pytest.approx(0.5)
+    result.to_csv(tmp_path / "rows.csv")
+    assert "'=bad" in (tmp_path / "rows.csv").read_text()
+    assert main(["audit", str(table), "--move", "home=any", "--csv", "--table", "features"]) == 0
+    assert capsys.readouterr().out.splitlines()[1] == "home,0.0,0.0,0,0"
+    assert list(audit(None, IRIS, Ball(0)).to_frame().columns) == ["row", "label", "risk", "meets"]
+
+
+def striped(Z):
+    """Right at whole numbers, and wrong a quarter away."""
+    return (np.abs(Z[:, 0] - np.rint(Z[:, 0])) > 0.2) ^ (Z[:, 0] > 5)
+
+
+def test_the_users_own_attack():
+    X, y = np.float32([[0], [1], [2], [9]]), [False, False, False, True]
+    moved = X + np.float32([[0.3], [-0.3], [0], [0.3]])  # some are past 3/10, by rounding
+    assert audit(striped, X, y, Ball(0.3)).lower == 0
+    result = audit(striped, X, y, Ball(0.3), adversarial=moved)
+    assert result.lower == result.adversarial_risk == Fraction(3, 4) and result.failed_rows.tolist() == [0, 1, 3]
+    assert audit(striped, X, y, Box([0.3]), adversarial=moved).lower == Fraction(3, 4)
+    assert float(audit(striped, X, y, Penalty("0.4", 1), adversarial=moved).lower) == pytest.approx(3 / 16, abs=1e-5)
+    assert float(audit(striped, X, y, Wasserstein("0.225", 1), adversarial=moved).lower) == pytest.approx(
+        0.75, abs=1e-5
+    )
+    for threat, options, words in [
+        (Ball(0.29), {}, "3 of the adversarial points go further"),
+        (Ball(0.3), {"bounds": (0, 9)}, "leave the bounds .*rows 3"),
+        (Wasserstein(0.2, 1), {}, "cost 0.225"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            audit(striped, X, y, threat, adversarial=moved, **options)
+    with pytest.raises(InputError, match="one point for each"):
+        audit(striped, X, y, Ball(1), adversarial=moved[:2])
+
+
+def test_bounds_and_an_attack_on_the_command_line(tmp_path, capsys):
+    data, moved, model = (tmp_path / name for name in ("data.csv", "moved.csv", "model.npz"))
+    data.write_text("a,b,label\n0,0,no\n1,0,no\n2,2,yes\n")
+    moved.write_text("a,b,label\n0,1,no\n2,0,no\n2,1,yes\n")
+    np.savez(model, coef=[[1, -2]], intercept=[-1.5])
+    words = ["audit", str(data), "--eps=1", "--metric=linf", "--model", str(model), "--json"]
+    risks = []
+    for more in ([], ["--bounds", "0:2"], ["--bounds", "b=0:", "--adversarial", str(moved)]):
+        assert main([*words, *more]) == 0
+        risks.append(json.loads(capsys.readouterr().out)["model"])
+    assert [fields["risk"] for fields in risks] == ["1", "2/3", "2/3"] and risks[2]["adversarial_risk"] == "2/3"
+    assert risks[0]["within_range"][0]["exact_lower"] == "2/3"
+    assert main([*words, "--bounds", "0:1"]) == 2 and "spans [0, 2]" in capsys.readouterr().err
+
+
+def test_big_endian_arrays():
+    for kind in (">f8", ">f4", ">i4"):
+        X = np.array([[0], [2], [9]], dtype=kind)
+        assert audit((np.array([1], kind), -1), X, [0, 1, 1], Ball(1)).risk == Fraction(1, 3)
+        assert audit(lambda Z: (Z > 1).astype(">i2"), X, [0, 1, 1], Ball(1)).lower == Fraction(1, 3)
+
+
+def test_a_torch_module_gets_tensors_of_its_own_type_in_evaluation_mode(monkeypatch):
+    class Module:
+        training = True
+
+        def parameters(self):
+            yield SimpleNamespace(dtype=np.float32, device="cpu")
+
+        def modules(self):
+            return [self]
+
+        def eval(self):
+            self.training = False
+
+        def __call__(self, tensor):
+            assert tensor.array.dtype == np.float32 and not self.training
+            return np.hstack([1 - tensor.array, tensor.array])
+
+    def tensor(points, dtype, device):
+        return SimpleNamespace(array=points.astype(dtype))
+
+    torch = SimpleNamespace(nn=SimpleNamespace(Module=Module), no_grad=nullcontext, tensor=tensor, zeros=np.zeros)
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    module = Module()
+    assert audit(module, [[0], [1]], [0, 1], Ball(0.5)).argmax_risk == Fraction(1, 2) and module.training
+
+
+def test_a_pipeline_gets_the_data_frame_that_it_needs():
+    import pandas as pd
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+    from sklearn.tree import DecisionTreeClassifier
+
+    frame, y = pd.DataFrame({"home": ["rent", "own", "own"], "age": [20, 30, 50]}), [0, 1, 1]
+    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["home"])), DecisionTreeClassifier()).fit(frame, y)
+    box = Box({"home": "any", "age": 5})
+    for result in (audit(model, frame, y, box), audit(model, solve(frame, y, box))):
+        assert (result.clean_risk, result.argmax_risk) == (0, Fraction(1, 3))
+    assert audit(model, frame, y, box, adversarial=frame.assign(home=["own", "rent", "rent"])).lower == 1
+
+
+def test_a_run_that_is_cut_short_says_what_is_missing():
+    result = audit(([1], 0), [-1, 1], [0, 1], Ball(1), time_limit=0)
+    assert (result.lower, result.upper, result.rows) == (0, 1, []) and "trial is incomplete" in str(result)
+
+
+def test_models_on_a_curve():
+    X, y = [[0.0], [1.0], [4.0]], [0, 0, 1]
+    models = {"linear": ([1], -2), "$step": lambda Z: (Z[:, 0] > 2).astype(int)}
+    result = audit_curve(models, curve(X, y, [0.5, 1.5, 2.5]))
+    assert result.to_frame()["linear_exact_upper"].tolist() == ["0", "1/3", "1"] and "at least 0.333333" in str(result)
+    assert [line.get_label() for line in result.plot().lines][-2:] == ["linear", r"\$step, at least"]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactrisk.certify.audit.linear import LinearModel
+from exactrisk.data.arrays import is_frame
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import as_array, read
 from exactrisk.data.rationals import Array, excerpt, listing
@@ -31,14 +33,19 @@ def find(labels: Iterable[Any], classes: Array) -> Array:
     return np.array([known.get(label, known.get(str(label), -1)) for label in labels], dtype=np.int64)
 
 
-class Model:
-    """A function, an object with `predict` or `predict_proba`, a `LinearModel` or `(coef, intercept)`."""
+class UserModel:
+    """A function, a torch module, an object with `predict` or `predict_proba`, a `LinearModel` or `(coef, intercept)`.
 
-    def __init__(self, model: Any, data: Dataset, classes: Any = None) -> None:
+    `X` is the data as the user gave it, whose form the batches take.
+    """
+
+    def __init__(self, model: Any, data: Dataset, classes: Any = None, X: Any = None) -> None:
         if isinstance(model, tuple) and len(model) == 2:
             model = LinearModel(*model)
-        self.data, self.model = data, model
-        owner = getattr(model, "__self__", model)
+        self.data, self.source, self.X = data, model, X
+        self.owner = owner = getattr(model, "__self__", model)
+        torch = sys.modules.get("torch")  # loaded already, if the model is one of its modules
+        self.torch: Any = torch if torch and isinstance(owner, torch.nn.Module) else None
         if classes is None:
             classes = model.classes if isinstance(model, LinearModel) else getattr(owner, "classes_", None)
         self.classes = data.classes if classes is None else as_array(classes, "classes").ravel()
@@ -66,7 +73,7 @@ class Model:
 
     def _predict_exactly(self, batch: Any) -> Array:
         cells = as_array(batch, "the batch")
-        return self.classes[self.model.choices(read(cells.reshape(len(cells), -1), "the batch"))]
+        return self.classes[self.source.choices(read(cells.reshape(len(cells), -1), "the batch"))]
 
     def _expect(self, count: int, what: str) -> None:
         if count != len(self.classes):
@@ -75,32 +82,43 @@ class Model:
                 f"({listing(self.classes.tolist())}); give `classes`, the label of each, in order"
             )
 
-    def linear(self, choices: Array) -> LinearModel | None:
-        """The model as a linear rule, if it is one. `choices` are its predictions on the data.
+    def call(self, method: Callable[[Any], Any], points: Array) -> Array:
+        """The method's output. It gets a copy of the points, in case it writes to them."""
+        points = points.reshape(len(points), *self.data.shape) if points.ndim > 1 else points
+        output = self._run_module(method, points) if self.torch else method(self._dressed(points))
+        return np.array(as_array(output, "the model's output"))
 
-        `coef_` alone does not say so: a support vector machine votes among pairs of classes.
-        """
-        model = self.model
-        if isinstance(model, LinearModel):
-            return model
-        fitted = all(hasattr(model, name) for name in ("coef_", "intercept_", "classes_", "predict"))
-        if not fitted or (hasattr(model, "decision_function_shape") and len(self.classes) > 2):
-            return None
-        rule = LinearModel(model.coef_, model.intercept_)
-        if rule.slopes.shape != (len(self.classes), self.data.dimension):
-            return None
-        chosen = find(choices.tolist(), self.classes)
-        doubts = np.flatnonzero(chosen != rule.choices(self.data.points))
-        # The model's own rounding may settle a near tie differently.
-        points, slopes = self.data.points.floats(doubts), (rule.slopes * rule.step).astype(float).T
-        scores = points @ slopes + rule.offsets.floats()
-        sizes = (np.abs(points) @ np.abs(slopes) + np.abs(rule.offsets.floats())).max(axis=1)
-        near = scores.max(axis=1) - scores[np.arange(len(doubts)), chosen[doubts]] <= 1e-5 * sizes
-        return rule if (near & (chosen[doubts] >= 0)).all() else None
+    def _dressed(self, points: Array) -> Any:
+        """As a data frame if X is one or the model was fitted on one, and as a tensor if X is one."""
+        X, columns = self.X, self.data.columns
+        names: Any = getattr(self.owner, "feature_names_in_", None)
+        if is_frame(X) or (names is not None and len(names) == self.data.dimension):
+            import pandas
 
-    def ask(self, batch: Callable[[], Any], count: int) -> list[Array]:
-        """Each method's output. Each gets a batch of its own, in case it writes to it."""
-        outputs = [np.array(as_array(method(batch()), "the model's output")) for method in self.methods]
+            columns = X.columns if is_frame(X) else columns if columns and set(columns) == set(names) else names
+            frame = pandas.DataFrame(points.reshape(len(points), -1), columns=columns, copy=True).infer_objects()
+            return frame if is_frame(X) else frame[names]
+        if hasattr(X, "new_tensor"):
+            kind = None if points.dtype == self.data.dtype else getattr(sys.modules["torch"], points.dtype.name)
+            return X.new_tensor(points, dtype=kind)
+        return points.copy()
+
+    def _run_module(self, method: Callable[[Any], Any], points: Array) -> Any:
+        """In its own precision and on its own device, with dropout off and its statistics left alone."""
+        torch = self.torch
+        like = next(self.owner.parameters(), torch.zeros(0))
+        modes = {module: module.training for module in self.owner.modules()}
+        try:
+            self.owner.eval()
+            with torch.no_grad():
+                return method(torch.tensor(points, dtype=like.dtype, device=like.device))
+        finally:
+            for module, training in modes.items():
+                module.training = training
+
+    def ask(self, points: Array) -> list[Array]:
+        """Each method's output, with one line a point."""
+        outputs, count = [self.call(method, points) for method in self.methods], len(points)
         for output in outputs:
             if output.ndim not in (1, 2) or len(output) != count or not output.size:
                 raise InputError(

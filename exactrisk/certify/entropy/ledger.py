@@ -63,7 +63,7 @@ class EntropyLedger(Ledger):
             self.dual = Dual(lower, groups, masses)
         return lower
 
-    def offer_potentials(self, potentials: Rationals) -> Fraction:
+    def offer_potentials(self, potentials: Rationals, multiplier: Fraction = Fraction(0)) -> Fraction:
         """Check a solution of (3.13), keep it unless it is worse, and return its cross-entropy.
 
         A zero would cost infinitely much, so it is first mixed with the uniform guess, in the best share.

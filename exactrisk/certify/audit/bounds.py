@@ -1,0 +1,92 @@
+"""The range that the features may not leave."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.numbers import as_array, exact
+from exactrisk.data.rationals import Array, brief, excerpt, listing
+from exactrisk.errors import InputError
+
+
+class Bounds(NamedTuple):
+    """One entry a feature: a Fraction, or an infinite float."""
+
+    low: Array
+    high: Array
+
+    @classmethod
+    def none(cls, width: int) -> Bounds:
+        return cls(np.full(width, -math.inf, object), np.full(width, math.inf, object))
+
+    def describe(self) -> str:
+        spans = [f"[{_text(low)}, {_text(high)}]" for low, high in zip(*self, strict=True)]
+        return spans[0] if len(set(spans)) == 1 else listing(spans, 8)
+
+    def floats(self) -> tuple[Array, Array]:
+        """The nearest floats."""
+        low, high = (np.clip(ends, -1e300, 1e300).astype(float) for ends in self)
+        return low, high
+
+
+def _text(end: Any) -> str:
+    return str(end) if isinstance(end, float) else brief(end) if end.denominator < 10**6 else repr(float(end))
+
+
+def read_bounds(bounds: Any, data: Dataset) -> Bounds:
+    """From `(low, high)`, each a number, an array in the shape of a point, or None; or from such pairs by column."""
+    result = Bounds.none(data.dimension)
+    numeric = np.array([names is None for names in data.categories or (None,) * data.dimension])
+    for name, pair in bounds.items() if isinstance(bounds, Mapping) else [(None, bounds)]:
+        if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+            raise InputError(f"bounds must be (low, high), such as (0, 1), not {excerpt(pair)}")
+        chosen = numeric if name is None else np.arange(data.dimension) == _column(name, data)
+        if not numeric[chosen].any():
+            raise InputError("bounds are for numbers, and these features are categories")
+        for ends, given, default in zip(result, pair, (-math.inf, math.inf), strict=True):
+            ends[chosen] = _ends(given, default, data)[chosen]
+    own = own_range(data)
+    outside = np.flatnonzero((own.low < result.low) | (own.high > result.high))
+    if len(outside):
+        j = int(outside[0])
+        span, limits = (Bounds(low[[j]], high[[j]]).describe() for low, high in (own, result))
+        name = listing([data.columns[j] if data.columns else j])
+        raise InputError(f"feature {name} of the data spans {span}, which is not within the bounds {limits}")
+    return result
+
+
+def _column(name: Any, data: Dataset) -> int:
+    for names in (list(data.columns or ()), list(map(str, range(data.dimension)))):
+        if str(name) in names:
+            return names.index(str(name))
+    raise InputError(f"the bounds name {excerpt(name)}, and the features are {listing(data.columns or names)}")
+
+
+def _ends(given: Any, default: float, data: Dataset) -> Array:
+    array = as_array(given, "bounds")
+    cells = [
+        default if cell is None or str(cell) in ("", str(default)) else exact(cell, "a bound") for cell in array.flat
+    ]
+    ends = np.array(cells, dtype=object)
+    try:
+        return ends if len(ends) == data.dimension else np.broadcast_to(ends.reshape(array.shape), data.shape).ravel()
+    except ValueError:
+        raise InputError(
+            f"each end of the bounds must be one number, or have a point's shape {data.shape}, not {array.shape}"
+        ) from None
+
+
+def own_range(data: Dataset) -> Bounds:
+    """Each feature's lowest and highest value."""
+    if not data.mixed:
+        return Bounds(*data.points.corners().fractions())
+    own = Bounds(*Bounds.none(data.dimension)[::-1])
+    for j, present in enumerate(~np.asarray(data.missing).T):
+        if present.any():
+            own.low[j], own.high[j] = data.points.take((present, j)).corners().fractions()
+    return own
