@@ -2,18 +2,21 @@
 
 import argparse
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from exactrisk.cli.options import add_problem_options, read_problem
-from exactrisk.cli.output import ProgressLines, add_table_options, check_table_options, note, print_table, time_left
+from exactrisk.cli.output import add_table_options, check_table_options, finished, print_table
 from exactrisk.comparison.compare import DEFAULT_REGS, compare
 from exactrisk.comparison.display import comparison_figure, comparison_json, table
 from exactrisk.comparison.sinkhorn import FORMS
 from exactrisk.errors import InputError
 from exactrisk.results.style import check_picture_path, save
+
+FORM_HELP = "strata (the default): a mass for each group of rows that can meet; mot: the paper's dense transport tensor"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,14 +24,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("Sinkhorn").add_argument
     defaults = ",".join(map(str, DEFAULT_REGS))
     add("--reg", nargs="+", action="extend", metavar="R", help=f"the regularizations (default: {defaults})")
-    add("--form", choices=FORMS, default="strata", help="the sparse strata, or the dense ghost tensor")
+    add(
+        "--plain",
+        action=argparse.BooleanOptionalAction,
+        help="run only the textbook iteration, or only the one with Newton steps (default: both)",
+    )
+    add("--form", choices=FORMS, default="strata", help=FORM_HELP)
     add("--largest", type=int, metavar="L", help="cap the size of a group (default: no cap)")
     add = parser.add_argument_group(
         "your own solver", "FILE is NPY, CSV or JSON. With any of these, Sinkhorn runs only if --reg is given."
     ).add_argument
     add("--estimate", metavar="RISK", help="your estimate of the risk")
-    add("--plan", metavar="FILE", help="a matrix that couples two classes, or JSON: [[rows, mass], ...]")
-    add("--potentials", metavar="FILE", help="g of (3.13), one a row")
+    add(
+        "--plan",
+        metavar="FILE",
+        help="a matrix that couples two classes, the tensor, a mass for each group, or JSON: [[rows, mass], ...]",
+    )
+    add(
+        "--potentials",
+        metavar="FILE",
+        help="your dual variables: one for each row, or a line for each marginal, as POT's u and v",
+    )
     add = parser.add_argument
     add("--time-limit", type=float, metavar="S", help="for all the runs together")
     add_table_options(parser)
@@ -39,19 +55,18 @@ def run(arguments: argparse.Namespace) -> None:
     check_table_options(arguments)
     if arguments.plot is not None:
         check_picture_path(arguments.plot)
-    comparison = compare(
+    job = partial(
+        compare,
         *read_problem(arguments),
         reg=arguments.reg and ",".join(arguments.reg).split(","),
+        plain=arguments.plain,
         estimate=arguments.estimate,
         plan=_read(arguments.plan, "groups"),
         potentials=_read(arguments.potentials, "potentials"),
         form=arguments.form,
         largest=arguments.largest,
-        time_limit=time_left(arguments.time_limit),
-        progress=ProgressLines(),
     )
-    for text in comparison.notes:
-        note(text)
+    comparison = finished(job, arguments)
     print_table(arguments, table(comparison, notes=False), comparison_json(comparison), comparison.records())
     if arguments.plot is not None:
         save(comparison_figure(comparison), arguments.plot)
@@ -69,6 +84,8 @@ def _read(name: str | None, key: str) -> Any:
         if path.suffix.lower() != ".json":
             return [line.replace(",", " ").split() for line in text.splitlines() if line.strip()]
         content = json.loads(text)
+        if isinstance(content, dict) and "u" in content:
+            return content
         items = content[key] if isinstance(content, dict) else content
         return [(item["rows"], item["mass"]) if isinstance(item, dict) else item for item in items]
     except KeyError as error:

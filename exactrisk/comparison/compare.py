@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from exactrisk.api import Progress, solve
+from exactrisk.api import solve
 from exactrisk.comparison.own import Verdict, judge_plan, judge_potentials, read_estimate
-from exactrisk.comparison.sinkhorn import SinkhornSolution, check_form, read_reg, sinkhorn
-from exactrisk.data.rationals import float_above, float_below, spell
-from exactrisk.errors import InputError
+from exactrisk.comparison.sinkhorn import check_form, read_reg, sinkhorn
+from exactrisk.data.dataset import Dataset
+from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.ledger import Ledger
+from exactrisk.results.records import Record, Tabular, exact_bounds, float_bounds
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import Stopped, Watch
 from exactrisk.threats import Threat
 from exactrisk.threats.problem import problem
 
-if TYPE_CHECKING:
-    import pandas
-
+NEWTON, PLAIN = "sinkhorn-newton", "sinkhorn-plain"
 DEFAULT_REGS = (0.1, 0.03, 0.01, 0.001)
 KNOWN = Fraction(1, 10**8)  # a gap that is narrow enough to measure errors by
 QUICK = 2.0  # seconds
@@ -34,9 +32,9 @@ QUICK = 2.0  # seconds
 class Entry:
     """One line of the table. What does not apply is None."""
 
-    source: str  # "exact", "sinkhorn", or the user's "estimate", "plan" or "potentials"
-    estimate: float | None
-    error: float | None  # the estimate minus the risk
+    source: str  # "exact", NEWTON, PLAIN, or the user's "estimate", "plan" or "potentials"
+    estimate: Any  # a float, or None for an exact solve that only bounds the risk
+    error: float | None = None  # the estimate minus the risk
     lower: Fraction | None = None
     upper: Fraction | None = None
     reg: float | None = None
@@ -46,30 +44,23 @@ class Entry:
     seconds: float | None = None
     solution: Solution | None = field(default=None, repr=False)
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         """Floats to compute with, the bounds rounded outward, then the exact bounds as text."""
-        lower, upper = self.lower, self.upper
         return {
             "source": self.source,
             "reg": self.reg,
             "estimate": self.estimate,
-            "lower": None if lower is None else float_below(lower),
-            "upper": None if upper is None else float_above(upper),
-            "error": self.error,
-            "infeasibility": self.infeasibility,
-            "converged": self.converged,
-            "iterations": self.iterations,
-            "seconds": self.seconds,
-            "exact_lower": None if lower is None else spell(lower),
-            "exact_upper": None if upper is None else spell(upper),
+            **float_bounds(self.lower, self.upper),
+            **{name: getattr(self, name) for name in ("error", "infeasibility", "converged", "iterations", "seconds")},
+            **exact_bounds(self.lower, self.upper),
         }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Tabular):
     exact: Solution
     exact_seconds: float
-    rows: tuple[Entry, ...]  # Sinkhorn at each `reg`, then the user's own
+    rows: tuple[Entry, ...]  # each variant of Sinkhorn at each `reg`, then the user's own
     notes: tuple[str, ...] = ()
 
     @property
@@ -78,13 +69,8 @@ class Comparison:
         error = None if risk is None else 0.0
         return Entry("exact", risk, error, exact.lower, exact.upper, seconds=self.exact_seconds)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[Record]:
         return [row.record() for row in (*self.rows, self.exact_row)]
-
-    def to_frame(self) -> pandas.DataFrame:
-        import pandas
-
-        return pandas.DataFrame(self.records())
 
     def plot(self, ax: Any = None) -> Any:
         from exactrisk.comparison.display import plot_comparison
@@ -103,6 +89,7 @@ def compare(
     threat: Threat | None = None,
     *,
     reg: Any = None,
+    plain: bool | None = None,
     estimate: Any = None,
     plan: Any = None,
     potentials: Any = None,
@@ -115,65 +102,85 @@ def compare(
 ) -> Comparison:
     """Sinkhorn at one or more values of `reg`, or the user's own results, beside the exact solve.
 
-    `plan` maps groups of rows to masses, lists (rows, mass), or is a matrix that couples two classes.
-    `potentials` are g of (3.13), one a row. With any of the three, Sinkhorn runs only if `reg` is given.
+    Sinkhorn runs both with Newton steps and as in the textbook, unless `plain` picks one.
+    `plan` maps groups of rows to masses, lists (rows, mass), or has the shape of any costs that `entropic_problem`
+    hands out. `potentials` are one a row, or the dual variables of such a problem, or POT's scalings (u, v).
+    With an `estimate`, a `plan` or `potentials`, Sinkhorn runs only if `reg` is given.
     """
-    watch = Watch(time_limit)
+    call = LongCall(time_limit, progress)
     data, threat = problem(X, y, threat, weights, priors)
-    check_form(form, largest)
+    check_form(form, largest, threat)
     if reg is None:
         reg = DEFAULT_REGS if estimate is None and plan is None and potentials is None else ()
     regs = [read_reg(one) for one in (reg if np.iterable(reg) and not isinstance(reg, str) else [reg])]
-    claim = None if estimate is None else read_estimate(estimate)
-    verdicts = _judge(watch, lambda: Ledger(threat.on(data)), plan, potentials)
-    shared: dict[str, Any] = {"progress": progress}
-    jobs = [partial(sinkhorn, data, threat, reg=one, form=form, largest=largest, **shared) for one in regs]
-    *runs, (exact, exact_seconds) = _timed([*jobs, partial(solve, data, threat, **shared)], watch)
-    risk = _risk(exact)
+    own, notes = [] if estimate is None else [Entry("estimate", read_estimate(estimate))], []
+    for source, given, judge in (
+        ("plan", plan, partial(judge_plan, form=form, regs=regs, largest=largest)),
+        ("potentials", potentials, partial(judge_potentials, largest=largest)),
+    ):
+        if given is not None:
+            own += _judged(call, source, partial(_on_a_ledger, judge, data, threat, given), notes)
 
-    def entry(source: str, value: float, **more: Any) -> Entry:
-        return Entry(source, float(value), None if risk is None else float(value - risk), **more)
+    variants = (False, True) if plain is None else (bool(plain),)
+    entropic = partial(sinkhorn, data, threat, form=form, largest=largest)
+    jobs = [partial(entropic, reg=one, plain=variant) for variant in variants for one in regs]
+    # The first run refuses a problem that is too large. The exact solve is next, as every error needs it.
+    place = min(1, len(jobs))
+    runs = _timed(call, [*jobs[:place], partial(solve, data, threat), *jobs[place:]], place)
+    exact, exact_seconds = runs.pop(place)
 
-    rows, notes = [], list(exact.notes)
-    if risk is None:
-        notes.append("the exact solve only bounds the risk, so the errors are unknown")
+    rows, notes = [], [*exact.notes, *notes]
     for run, seconds in runs:
-        assert isinstance(run, SinkhornSolution)
         same = {name: getattr(run, name) for name in ("lower", "upper", "reg", "converged", "iterations")}
         missed = float(np.abs(run.plan.marginals - data.weights.floats()).sum())
-        rows.append(entry("sinkhorn", run.estimate, **same, infeasibility=missed, seconds=seconds, solution=run))
-        notes += [f"reg {run.reg:g}: {note}" for note in run.notes if note not in exact.notes]
-    if claim is not None:
-        rows.append(entry("estimate", claim))
-    for source, (value, lower, upper, infeasibility, remarks) in verdicts.items():
-        rows.append(entry(source, value, lower=lower, upper=upper, infeasibility=infeasibility))
-        notes += remarks
-    return Comparison(exact, exact_seconds, tuple(rows), tuple(notes))
+        source = PLAIN if run.plain else NEWTON
+        rows.append(Entry(source, run.estimate, **same, infeasibility=missed, seconds=seconds, solution=run))
+        notes += [f"{source}, reg {run.reg:g}: {note}" for note in run.notes if note not in exact.notes]
+    if len(runs) < len(jobs):
+        notes.append(f"stopped with {len(jobs) - len(runs)} of the {len(jobs)} runs of Sinkhorn not begun")
+    rows += own
+    if (risk := _risk(exact)) is None:
+        notes.append("the exact solve only bounds the risk, so the errors are unknown")
+    else:
+        rows = [replace(row, error=float(row.estimate) - risk) for row in rows]
+    return call.deliver(Comparison(exact, exact_seconds, tuple(rows), tuple(notes)))
 
 
 def _risk(exact: Solution) -> float | None:
     return float((exact.lower + exact.upper) / 2) if exact.upper - exact.lower <= KNOWN else None
 
 
-def _judge(watch: Watch, ledger: Callable[[], Ledger], plan: Any, potentials: Any) -> dict[str, Verdict]:
-    given = (("plan", judge_plan, plan), ("potentials", judge_potentials, potentials))
-    try:
-        return {name: watch.run(partial(judge, ledger(), own)) for name, judge, own in given if own is not None}
-    except Stopped as stop:
-        if stop.interrupted:
-            raise KeyboardInterrupt from None
-        raise InputError("the time limit ran out while your results were checked; raise it") from None
+def _on_a_ledger(judge: Callable[..., Verdict], data: Dataset, threat: Threat, given: Any) -> Verdict:
+    return judge(Ledger(threat.on(data)), given)
 
 
-def _timed(jobs: Sequence[Callable[..., Solution]], watch: Watch) -> list[tuple[Solution, float]]:
-    """Each job from scratch, with an equal share of the time that is left."""
+def _judged(call: LongCall, source: str, judge: Callable[[], Verdict], notes: list[str]) -> list[Entry]:
+    verdicts: list[Verdict] = []
+    if cause := call.attempt(lambda: verdicts.append(judge())):
+        notes.append(f"the check of your {source} is missing: {cause}")
+        return []
+    value, lower, upper, infeasibility, remarks = verdicts[0]
+    notes += remarks
+    return [Entry(source, float(value), lower=lower, upper=upper, infeasibility=infeasibility)]
+
+
+def _timed(call: LongCall, jobs: Sequence[Callable[..., Any]], exact: int) -> list[tuple[Any, float]]:
+    """Each job from scratch, with an equal share of the time left; the `exact` one may take half.
+
+    Once the call is over, only the jobs up to that one are begun, and they return their first bounds.
+    """
     results = []
     for done, job in enumerate(jobs):
+        if done > exact and call.is_over():
+            break
+        share = 1 / min(len(jobs) - done, 2 if done == exact else len(jobs))
+        start = time.perf_counter()
+        result, seconds = call.delegate(job, share), time.perf_counter() - start
         # The first run of a solver also loads its libraries, which would swamp a quick time.
-        for _ in range(2 if done in (0, len(jobs) - 1) and watch.remaining > 100 * QUICK else 1):
+        if done <= exact and seconds < QUICK and call.remaining > 100 * QUICK:
             start = time.perf_counter()
-            solution = job(time_limit=watch.remaining / (len(jobs) - done))
-            if (seconds := time.perf_counter() - start) > QUICK:
-                break
-        results.append((solution, seconds))
+            again = call.delegate(job, share)
+            if not call.is_over():
+                result, seconds = again, time.perf_counter() - start
+        results.append((result, seconds))
     return results

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from exactrisk.api import Progress
 from exactrisk.certify.curves.curve import curve, record
 from exactrisk.comparison.sinkhorn import SinkhornSolution, read_reg, sinkhorn
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import float_above, float_below
 from exactrisk.errors import LimitError
+from exactrisk.results.calls import Progress
 from exactrisk.results.solution import Solution
 
 

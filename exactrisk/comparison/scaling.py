@@ -1,13 +1,15 @@
 """The iterations: find g such that the masses m_G = exp((sum of g over G - price_G) / reg) meet the weights.
 
-A Sinkhorn sweep makes one class's marginal exact at a time. Sweeps alone crawl at small `reg`, so each
-is followed by a damped Newton step on the same concave dual, which has the same fixed point.
+A Sinkhorn sweep makes one class's marginal exact at a time. Sweeps alone, the `plain` iteration, crawl at
+small `reg`. So by default `reg` falls in stages, and each sweep is followed by a damped Newton step on the
+same concave dual, which has the same fixed point.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,13 +25,16 @@ COOLING = 2  # each stage divides reg by about this
 ROUGH = 0.03  # the tolerance of the stages on the way
 PATIENCE = 20  # iterations of the last stage, before the way is retraced with care
 FACTOR_WORK = 3e10  # a bound on the operations of a factorization that is worth trying
-TINY = -700.0  # exponents stop here, short of the slow denormal floats
+DENSE = 300  # rows in conflict up to which Newton's system is dense, if the groups are no more than FEW
+FEW = 20_000
+REFRESH = 20  # plain sweeps that rescale the masses, before these are computed afresh from the potentials
+TINY = -600.0  # exponents stop here, short of the slow denormal floats
 
 
 class Iterate(NamedTuple):
     reg: float
     potentials: Array
-    limit: Array  # a guess at the potentials as reg goes to 0
+    limit: Array  # a guess at the potentials as reg goes to 0, where the next stage starts
     error: float  # the largest relative error of a row's marginal
 
 
@@ -37,14 +42,14 @@ class Scaling:
     """Each row is in some group, and a group has at most one row of each of the `classes`."""
 
     def __init__(self, groups: Groups, prices: Array, weights: Array, classes: Array) -> None:
-        self.prices, self.weights = prices, weights
+        self.groups, self.prices, self.weights = groups, prices, weights
         entries = np.ones(len(groups.rows)), groups.rows, groups.starts
         self.members = scipy.sparse.csr_array(entries, (len(groups), len(weights)))
-        seats = self.members.T.tocsr()
+        self.seats = self.members.T.tocsr()
         self.blocks = []  # for each class: its rows, their groups end to end, and where each row's start
         for label in np.unique(classes):
             rows = np.flatnonzero(classes == label)
-            block = seats[rows]
+            block = self.seats[rows]
             self.blocks.append((rows, block.indices.astype(np.intp), block.indptr))
         # No group can hold more than its lightest member.
         self.log_room = np.log(np.minimum.reduceat(weights[groups.rows], groups.starts[:-1]))
@@ -57,7 +62,49 @@ class Scaling:
 
     def error(self, masses: Array) -> float:
         """The largest relative error of a row's marginal."""
-        return float(np.abs(masses @ self.members / self.weights - 1).max())
+        return float(np.abs(self.seats @ masses / self.weights - 1).max())
+
+    def plain_iterates(self, reg: float, tolerance: float) -> Iterator[Iterate]:
+        """The textbook iteration: sweeps at `reg`, from scalings of 1. The last meets the tolerance."""
+        potentials = np.zeros(len(self.weights))
+        # Rescaling needs no exponentials, but a product of very light weights would underflow.
+        quick = REFRESH if self.weights.min() > 1e-12 else 0
+        while True:
+            logs = self.log_masses(potentials, reg)
+            steps = self._sweep(logs)
+            masses = np.exp(np.maximum(logs, TINY))
+            for left in reversed(range(quick + 1)):
+                tick()
+                potentials, error = potentials + reg * steps, self.error(masses)
+                yield Iterate(reg, potentials, potentials, error)
+                if error <= tolerance:
+                    return
+                if left:
+                    steps = self._rescale(masses)
+
+    def _rescale(self, masses: Array) -> Array:
+        """`_sweep`, on the masses themselves."""
+        ratios = np.ones(len(self.weights))
+        for rows, seats, starts in self.blocks:
+            own = masses[seats]
+            ratios[rows] = self.weights[rows] / np.add.reduceat(own, starts[:-1])
+            masses[seats] = own * np.repeat(ratios[rows], np.diff(starts))
+        return np.log(ratios)
+
+    def without_entropy(self, potentials: Array) -> Array | None:
+        """If the potentials can be an entropic optimum, their tangent's value at `reg` 0.
+
+        They tell their own `reg`: at it their masses add up to the weights. The tangent then makes the groups
+        as tight as it can, in least squares weighted by those masses.
+        """
+        slack = self.prices - self.members @ potentials
+        reg = implied_reg(np.log(self.groups.sizes), slack) if slack.min() > 0 else None
+        if reg is None:
+            return None
+        logs = -slack / reg
+        masses = np.exp(np.maximum(logs, TINY))
+        totals = np.maximum(self.seats @ masses, self.weights)
+        return potentials + self._solve(logs, masses, totals, self.seats @ (masses * slack), 1e-6, False, 1e-6)
 
     def iterates(self, reg: float, tolerance: float) -> Iterator[Iterate]:
         """Every iterate, down a schedule of falling `reg`. The last has the `reg` and the tolerance."""
@@ -86,7 +133,7 @@ class Scaling:
             logs = self.log_masses(potentials, reg)
             limit = potentials = potentials + reg * self._sweep(logs)
             masses = np.exp(np.maximum(logs, TINY))
-            shortfall = self.weights - masses @ self.members
+            shortfall = self.weights - self.seats @ masses
             error = float(np.abs(shortfall / self.weights).max())
             if earlier:
                 limit = potentials + (potentials - earlier.potentials) * (reg / (earlier.reg - reg))
@@ -95,7 +142,8 @@ class Scaling:
                 return
             # The rounding noise of heavy rows would drown what light rows still lack.
             shortfall[np.abs(shortfall) < self.weights * goal / 30] = 0
-            step = self._newton(logs, masses, shortfall, max(damping * min(error, 1), 1e-13), careful)
+            ridge = max(damping * min(error, 1), 1e-13)
+            step = self._solve(logs, masses, self.weights - shortfall, shortfall, ridge, careful, 0.02)
             share = self._share(logs, masses, self.members @ step, shortfall @ step)
             potentials = potentials + reg * share * step
             damping = damping / 4 if share == 1 else min(2 * damping / math.sqrt(share), 1)
@@ -112,15 +160,28 @@ class Scaling:
             steps[rows] = shifts - tops
         return steps
 
-    def _newton(self, logs: Array, masses: Array, shortfall: Array, ridge: float, careful: bool) -> Array:
-        """Newton's step for g / reg. The ridge damps it, and hides the groups that are lighter still."""
+    def _solve(
+        self, logs: Array, masses: Array, totals: Array, target: Array, ridge: float, careful: bool, accuracy: float
+    ) -> Array:
+        """Divide by the dual's Hessian, whose diagonal is `totals`. The ridge damps, and hides lighter groups."""
+        roots = np.sqrt(totals + self.weights * ridge)
+        if self._dense is not None and not careful:
+            return _solve_dense(*self._dense, masses, roots, target / roots) / roots
         heavy = np.flatnonzero(logs - self.log_room > math.log(ridge / 100))
-        roots = np.sqrt(self.weights * (1 + ridge) - shortfall)
         part = self.members[heavy]
         part.data = np.repeat(np.sqrt(masses[heavy]), np.diff(part.indptr)) / roots[part.indices]
         hessian = part.T @ part
         hessian.setdiag(np.maximum(hessian.diagonal() + ridge, 1))
-        return _solve(hessian.tocsc(), shortfall / roots, careful) / roots
+        return _solve_sparse(hessian.tocsc(), target / roots, careful, accuracy) / roots
+
+    @cached_property
+    def _dense(self) -> tuple[Array, Array, Array] | None:
+        """For a small problem: the rows in conflict, and each pair in a group as that group and a cell."""
+        if len(self.groups) > FEW:
+            return None
+        owners, first, second = self.groups.pairs()
+        rows, places = np.unique([first, second], return_inverse=True)
+        return (rows, owners, [len(rows), 1] @ places.reshape(2, -1)) if 0 < len(rows) <= DENSE else None
 
     def _share(self, logs: Array, masses: Array, change: Array, slope: float) -> float:
         """How much of a step to take: no group may overflow by much, and the dual must rise."""
@@ -138,16 +199,42 @@ class Scaling:
         return float(share)
 
 
-def _solve(matrix: scipy.sparse.csc_array, target: Array, careful: bool) -> Array:
+def implied_reg(logs: Array, costs: Array) -> float | None:
+    """The `reg` at which the masses exp(logs - costs / reg) add up to 1, if there is one. No cost is negative."""
+    rate = 0.0  # 1 / reg. The logarithm of the sum is convex in it and falls, so Newton's method climbs to the root.
+    for _ in range(100):
+        tick()
+        exponents = logs - rate * costs
+        masses = np.exp(np.maximum(exponents - exponents.max(), TINY))
+        excess, slope = exponents.max() + math.log(masses.sum()), masses @ costs / masses.sum()
+        if excess < 1e-9 or slope < 1e-100:
+            return 1 / rate if rate and excess < 1e-9 else None
+        rate += excess / slope
+    return None
+
+
+def _solve_dense(rows: Array, owners: Array, cells: Array, masses: Array, roots: Array, target: Array) -> Array:
+    """With a diagonal of 1, a row without conflicts needs no solving."""
+    from scipy.linalg.lapack import dposv
+
+    upper = np.bincount(cells, masses[owners], len(rows) ** 2).reshape(len(rows), -1)
+    hessian = (upper + upper.T) / roots[rows] / roots[rows, None]
+    np.fill_diagonal(hessian, 1 + 1e-13)
+    step = target.copy()
+    step[rows] = dposv(hessian.T, target[rows], overwrite_a=True)[1]
+    return step
+
+
+def _solve_sparse(matrix: scipy.sparse.csc_array, target: Array, careful: bool, accuracy: float) -> Array:
     """Conjugate gradients can stall or neglect light rows. Then factorize, if that stays sparse."""
     from scipy.sparse.csgraph import reverse_cuthill_mckee
     from scipy.sparse.linalg import cg, splu
 
-    guess, stalled = (np.zeros(len(target)), True) if careful else cg(matrix.T, target, rtol=0.02, maxiter=100)
+    guess, stalled = (np.zeros(len(target)), True) if careful else cg(matrix.T, target, rtol=accuracy, maxiter=100)
     if not stalled:
         return guess
     rank = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
     widths = rank - np.minimum.reduceat(rank[matrix.indices], matrix.indptr[:-1])
     if np.square(widths, dtype=float).sum() > FACTOR_WORK:
-        return cg(matrix.T, target, guess, rtol=0.02, maxiter=2000)[0]
+        return cg(matrix.T, target, guess, rtol=accuracy, maxiter=2000)[0]
     return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve(target)

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from exactrisk.api import Interrupted, Progress, run
-from exactrisk.comparison.bounds import offer_raised, offer_rounded
+from exactrisk.api import fill
+from exactrisk.comparison.bounds import offer_repaired, offer_rounded
 from exactrisk.comparison.ghost import Ghost
 from exactrisk.comparison.scaling import Iterate, Scaling
 from exactrisk.comparison.strata import Plan, Strata
 from exactrisk.data.numbers import exact
 from exactrisk.data.rationals import Array, excerpt, float_below
 from exactrisk.errors import InputError
+from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import Watch, interruptible, tick
+from exactrisk.runtime.watch import interruptible, tick
 from exactrisk.threats import Threat
 from exactrisk.threats.problem import problem
 
@@ -32,21 +33,23 @@ class SinkhornSolution(Solution):
     """Proved bounds, with the raw floats that they were made from."""
 
     reg: float
+    plain: bool  # the textbook iteration
     plan: Plan
     raw_potentials: Array
     converged: bool  # the plan is at `reg`, and every marginal is within the tolerance
     iterations: int
     marginal_error: float  # the largest, relative to the weight
+    errors: Array  # the same after each iteration
     coupling: Array | None = None  # the tensor of (1.2), for the form "mot"
 
     @property
     def estimate(self) -> float:
-        """1 minus the plan's cost in (3.6), without the entropy. It is not a proved bound."""
+        """1 minus the plan's cost, without the entropy. It is not a proved bound."""
         return 1 - self.plan.cost
 
     @property
     def potentials(self) -> Array:  # type: ignore[override]
-        """The raw g, one float a row. The repaired ones are in `certificate.potentials`."""
+        """The raw potentials, one float a row. The repaired ones are in `certificate.potentials`."""
         return self.raw_potentials
 
     def _lines(self) -> list[tuple[str, str]]:
@@ -61,6 +64,7 @@ def sinkhorn(
     threat: Threat | None = None,
     *,
     reg: Any = 0.01,
+    plain: bool = False,
     form: str = "strata",
     weights: Any = None,
     priors: Any = None,
@@ -70,21 +74,20 @@ def sinkhorn(
     time_limit: float | None = None,
     progress: Progress | None = None,
 ) -> SinkhornSolution:
-    """Solve (3.6), or with `form="mot"` (1.2), with an entropy of weight `reg`, and prove what follows.
+    """Solve the transport problem with an entropy of weight `reg`, and prove what follows.
 
-    It has converged when each marginal is within `tolerance` of its weight, relatively.
-    `largest` caps the size of the plan's groups; the bounds are still for the true risk.
+    The form "strata" has a mass for each group that can meet (3.6); "mot" is the dense tensor (1.2).
+    `plain` runs the textbook iteration. The default adds Newton steps and lowers `reg` in stages, which
+    reaches the same plan far sooner. It has converged when each marginal is within `tolerance` of its weight,
+    relatively. `largest` caps the size of the plan's groups; the bounds are still for the true risk.
     """
-    watch = Watch(time_limit)
+    call = LongCall(time_limit, progress)
     data, threat = problem(X, y, threat, weights, priors)
-    check_form(form, largest)
+    check_form(form, largest, threat)
     _check_count(max_iterations, "max_iterations")
-    job = _Job(Ledger(threat.on(data)), read_reg(reg), _between(tolerance, "tolerance", 1e-15, 1))
-    try:
-        proved = run(job.ledger, lambda: job(form, largest, max_iterations), watch, "sinkhorn", progress)
-    except Interrupted as stop:
-        raise Interrupted(job.result(stop.solution, largest)) from None
-    return job.result(proved, largest)
+    job = _Job(Ledger(threat.on(data)), read_reg(reg), bool(plain), _between(tolerance, "tolerance", 1e-15, 1))
+    proved = fill(job.ledger, lambda: job(form, largest, max_iterations), call, "sinkhorn")
+    return call.deliver(job.result(proved, largest))
 
 
 def entropic_problem(
@@ -103,7 +106,7 @@ def entropic_problem(
     Under a penalty, `reg` leaves out the groups that get no mass at that regularization or below.
     """
     data, threat = problem(X, y, threat, weights, priors)
-    check_form(form, largest)
+    check_form(form, largest, threat)
     ledger, reg = Ledger(threat.on(data)), None if reg is None else read_reg(reg)
     return interruptible(lambda: _listed(ledger, form, reg, largest))
 
@@ -112,16 +115,20 @@ def read_reg(reg: Any) -> float:
     return _between(reg, "reg", *REGS)
 
 
-def check_form(form: str, largest: int | None) -> None:
+def check_form(form: str, largest: int | None, threat: Threat) -> None:
+    if threat.allowance is not None:
+        raise threat.refusal("Sinkhorn's algorithm", "its moves share one budget. Use a Penalty, or solve")
     if form not in FORMS:
         raise InputError(f"the form must be {' or '.join(FORMS)}, not {excerpt(form)}")
     if largest is not None:
         _check_count(largest, "largest")
         if form == "mot":
-            raise InputError("the ghost tensor has groups of every size; leave out largest")
+            raise InputError("the form mot has groups of every size; leave out largest")
 
 
 def _between(number: Any, name: str, low: float, high: float) -> float:
+    if isinstance(number, float) and low <= number <= high:
+        return float(number)
     value = exact(number, name)
     if not low / 2 <= float_below(value) <= 2 * high or not low <= float(value) <= high:
         raise InputError(f"{name} must be between {low:g} and {high:g}, not {excerpt(number)}")
@@ -143,7 +150,9 @@ class _Job:
 
     ledger: Ledger
     reg: float
+    plain: bool
     tolerance: float
+    errors: list[float] = field(default_factory=list)
     latest: tuple[int, Iterate] | None = None
     program: Strata | Ghost = field(init=False)
     scaling: Scaling = field(init=False)
@@ -154,8 +163,9 @@ class _Job:
         self.scaling = self.program.scaling()
         self.program.plan(self.scaling.prices * 0)  # its set-up must not fall after a deadline
         # Half the tolerance is kept for the rounding of the masses when they are computed afresh.
-        iterates = self.scaling.iterates(self.reg, self.tolerance / 2)
-        for count, state in enumerate(islice(iterates, max_iterations), 1):
+        iterates = self.scaling.plain_iterates if self.plain else self.scaling.iterates
+        for count, state in enumerate(islice(iterates(self.reg, self.tolerance / 2), max_iterations), 1):
+            self.errors.append(state.error)
             self.latest = count, state
             if self.ledger.checkpoint_is_due():
                 with self.ledger.checkpoint():
@@ -165,8 +175,9 @@ class _Job:
 
     def _prove(self, state: Iterate) -> None:
         offer_rounded(self.ledger, self.program.plan(self.scaling.masses(state)))
-        guesses = map(self.program.potentials, (state.potentials, state.limit))
-        offer_raised(self.ledger, self.program.strata, guesses)
+        strata = self.program.strata
+        scaling = self.scaling if strata is self.program else strata.scaling()
+        offer_repaired(self.ledger, strata, scaling, self.program.potentials(state.potentials))
 
     def result(self, proved: Solution, largest: int | None) -> SinkhornSolution:
         data, notes, coupling = proved.data, list(proved.notes), None
@@ -187,10 +198,12 @@ class _Job:
             if isinstance(self.program, Ghost):
                 coupling = self.program.coupling(masses)
         if largest is not None and largest < len(data.classes):
-            notes.append(f"the estimate is of L*({largest}), which can be below the risk; the bounds hold")
+            notes.append(f"the estimate is for groups of at most {largest} rows, L*({largest}); the bounds are for all")
         return SinkhornSolution(
-            **vars(replace(proved, notes=tuple(notes))),
+            **vars(proved) | {"notes": tuple(notes)},
             reg=self.reg,
+            plain=self.plain,
+            errors=np.array(self.errors[:count]),
             plan=plan,
             raw_potentials=potentials,
             converged=converged,

@@ -13,12 +13,11 @@ import scipy.sparse
 
 from exactrisk.comparison.scaling import Scaling
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array
+from exactrisk.data.rationals import Array, Rationals
 from exactrisk.errors import InputError, LimitError
 from exactrisk.formulations.groups import all_groups
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.memory import reserve
-from exactrisk.threats import Penalty
 from exactrisk.threats.groups import Group, Groups
 
 REMEDY = "Lower the budget, use fewer rows, or cap the size of a group (largest); solve needs no such list."
@@ -28,9 +27,14 @@ NEGLIGIBLE = 30  # a mass below exp(-30) of a weight is left out
 
 def float_weights(data: Dataset) -> Array:
     weights = data.weights.floats()
-    for row in np.flatnonzero((weights < LIGHTEST) & (data.weights.numerators > 0))[:1]:
-        raise LimitError(f"Sinkhorn works in floats, and the weight of row {row} is below {LIGHTEST:g}; use solve")
+    if len(light := np.flatnonzero((weights < LIGHTEST) & (data.weights.numerators > 0))):
+        raise LimitError(f"Sinkhorn works in floats, and the weight of row {light[0]} is below {LIGHTEST:g}; use solve")
     return weights
+
+
+def float_prices(costs: Rationals) -> Array:
+    """A cost past the range of floats is as good as infinite."""
+    return (np.minimum(costs.numerators, 10**15 * costs.denominator) / costs.denominator).astype(float)
 
 
 def two_sides(data: Dataset) -> tuple[Array, Array]:
@@ -115,16 +119,12 @@ class Strata:
         masses. So the groups to keep are those that are useful under a penalty milder by `factor`.
         """
         data, threat, factor = ledger.data, ledger.geometry.threat, Fraction(1)
-        weights, trimmed = float_weights(data), False
-        if isinstance(threat, Penalty) and reg is not None:
-            trimmed = True
+        weights, trimmed = float_weights(data), reg is not None and threat.subtracts_cost and bool(threat.budget)
+        if trimmed and reg:
             factor += Fraction(math.ceil(1000 * NEGLIGIBLE * reg), 1000)
-            ledger = Ledger(Penalty(threat.tau * factor, threat.power, threat.metric).on(data))
-        rows = np.flatnonzero(weights)
-        groups, costs = all_groups(ledger, largest, rows=rows, useful_only=trimmed, remedy=REMEDY)
-        # A cost past the range of floats is as good as infinite.
-        capped = np.minimum(costs.numerators, 10**15 * costs.denominator)
-        return cls(data, groups, 1 + float(factor) * (capped / costs.denominator).astype(float), weights)
+            ledger = Ledger(ledger.geometry.under(threat.with_strength(threat.strength * factor)))
+        groups, costs = all_groups(ledger, largest, rows=np.flatnonzero(weights), useful_only=trimmed, remedy=REMEDY)
+        return cls(data, groups, 1 + float(factor) * float_prices(costs), weights)
 
     def __repr__(self) -> str:
         return f"<Strata: {len(self.groups):,} groups of {len(self.data):,} rows>"

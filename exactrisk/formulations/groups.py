@@ -99,6 +99,9 @@ class _Unhurried:
 def _searched(ledger: Ledger, rows: Array, largest: int, limit: int, refusal: LimitError) -> list[Array]:
     """The groups that potentials of 1 may violate, in one table for each size."""
     conflicts = conflicts_among(ledger, rows, limit if ledger.geometry.hard else 4 * limit, refusal)
+    if ledger.geometry.hard and min(largest, len(ledger.data.classes)) == 2:
+        pairs = np.sort(np.column_stack(conflicts.pairs[:2]), axis=1)
+        return [pairs[np.lexsort(pairs.T[::-1])]]
     geometry: Any = ledger.geometry if ledger.geometry.hard else _Unhurried(ledger.geometry)
     grid = np.zeros(len(ledger.data))
     grid[rows] = ONE

@@ -103,14 +103,14 @@ class ProgramSolution:
         potentials = constant(len(form.data), 0).replace(form.rows, own).take(form.data.twins)
         if not self.program.deterministic:
             ledger.offer_plan(Groups.of(self.plan), Rationals.of(self.plan.values()))
-        budget = {}
+        multiplier = Fraction(0)
         if form.geometry.threat.allowance is None:
             ledger.conflicts()
         else:
-            budget["multiplier"] = -(self.dual() if self.program.is_dual else self).multiplier("budget")
+            multiplier = -(self.dual() if self.program.is_dual else self).multiplier("budget")
         for shrink in ledger.shrinks():
             with suppress(Violation):
-                ledger.offer_potentials(potentials * (1 - shrink), **budget)
+                ledger.offer_potentials(potentials * (1 - shrink), multiplier)
                 return (potentials * (1 - shrink)).reduced()
         raise SolverError(f"the checker refuses the potentials of the {self.program.title}")
 

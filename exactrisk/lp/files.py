@@ -23,6 +23,7 @@ from exactrisk.runtime.watch import tick
 DIGITS = 17  # enough to pin down a double; CBC refuses much longer numbers
 FINEST = Fraction(1, 10**200)  # CBC refuses exponents past 299
 LARGEST = 10**15  # solvers refuse larger numbers, or take them for infinity
+LONGEST = 10**300  # a denominator past the range of floats can make HiGHS call an exact file infeasible
 COMMENT_WIDTH = 200  # some readers stop at 255 characters
 
 
@@ -93,6 +94,8 @@ def _in_whole_numbers(
     rows, places, names = [], np.flatnonzero(~whole).tolist(), [*constraints]
     for place in places:
         here, bound = slice(*matrix.indptr[place : place + 2]), rhs[place]
+        if bound.denominator > LONGEST:
+            raise LimitError(f"{names[place]} has a denominator of over 300 digits, too long for an exact file")
         factors = Rationals.whole(matrix.data[here]) * bound.denominator
         rows.append(Row(matrix.indices[here], factors, program.senses[place], Fraction(bound.numerator)))
     floors = Rationals(np.sign(costs.numerators) * (np.abs(costs.numerators) // costs.denominator))

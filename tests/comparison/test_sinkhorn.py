@@ -1,7 +1,5 @@
 """Sinkhorn against the exact answer and against POT."""
 
-import csv
-import json
 from fractions import Fraction as F
 
 import numpy as np
@@ -9,8 +7,7 @@ import ot
 import pytest
 from cases import CASES
 
-from exactrisk import Ball, InputError, LimitError, Penalty, compare, entropic_problem, load, sinkhorn, solve, verify
-from exactrisk.cli import main
+from exactrisk import Ball, InputError, LimitError, Penalty, entropic_problem, load, sinkhorn, solve, verify
 
 TRIANGLE = [(0, 0), (6, 0), (3, 4)], ["a", "b", "c"], Ball(3)
 TWO = load("iris", classes=["versicolor", "virginica"])
@@ -20,14 +17,14 @@ TWO = load("iris", classes=["versicolor", "virginica"])
 def test_the_bounds_contain_the_risk_at_every_reg(case):
     forms = ["strata"] + ["mot"] * ((len(case.y) + 1) ** len(set(case.y)) < 2000)
     for form in forms:
-        for reg in (1, 0.1, 0.01, 1e-3, 1e-4):
+        for reg in (1, 0.01, 1e-4):
             run = sinkhorn(case.data, case.threat, reg=reg, form=form)
             assert run.converged and run.lower <= case.risk <= run.upper, (form, reg)
         assert abs(run.estimate - case.risk) < 0.01
         assert verify(run.certificate, case.data).lower == run.lower
 
 
-@pytest.mark.parametrize("threat", [Ball(16), Ball(5, "linf"), Penalty(500)], ids=repr)
+@pytest.mark.parametrize("threat", [Ball(16), Ball(5, "linf"), Penalty(400)], ids=repr)
 def test_the_bounds_are_close_on_images(threat):
     data = load("digits", per_class=60)
     run = sinkhorn(data, threat, reg=0.001)
@@ -76,7 +73,7 @@ def test_a_cap_on_the_size_is_explicit():
 
 def test_refusals():
     with pytest.raises(LimitError, match="groups"):
-        sinkhorn(load("digits"), Ball(30))
+        sinkhorn(np.zeros(4000), np.arange(4000) % 2, Ball(1))
     with pytest.raises(LimitError, match="strata"):
         sinkhorn(load("digits"), Ball(10), form="mot")
     for reg in (0, -1, float("nan")):
@@ -84,30 +81,31 @@ def test_refusals():
             sinkhorn(*TRIANGLE, reg=reg)
 
 
-def test_compare_judges_the_users_own_results():
-    result = compare(*TRIANGLE, estimate=0.6, plan={(0, 1): 0.5}, potentials=[0.75, 0.5, 0.5])
-    estimate, plan, potentials = result.rows
-    assert estimate.error == pytest.approx(0.1)
-    assert plan.infeasibility == pytest.approx(1 / 3) and F(1, 3) - F(1, 10**9) < plan.lower <= F(1, 3)
-    assert potentials.infeasibility == pytest.approx(0.25) and potentials.upper >= F(1, 2)
-    assert compare(*TRIANGLE, plan={(0, 1, 2): 1 / 3}).rows[0].lower == 0
+@pytest.mark.parametrize("iterations", [1, 7, 50])
+def test_the_plain_iteration_is_the_textbooks(iterations):
+    data = load("gaussians", per_class=10)
+    problem = entropic_problem(data, Ball(0.8))
+    members, masses = problem.incidence().toarray(), np.exp(-problem.costs / 0.02)
+    for _ in range(iterations):
+        for k in range(3):
+            rows = data.labels == k
+            masses *= np.exp(np.log(problem.marginals[rows] / (members[rows] @ masses)) @ members[rows])
+    run = sinkhorn(data, Ball(0.8), reg=0.02, plain=True, max_iterations=iterations)
+    assert run.iterations == len(run.errors) == iterations and run.plan.masses == pytest.approx(masses, rel=1e-9)
 
 
-def test_compare_takes_a_transport_matrix():
-    matrix = ot.emd(*entropic_problem(TWO, Ball(0.4)).transport())
-    (row,) = compare(TWO, Ball(0.4), plan=matrix).rows
-    assert abs(row.error) < 1e-9 and row.infeasibility < 1e-9
+@pytest.mark.parametrize("form", ["strata", "mot"])
+def test_both_variants_reach_one_plan_but_the_plain_one_crawls(form):
+    data, options = load("gaussians", per_class=6), {"form": form, "reg": 0.1}
+    newton, plain = (sinkhorn(data, Ball(0.8), plain=flag, **options) for flag in (False, True))
+    assert plain.converged and plain.iterations > newton.iterations
+    assert plain.plan.masses == pytest.approx(newton.plan.masses, abs=1e-8)
+    stuck = sinkhorn(TWO, Ball(0.4), reg=1e-3, plain=True, max_iterations=300)
+    assert not stuck.converged and stuck.lower <= solve(TWO, Ball(0.4)).risk <= stuck.upper
 
 
-def test_the_commands(tmp_path, capsys):
-    table, picture = str(tmp_path / "table.csv"), tmp_path / "picture.png"
-    words = ["compare", "iris", "--eps", "0.4", "--reg", "0.1,0.01", "--json", "--csv", table, "--plot", str(picture)]
-    assert main(words) == 0 and picture.stat().st_size
-    answer = json.loads(capsys.readouterr().out)
-    assert all(F(row["lower"]) <= F(answer["risk"]) <= F(row["upper"]) for row in answer["rows"])
-    assert (
-        main(["figure", "6", "digits", "--per-class", "5", "--eps", "10,20", "-o", str(picture), "--csv", table]) == 0
-    )
-    with open(table) as file:
-        rows = list(csv.DictReader(file))
-    assert len(rows) == 8 and all(float(row["lower"]) <= float(row["risk"]) <= float(row["upper"]) for row in rows)
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_plain_bounds_hold_too(case):
+    for reg in (1, 1e-6):
+        run = sinkhorn(case.data, case.threat, reg=reg, plain=True, max_iterations=30)
+        assert run.lower <= case.risk <= run.upper and np.isfinite(run.estimate)

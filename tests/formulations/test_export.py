@@ -21,7 +21,7 @@ AWKWARD = {
     "thirds": lambda: program(*TRIANGLE, Ball(3)),
     "no conflict": lambda: program(*TRIANGLE, Ball(0), method="mot"),
     "long decimals": lambda: program(*TRIANGLE, Ball(3), weights=[1, 2**99, 2**99 - 1]),
-    "tiny weights": lambda: program(*TRIANGLE, Ball(3), weights=["1e-400", 1, 2], method="lifted"),
+    "tiny weights": lambda: program(*TRIANGLE, Ball(3), weights=["1e-60", 1, 2], method="lifted"),
     "floats": lambda: program(FLOATS[:, :2], list("abcabca"), Penalty(0.7), weights=FLOATS[:, 2], method="barycenter"),
     "irrational costs": lambda: program(*TRIANGLE, Penalty(11, 1), method="stratified"),
     "huge costs": lambda: program([0, 1, 1e200], list("abc"), Penalty(3)),
