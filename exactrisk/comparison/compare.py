@@ -116,7 +116,7 @@ def compare(
     own, notes = [] if estimate is None else [Entry("estimate", read_estimate(estimate))], []
     for source, given, judge in (
         ("plan", plan, partial(judge_plan, form=form, regs=regs, largest=largest)),
-        ("potentials", potentials, partial(judge_potentials, largest=largest)),
+        ("potentials", potentials, partial(judge_potentials, form=form, largest=largest)),
     ):
         if given is not None:
             own += _judged(call, source, partial(_on_a_ledger, judge, data, threat, given), notes)

@@ -38,7 +38,7 @@ def read_estimate(estimate: Any) -> float:
     return float(values.item())
 
 
-def judge_potentials(ledger: Ledger, potentials: Any, largest: int | None) -> Verdict:
+def judge_potentials(ledger: Ledger, potentials: Any, form: str, largest: int | None) -> Verdict:
     """`infeasibility` is the most by which a group breaks (3.13), once negative potentials count as 0."""
     data, notes = ledger.data, list[str]()
     given = potentials_of(ledger, potentials, notes)
@@ -46,7 +46,7 @@ def judge_potentials(ledger: Ledger, potentials: Any, largest: int | None) -> Ve
     if worst > NOISE:
         notes.append(f"the potentials of rows {sorted(culprit)} add up to {worst:.3g} more than they may")
     try:
-        strata = Strata.of(ledger, None if choices(data.labels) <= FEW else 0.0, largest)
+        strata = Strata.of(ledger, None if form == "strata" and choices(data.labels) <= FEW else 0.0, largest)
         upper = offer_repaired(ledger, strata, strata.scaling(), given)
     except LimitError as error:
         notes.append(f"the potentials were only lowered, and not raised, which takes a list of groups: {error}")

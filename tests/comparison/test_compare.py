@@ -61,7 +61,7 @@ def test_pots_exact_plan_and_potentials_either_way_round(data, threat):
 
 
 def test_pots_scalings_tell_their_own_reg():
-    _, log = ot.sinkhorn(*entropic_problem(*UNEVEN, Ball(0.4)).transport(), 0.05, log=True)
+    _, log = ot.sinkhorn(*entropic_problem(*UNEVEN, Ball(0.4)).transport(), 0.05, log=True, stopThr=1e-4)
     logs = [0.05 * np.log(log[side]) for side in "uv"]
     expected = compare(*UNEVEN, Ball(0.4), potentials=logs).rows[0]
     for given in ((log["u"], log["v"]), (log["v"], log["u"]), log):
