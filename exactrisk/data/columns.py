@@ -119,6 +119,14 @@ def missing_cells(cells: Array) -> Array:
     return np.frompyfunc(is_missing, 1, 1)(cells).astype(bool) if cells.dtype == object else cells != cells
 
 
+def plain_array(objects: Array) -> Array:
+    """With NumPy's own type for them, if the objects are of one type and lose nothing by it."""
+    if objects.dtype != object or set(map(type, objects)) not in ({str}, {int}, {float}, {bool}):
+        return objects
+    plain = np.array(objects.tolist())
+    return plain if plain.tolist() == objects.tolist() else objects
+
+
 def plain_numbers(numbers: ExactArray) -> list[Any]:
     """As ints if all are whole, else as floats, unless floats would merge some: then as Fractions."""
     distinct, codes = np.unique(numbers.values, return_inverse=True)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.arrays import CellError, as_array, is_frame
-from exactrisk.data.columns import Features, is_missing, plain_numbers, read_features
+from exactrisk.data.columns import Features, missing_cells, plain_array, plain_numbers, read_features
 from exactrisk.data.numbers import FIRST_RULE, ExactArray, read
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, listing, parse
@@ -278,19 +278,14 @@ def _read_labels(y: Any, count: int) -> tuple[Array, Array]:
             f"X has {count} rows, so y needs {count} labels, one a row or one-hot; its shape is {names.shape}"
         )
     names = names.ravel()
-    if names.dtype.kind in "fOmM":
-        for row, label in enumerate(names.tolist()):
-            if is_missing(label):
-                raise CellError((row,), "the label is missing; fill it in or leave out the row", "y")
+    if (missing := missing_cells(names)).any():
+        raise CellError((int(missing.argmax()),), "the label is missing; fill it in or leave out the row", "y")
     try:
         classes, labels = np.unique(names, return_inverse=True)
     except TypeError:
         kinds = " and ".join(sorted({type(label).__name__ for label in names}))
         raise InputError(f"the labels mix {kinds}, which cannot be sorted; give them one type") from None
-    if classes.dtype == object and set(map(type, classes)) in ({str}, {int}, {float}, {bool}):
-        plain = np.array(classes.tolist())
-        classes = plain if plain.tolist() == classes.tolist() else classes
-    return classes, labels
+    return plain_array(classes), labels
 
 
 def _masses(source: Any, count: int, name: str, owner: str, reading: str) -> Rationals:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.columns import plain_numbers
+from exactrisk.data.columns import plain_array, plain_numbers
 from exactrisk.data.numbers import CellError, read
 from exactrisk.data.rationals import Array, excerpt
 from exactrisk.errors import InputError
@@ -25,8 +25,9 @@ def read_values(cells: Array, numbers: bool = True) -> tuple[list[Any], Array]:
 
     If all are `numbers` they become numbers, so that `1`, `1.0` and `1.0e+00` are one value.
     """
-    seen: dict[Any, int] = {}
-    codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells.tolist()])
+    listed = cells.tolist()
+    seen = {cell: code for code, cell in enumerate(dict.fromkeys(listed))}
+    codes = np.fromiter(map(seen.__getitem__, listed), np.intp, len(listed))
     values = [v.decode(errors="backslashreplace") if isinstance(v, bytes) else v for v in seen]
     values = [unicodedata.normalize("NFC", v.strip()) if isinstance(v, str) else v for v in values]
     codes_as_names = any(isinstance(v, str) and re.match(r"0\d|\d+/", v) for v in values)  # such as 007 and 1/2
@@ -74,7 +75,7 @@ def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool) ->
             )
         if count == 1 < rows and not named:
             raise complain(0, f"every row has {values[0]} here, so this is hardly the label; {_OTHER_COLUMN}")
-    return np.array(values, dtype=object)[codes]
+    return plain_array(np.array(values, dtype=object))[codes]
 
 
 def _folded(label: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exactrisk.data.numbers import AS_WRITTEN, FIRST_RULE, ExactArray, from_decimals, narrow, read
+from exactrisk.data.numbers import AS_WRITTEN, DECIMALS, FIRST_RULE, ExactArray, from_decimals, narrow, read
 from exactrisk.data.rationals import Array, Rationals, excerpt, parse
 from exactrisk.errors import InputError
 from exactrisk.io.table import EMPTY, MISSING, MISSING_WORDS, NUMBER, TEXT, Table
@@ -20,10 +20,10 @@ from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import in_threads
 
 SMALLER = "Save fewer rows, or save an NPZ file."
-_BLOCK = 1 << 17
+_BLOCK = 1 << 16
 _DECIMAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
 _COMMA = r"^([+-]?\d*),(\d+([eE][+-]?\d+)?)$"
-_WHOLE, _SHORT, _LONG = range(3)  # a double holds all that the first two say
+_INTEGER, _SHORT, _LONG, _UNUSUAL = range(4)  # how a number is spelt; a double holds all that the first two say
 
 
 @dataclass(eq=False, kw_only=True)
@@ -44,11 +44,9 @@ class Sheet(Table):
         """From all the cells of the file in one array."""
         width = int(counts.max(initial=0))
         reserve(30 * len(counts) * width, f"the {width:,} columns of {source}", SMALLER)
-        present = np.arange(width) < counts[:, None]
-        survey = np.zeros(present.shape, np.uint8), np.full(present.shape, np.nan), np.zeros(present.shape, np.uint8)
-        blocks = in_threads(_survey, (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK)))
-        for whole, parts in zip(survey, zip(*blocks, strict=True), strict=False):
-            whole[present] = np.concatenate(parts)
+        blocks = in_threads(_survey, (texts[start : start + _BLOCK] for start in range(0, len(texts) + 1, _BLOCK)))
+        cells = [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+        survey: Any = [_padded(flat, counts, width, gap) for flat, gap in zip(cells, (EMPTY, np.nan, 0), strict=True)]
         rows = {"starts": np.cumsum(counts) - counts, "counts": counts, "lines": lines}
         return cls(source, [], (), texts=texts, places=np.arange(width), survey=survey, **rows, **fields)
 
@@ -90,33 +88,32 @@ class Sheet(Table):
 
     def numbers(self, chosen: list[int], used: Array, reading: str) -> tuple[ExactArray, np.dtype[Any]]:
         """As written, unless all are floats as some program prints them."""
-        floats = np.where(used, self.floats.take(chosen, axis=1), 0)
-        longest = self.survey[2].take(chosen, axis=1).max(where=used, initial=_WHOLE)
-        if longest == _WHOLE:
+        floats, spellings = (cells.take(chosen, axis=1) for cells in self.survey[1:])
+        floats[~used] = 0
+        spelling = (spellings * used).max()
+        if spelling == _INTEGER:
             values = floats.astype(np.uint8 if 0 <= floats.min() <= floats.max() < 256 else np.int64)
             return ExactArray(values), np.dtype(np.int64)
-        blocks = self._plain_texts(chosen, used) if longest == _LONG else []
-        numbers = None if AS_WRITTEN in reading else _grid_of_singles(floats, reading)
-        if numbers is None and (longest == _SHORT or (AS_WRITTEN not in reading and _are_printed(blocks))):
-            numbers = read(floats, self.source, reading)
-        if numbers is None:
-            written = _as_written(blocks)
-            values = np.zeros(used.shape, written.values.dtype)
-            values[used] = written.values
-            numbers = replace(written, values=values)
-        whole = numbers.reading == AS_WRITTEN and numbers.unit == 1 and numbers.values.dtype != object
-        return numbers, np.dtype(np.int64 if whole else float)
-
-    def _plain_texts(self, chosen: list[int], used: Array) -> list[tuple[pa.Array, Array]]:
-        """The texts of the used cells in their usual spelling, with their doubles, in blocks."""
+        if AS_WRITTEN not in reading and spelling < _UNUSUAL and (grid := _grid_of_singles(floats, reading)):
+            return grid, np.dtype(float)
+        if spelling == _SHORT and (decimals := read(floats, self.source, reading)).reading == DECIMALS:
+            return decimals, np.dtype(float)
         where = (self.starts[:, None] + self.places[chosen])[used]
-        floats = self.floats.take(chosen, axis=1)[used]
-        blocks = [
-            (self.texts.take(where[k : k + _BLOCK]), floats[k : k + _BLOCK]) for k in range(0, len(where), _BLOCK)
-        ]
-        if all(_only(texts, "0123456789.+-eE").all() for texts, _ in blocks):
-            return blocks
-        texts = pa.concat_arrays([texts for texts, _ in blocks])
+        texts = self._respelt(where, chosen, used) if spelling == _UNUSUAL else self.texts.take(where)
+        if _only(texts[:64], "0123456789+-").all() and _only(texts, "0123456789+-").all():
+            reading = AS_WRITTEN
+        if AS_WRITTEN not in reading:
+            numbers = _grid_of_singles(floats, reading) if spelling == _UNUSUAL else None
+            if numbers or _are_printed(texts, floats[used]):
+                return numbers or read(floats, self.source, reading), np.dtype(float)
+        written = _as_written(texts)
+        values = np.zeros(used.shape, written.values.dtype)
+        values[used] = written.values
+        return replace(written, values=values), np.dtype(int if written.unit == 1 and values.dtype != object else float)
+
+    def _respelt(self, where: Array, chosen: list[int], used: Array) -> pa.Array:
+        """These cells in the usual spelling, unless it is unclear what a comma in them means."""
+        texts = self.texts.take(where)
         if (commas := _matches(texts, _COMMA)).any():
             points, thousands = _matches(texts, r"\."), _matches(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$")
             if points.any() or not (self.decimal_commas or (commas & ~thousands).any()):
@@ -126,7 +123,15 @@ class Sheet(Table):
                 raise self.error(row, chosen[k], f"{problem}; write all numbers like 1234.5")
             self.decimal_commas = True
             self.notes.append("a comma in a number is its decimal mark")
-        return [(_respelt(texts), floats) for texts, floats in blocks]
+        return _respelt(texts)
+
+
+def _padded(cells: Array, counts: Array, width: int, gap: Any) -> Array:
+    if len(cells) == len(counts) * width:
+        return cells.reshape(len(counts), width)
+    rows = np.full((len(counts), width), gap, cells.dtype)
+    rows[np.arange(width) < counts[:, None]] = cells
+    return rows
 
 
 def _matches(texts: pa.Array, pattern: str) -> Array:
@@ -151,11 +156,11 @@ def _survey(texts: pa.Array) -> tuple[Array, Array, Array]:
         floats[plain] = pc.cast(texts if plain.all() else texts.filter(plain), pa.float64()).to_numpy()
     except pa.ArrowInvalid:  # a date, or a dash
         plain[:] = False
-    short = plain & (lengths <= 12)
-    spelling = np.full(len(texts), _LONG, np.uint8)
-    if short.any():
-        spelling[short & _only(texts, "0123456789.+-")] = _SHORT
-        spelling[short & _only(texts, "0123456789+-")] = _WHOLE
+    spelling = np.where(lengths <= 15, _SHORT, _LONG).astype(np.uint8)
+    if (whole := (floats == np.rint(floats)) & (lengths <= 15)).any():
+        spelling[whole] = np.where(_only(texts if whole.all() else texts.filter(whole), "0123456789+-"), _INTEGER, _SHORT)
+    if (tiny := (np.abs(floats) < 1e-300) & (spelling == _SHORT)).any():  # 1e-400 is no 0
+        spelling[tiny] = np.where(_only(texts.filter(tiny), "0.+-"), _SHORT, _LONG)
     kinds = np.where(lengths == 0, EMPTY, NUMBER).astype(np.uint8)
     if (odd := (~plain & (lengths > 0)) | np.isinf(floats)).any():
         distinct = texts.filter(odd).dictionary_encode()
@@ -165,35 +170,34 @@ def _survey(texts: pa.Array) -> tuple[Array, Array, Array]:
         missing = _matches(respelt, f"^({MISSING_WORDS.pattern})$")
         number = decimal | _matches(respelt, r"^[+-]?\d+ */ *\d*[1-9]\d*$")
         kinds[odd] = np.select([number, missing], [NUMBER, MISSING], TEXT)[codes]
+        spelling[odd] = _UNUSUAL
     return kinds, floats, spelling
 
 
 def _grid_of_singles(floats: Array, reading: str) -> ExactArray | None:
     """The fractions that these are, if they are float32 as NumPy prints them and lie on a grid."""
-    if FIRST_RULE in reading or not np.abs(floats).max() < 1e38:
+
+    def are_singles(some: Array) -> bool:
+        return (np.abs(some) < 1e38).all() and np.array_equal(some.astype(np.float32).astype(str).astype(float), some)
+
+    if FIRST_RULE in reading or not are_singles(floats.flat[:64]) or not max(floats.max(), -floats.min()) < 1e38:
         return None
-    singles = floats.astype(np.float32)
-    if not np.array_equal(singles.flat[:64].astype(str).astype(float), floats.flat[:64]):
-        return None
-    grid = read(singles, "the file", reading)
-    if not grid.reading.startswith("fractions"):
-        return None
-    distinct = np.unique(floats)
-    return grid if np.array_equal(distinct.astype(np.float32).astype(str).astype(float), distinct) else None
+    grid = read(floats.astype(np.float32), "the file", reading)
+    return grid if grid.reading.startswith("fractions") and are_singles(np.unique(floats)) else None
 
 
-def _are_printed(blocks: list[tuple[pa.Array, Array]]) -> bool:
-    """Whether the texts are doubles as `repr` or `numpy.savetxt` prints them, and not all integers."""
+def _are_printed(texts: pa.Array, floats: Array) -> bool:
+    """Whether the texts are these doubles as `repr` or `numpy.savetxt` prints them."""
 
-    def printed(block: tuple[pa.Array, Array]) -> bool:
-        texts, floats = block
-        # Arrow prints the same shortest digits as `repr`, which settles most cells without Python.
-        doubtful = pc.unique(texts.filter(pc.not_equal(pc.cast(pa.array(floats), texts.type), texts)))
-        return all(map(_prints, pc.ascii_lower(doubtful).to_pylist()))
+    def printed(start: int) -> bool:
+        block, doubles = texts[start : start + _BLOCK], floats[start : start + _BLOCK]
+        if len(block[0].as_py()) > 23:
+            usual = pa.array((" %.18e" * len(doubles) % tuple(doubles.tolist())).split(), block.type)
+        else:  # Arrow prints the same shortest digits as `repr`, and far sooner
+            usual = pc.cast(pa.array(doubles), block.type)
+        return all(map(_prints, pc.ascii_lower(pc.unique(block.filter(pc.not_equal(usual, block)))).to_pylist()))
 
-    if all(_only(texts, "0123456789+-").all() for texts, _ in blocks):
-        return False
-    return printed(blocks[0]) and all(in_threads(printed, blocks[1:]))
+    return printed(0) and all(in_threads(printed, range(_BLOCK, len(texts), _BLOCK)))
 
 
 def _prints(text: str) -> bool:
@@ -205,10 +209,10 @@ def _prints(text: str) -> bool:
     return text in (repr(double), positional, np.format_float_scientific(double, trim="-"))
 
 
-def _as_written(blocks: list[tuple[pa.Array, Array]]) -> ExactArray:
-    texts = pa.concat_arrays([texts for texts, _ in blocks])
+def _as_written(texts: pa.Array) -> ExactArray:
     if _matches(texts, _DECIMAL).all():
-        return from_decimals(*map(np.concatenate, zip(*in_threads(_digits, (t for t, _ in blocks)), strict=True)))
+        blocks = in_threads(_digits, (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK)))
+        return from_decimals(*map(np.concatenate, zip(*blocks, strict=True)))
     distinct = texts.dictionary_encode()
     try:
         numbers = Rationals.of(map(parse, distinct.dictionary.to_pylist()))

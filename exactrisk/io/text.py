@@ -50,13 +50,16 @@ def split_text(content: bytes, source: str, skip: int) -> Sheet:
     separator = max(_SEPARATORS, key=lambda separator: _merit(separator, head[len(head) // 2 :]))
     fields = {"decimal_commas": separator == ";" or None}
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    lines = lines[:-1] if text.endswith("\n") else lines
     if separator == " ":
         rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
     else:
         rows = pc.split_pattern(lines, separator)
     if separator == "\t" and "\t\t" in text and _tabs_align(rows):
         rows = pc.split_pattern_regex(pc.ascii_trim_whitespace(lines), "\t+")
-    texts = pc.ascii_trim(rows.flatten(), " \t") if text.isascii() else pc.utf8_trim_whitespace(rows.flatten())
+    texts = rows.flatten()
+    if " " in text or "\t" in text or not text.isascii():
+        texts = pc.ascii_trim_whitespace(texts) if text.isascii() else pc.utf8_trim_whitespace(texts)
     if '"' in text:
         quoted = pc.and_(pc.starts_with(texts, '"'), pc.ends_with(texts, '"'))
         if 2 * pc.sum(pc.and_(quoted, pc.not_equal(texts, '"'))).as_py() != text.count('"'):  # a quote hides something
