@@ -44,7 +44,7 @@ def table_dataset(
             raise InputError(f"every row of {table.source} has a missing cell; --drop the columns that have most")
         table.notes.append(f"{len(table) - len(rows):,} of {len(table):,} rows have a missing cell, and are left out")
     _check_rows(table, roles, rows, settled=bool(options.features and (options.label or options.labels)))
-    _check_cells(table, roles, rows, categorical, mixed)
+    _check_cells(table, roles, rows, categorical, mixed, settled=bool(options.features))
     features = _features(table, roles.features, rows, categorical, mixed, reading)
     labels = _labels(table, roles.label, rows, options.label is not None) if y is None else y[rows]
     data = as_dataset(features, labels, categorical=categorical, mixed=mixed)
@@ -78,33 +78,35 @@ def _check_rows(table: Table, roles: Roles, rows: Array, settled: bool) -> None:
     if not numeric.any():
         return
     columns, last = np.array(roles.features)[numeric], int(rows[-1])
-    wordy = ((kinds[:, numeric] == TEXT).sum(axis=1) > max(1, numeric.sum() / 2)) & (kinds != NUMBER).all(axis=1)
-    if wordy.any():
+    words = kinds[:, numeric] == TEXT
+    wordy = (words.sum(axis=1) > max(1, len(columns) / 2)) & (kinds != NUMBER).all(axis=1)
+    if wordy.any() and not words[~wordy].any():
         row = int(rows[wordy.argmax()])
-        cells = [table.column(j)[row] for j in columns[:4]]
+        cells = [str(table.column(j)[row]) for j in columns[:4]]
         what = "repeats the header" if cells[0] == table.names[columns[0]] else "looks like a row of units or of notes"
-        raise InputError(
-            f"{table.source}, {table.row_name(row)}: {excerpt(', '.join(map(str, cells)))} {what}; delete it"
-        )
-    words = [table.column(j)[last] for j in np.flatnonzero(table.kinds[last] == TEXT)[:_LISTED]]
-    named = [
-        j for j in np.flatnonzero(table.kinds[last] == TEXT)[:_LISTED] if _TOTAL.fullmatch(str(table.column(j)[last]))
-    ]
-    said = any((table.column(j) == table.column(j)[last]).sum() == 1 for j in named) and len(rows) > 2
-    sums = np.nansum(table.floats[:last], axis=0)[columns]
+        raise InputError(f"{table.source}, {table.row_name(row)}: {excerpt(', '.join(cells))} {what}; delete it")
+
+    def is_lone(j: int) -> bool:
+        return table.kinds[last, j] <= MISSING or (table.column(j) == table.column(j)[last]).sum() == 1
+
+    texts = np.flatnonzero(table.kinds[last] == TEXT)[:_LISTED]
+    said = len(rows) > 2 and any(_TOTAL.fullmatch(str(table.column(j)[last])) and is_lone(j) for j in texts)
+    sums = table.floats[:last].sum(axis=0, where=np.isfinite(table.floats[:last]))[columns]
     adds_up = len(rows) > 4 and np.count_nonzero(sums) > 1 and np.allclose(table.floats[last, columns], sums, 1e-6, 0)
-    if said or adds_up:
-        doubt = f"{table.row_name(last)} looks like a total row{f' ({listing(words)})' if words else ''}"
+    if said or (adds_up and all(map(is_lone, roles.label))):
+        doubt = f"{table.row_name(last)} looks like a total row"
         if not settled:
             raise Question(f"{table.source}, {doubt}. Delete it; if it is data, give --features and --label.")
         table.notes.append(f"{doubt}, and is read as data")
 
 
-def _check_cells(table: Table, roles: Roles, rows: Array, categorical: bool, mixed: bool) -> None:
+def _check_cells(table: Table, roles: Roles, rows: Array, categorical: bool, mixed: bool, settled: bool) -> None:
     """List every column that has text or a missing cell where none may be."""
     kinds = table.kinds[rows]
     missing, text = kinds <= MISSING, kinds == TEXT
-    text[:, roles.label + (roles.features if categorical or mixed else [])] = False
+    # In a mixed table, a few words among many numbers are slips, and would make categories of the numbers.
+    slips = (20 * text.sum(axis=0) <= (kinds == NUMBER).sum(axis=0)) & (mixed and not settled)
+    text[:, roles.label + ([j for j in roles.features if not slips[j]] if categorical or mixed else [])] = False
     if categorical or mixed:  # to a category, "?" or "NA" is as good a name as any
         missing[:, roles.features] = (kinds[:, roles.features] == EMPTY) & categorical
     flawed = (missing | text).any(axis=0)
@@ -130,7 +132,7 @@ def _check_cells(table: Table, roles: Roles, rows: Array, categorical: bool, mix
         answer["complete_rows"] = True
         remedies.append("leave out the rows that have a missing cell with --complete-rows")
     lines.append(", or ".join(remedies) + ".")
-    if features.intersection(columns):
+    if features.intersection(columns) and not mixed:
         lines.append(
             "Leaving features out can raise the risk. A Box (--move; in Python also mixed=True) takes text and missing "
             f"cells as they are{'' if categorical else ', and --metric hamming compares all features as categories'}."
@@ -155,6 +157,8 @@ def _flaw(cell: Any, kind: int, what: str, column_of_text: bool) -> str:
 def _features(table: Table, chosen: list[int], rows: Array, categorical: bool, mixed: bool, reading: str) -> Features:
     kinds = table.kinds.take(chosen, axis=1)
     text = (kinds[rows] == TEXT).any(axis=0) | categorical
+    for k in np.flatnonzero(np.fmax.reduce(table.floats)[chosen] >= 1000) if mixed else ():  # postcodes, such as 02134
+        text[k] |= any(re.fullmatch(r"0\d+", cell) for cell in set(table.column(chosen[k])) if isinstance(cell, str))
     used = (kinds == NUMBER) & ~text & np.isin(np.arange(len(table)), rows)[:, None]
     points, dtype = table.numbers(chosen, used, reading)
     points, missing = (
@@ -183,7 +187,7 @@ def _labels(table: Table, label: list[int], rows: Array, chosen: bool) -> Array:
     if len(label) == 1:
         [j] = label
         named = chosen or table.names[j].casefold() in LABEL_NAMES
-        return read_labels(table.column(j)[rows], partial(_error, table, rows, j), chosen, named)
+        return read_labels(table.column(j)[rows], partial(_error, table, rows, j), chosen, named, table.declared)
     cells, names = table.floats[rows][:, label], [table.names[j] for j in label]
     if not is_one_hot(cells):
         raise InputError(f"{table.source}: the columns {listing(names)} are not one-hot; name one of them with --label")

@@ -37,8 +37,11 @@ def read_values(cells: Array, numbers: bool = True) -> tuple[list[Any], Array]:
     return values, codes
 
 
-def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool) -> Array:
-    """`chosen`: the user gave the column. `named`: at least its name says that it holds labels."""
+def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, declared: bool = False) -> Array:
+    """`chosen`: the user gave the column. `named`: at least its name says that it holds labels.
+
+    `declared`: the file lists its classes, so similar names are no slips.
+    """
     values, codes = read_values(cells)
 
     def row_of(value: Any) -> int:
@@ -50,7 +53,7 @@ def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool) ->
             if re.search(r"[\x00-\x08\n\r\x1b]", value):
                 problem = f"the label {excerpt(value)} has a line break or a control character; remove it"
                 raise complain(row_of(value), problem)
-            if (other := spellings.setdefault(_folded(value), value)) != value:
+            if (other := spellings.setdefault(_folded(value), value)) != value and not declared:
                 raise complain(
                     row_of(value),
                     f"the labels {excerpt(value)} and {excerpt(other)} differ only in "

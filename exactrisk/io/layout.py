@@ -151,6 +151,6 @@ class _Head:
         if len(names) >= self.width or self.sheet.counts[i] >= self.sheet.counts[len(self.kinds) - 1]:
             return names + [""] * (self.width - len(names))
         first = self.sheet.floats[i + 1 :, 0]
-        if len(names) == self.width - 1 and max(self.tally(0).values()) == 1 and not (first % 1 > 0).any():
+        if len(names) == self.width - 1 and max(self.tally(0).values()) == 1 and not (first > np.floor(first)).any():
             return ["", *names]  # R leaves the names of the rows out of the header
         self.ask_to_skip(i, f"has {len(names)} names, but the rows below have {self.width} cells")

@@ -101,7 +101,9 @@ def _read_cells(content: bytes, source: str, kind: str, options: DataOptions) ->
     if kind == "CSV":
         return find_table(split_text(content, source, options.skip_rows or 0), options)
     if kind == "ARFF":
-        return replace(find_table(split_arff(content, source), replace(options, header=True)), header=None)
+        return replace(
+            find_table(split_arff(content, source), replace(options, header=True)), header=None, declared=True
+        )
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))

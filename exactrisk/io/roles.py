@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +17,12 @@ from exactrisk.io.table import NUMBER, TEXT, Table
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 ENOUGH_ROWS = 8  # fewer say too little about a column
+RARE = 0.8  # a column hardly repeats if it has this many different values a row
 SAMPLE = 2000  # rows that show whether a column could hold classes
 
-_INDEX = re.compile(r"unnamed: 0(\.\d+)?|__index_level_\d+__|index|idx|level_0|row[_ .]?names?", re.I)
+_INDEX = re.compile(r"unnamed: 0(\.\d+)?|__index_level_\d+__", re.I)  # as pandas names it
 _CLASS_ID = re.compile(r"(class|label|target|category|cluster|group|species)[_ .-]?id", re.I)
-_ID = re.compile(r"(?i:(.*[_ .-])?id|rowid)|.*[a-z]I[dD]")
+_ID = re.compile(r"(?i:(.*[_ .-])?id|rowid|index|idx|level_0|row[_ .]?names?)|.*[a-z]I[dD]")
 _COUNTER = re.compile(r"#|n[or]\.?|(row|sample|obs|case)([_ .]?(no|num|number))?", re.I)
 
 
@@ -33,42 +34,42 @@ class Roles:
 
 
 def find_roles(table: Table, options: DataOptions, text_allowed: bool, meant: Collection[str]) -> Roles:
-    """`meant` has the names of columns that the threat treats as features."""
+    """The options first, then the rules in turn. `meant` names columns that the threat treats as features."""
     label, weight = table.find([options.label], "--label"), table.find([options.weight], "--weight")
-    features, dropped = table.find(options.features, "--features"), set(table.find(options.drop, "--drop"))
-    taken = [*label, *weight, *dropped.union(features)]
+    named, dropped = table.find(options.features, "--features"), set(table.find(options.drop, "--drop"))
+    taken = [*label, *weight, *dropped.union(named)]
     if len(set(taken)) < len(taken) or len(weight) > 1:
         raise InputError("a column is named by two of --label, --weight, --features and --drop; give it one role")
     free = sorted(set(range(len(table.names))).difference(taken))
-    sure = {j for j in free if table.names[j] in meant}
-    if not (label or options.labels) and table.label in free:
-        label = [free.pop(free.index(table.label))]
-    wanted = not (label or options.labels)
-    if wanted and (label := _named_label(table, [j for j in free if j not in sure])):
-        free, wanted = [j for j in free if j not in label], False
-    if len(free) > (0 if features else 1) + wanted or any(_is_index(table, j) for j in free):
-        numbering = {j for j in _row_numbers(table, free) if j not in sure}
-        free = [j for j in free if j not in numbering]
-    else:
-        numbering = set()
-    if wanted and free:
-        label = _unnamed_label(table, [j for j in free if j not in sure] or free, text_allowed)
-        free = [j for j in free if j not in label]
-    roles = Roles(label, [j for j in features or free if j not in dropped], weight)
-    if not roles.features or not (label or options.labels):
+    sure = [j for j in free if table.names[j] in meant]
+    free = _without(free, sure)
+    if not (label or options.labels):
+        label = _named_label(table, free)
+    free = _without(free, label)
+    unlabelled = not (label or options.labels)
+    useless = _empty_columns(table, free) | _row_numbers(table, free, len(free + named + sure) > 1 + unlabelled)
+    free = _without(free, useless)
+    if unlabelled and free:
+        label = _unnamed_label(table, free, text_allowed)
+    features = _without(named, dropped) if named else sorted(_without(free, label) + sure)
+    if not features or not (label or options.labels):
         raise InputError(
-            f"{table.source} has no column left for the {'features' if label or options.labels else 'label'}, among "
+            f"{table.source} has no column left for the {'label' if features else 'features'}, among "
             f"{listing(table.names)}; it needs a label and at least one feature, separated by commas, semicolons, "
             "tabs or spaces"
         )
-    if unusable := [j for j in label + roles.features if j in table.unusable]:
+    if unusable := [j for j in label + features if j in table.unusable]:
         raise InputError(f"{table.source}, {table.column_name(unusable[0])}: it holds {table.unusable[unusable[0]]}")
-    if not features:
-        _check_features(table, roles, sure, text_allowed)
-        table.notes += [
-            f"column {table.typed([j])} is left out: it only tells the rows apart" for j in sorted(numbering)
-        ]
-    return roles
+    if not named:
+        _ask_about_one_hot(table, features, label)
+        _ask_about_identifiers(table, _without(features, sure), features, label, text_allowed)
+        table.notes += [f"column {table.typed([j])} is left out: {reason}" for j, reason in useless.items()]
+    return Roles(label, features, weight)
+
+
+def _without(columns: list[int], others: Iterable[int]) -> list[int]:
+    others = set(others)
+    return [j for j in columns if j not in others]
 
 
 def _distinct(table: Table, j: int, rows: slice = slice(None)) -> int:
@@ -76,39 +77,42 @@ def _distinct(table: Table, j: int, rows: slice = slice(None)) -> int:
     return len(set(table.column(j)[rows].tolist()) if np.isnan(floats).any() else np.unique(floats))
 
 
-def _is_whole(floats: Array) -> Array:
-    return (floats == np.rint(floats)).all(axis=0) & (np.abs(floats) < 2.0**64).all(axis=0)
+def _has_fractions(floats: Array) -> Array:
+    return (floats > np.floor(floats)).any(axis=0)
 
 
-def _is_index(table: Table, j: int) -> bool:
-    return j in table.index or (j == 0 and not table.names[0]) or bool(_INDEX.fullmatch(table.names[j]))
+def _empty_columns(table: Table, free: list[int]) -> dict[int, str]:
+    filled = table.kinds.any(axis=0)
+    return {j: "it is empty" for j in free if not filled[j]}
 
 
-def _row_numbers(table: Table, free: list[int]) -> list[int]:
-    """A column that counts the rows from 0 or 1; or an index or ID with another value in each row."""
-    counters = np.flatnonzero(np.isin(table.floats[0], (0, 1)) & (table.floats[-1] - table.floats[0] == len(table) - 1))
-    counting = {j for j in counters.tolist() if len(table) > 1 and (np.diff(table.floats[:, j]) == 1).all()}
-    found = []
+def _row_numbers(table: Table, free: list[int], spare: bool) -> dict[int, str]:
+    """An index; and, if there are `spare` features, a column that counts the rows or an ID that never repeats."""
+    floats, found = table.floats, []
+    candidates = np.flatnonzero(np.isin(floats[0], (0, 1)) & (floats[-1] - floats[0] == len(table) - 1))
+    counting = {j for j in candidates.tolist() if len(table) > 1 and (np.diff(floats[:, j]) == 1).all()}
     for j in free:
-        name, index = table.names[j], _is_index(table, j)
-        named = index or (_ID.fullmatch(name) and not _CLASS_ID.fullmatch(name))
-        if j in table.index or (j in counting and (len(table) >= ENOUGH_ROWS or named or _COUNTER.fullmatch(name))):
+        name = table.names[j]
+        index = bool(_INDEX.fullmatch(name)) if name else j == 0
+        identifier, counter = _ID.fullmatch(name) and not _CLASS_ID.fullmatch(name), _COUNTER.fullmatch(name)
+        telling = index or identifier or counter or (spare and len(table) >= ENOUGH_ROWS)
+        if j in table.index or (j in counting and telling):
             found.append(j)
-        elif named or _COUNTER.fullmatch(name):
-            whole, text = _is_whole(table.floats[:, j]), (table.kinds[:, j] == TEXT).any()
-            unnamed = not name or name.startswith(("Unnamed", "__"))  # pandas' index may repeat, or be of floats
+        elif index or (spare and (identifier or counter)):
+            whole = (table.kinds[:, j] == NUMBER).all() and not _has_fractions(floats[:, j])
+            text = (table.kinds[:, j] == TEXT).any()
             distinct = _distinct(table, j) == len(table) > 1
-            if (whole or distinct) if unnamed else distinct and (text or (whole and named)):
+            if (whole or distinct) if index else distinct and (text or (whole and identifier)):
                 found.append(j)
-    return found
+    return dict.fromkeys(found, "it only tells the rows apart")
 
 
 def _class_counts(table: Table, free: list[int]) -> dict[int, int]:
     """The columns that could hold classes, as text or whole numbers that repeat, and how many values each has."""
     rows = slice(None, None, 1 + len(table) // SAMPLE)
     floats, text = table.floats[rows], (table.kinds[rows] == TEXT).any(axis=0)
-    size, possible = len(floats), text | ~(floats % 1 > 0).any(axis=0)
-    counts = (np.diff(np.sort(floats, axis=0), axis=0) > 0).sum(axis=0) + 1
+    size, possible = len(floats), text | ~_has_fractions(floats)
+    counts = ((ordered := np.sort(floats, axis=0))[1:] > ordered[:-1]).sum(axis=0) + 1
     found = {j: _distinct(table, j, rows) if text[j] else int(counts[j]) for j in free if possible[j]}
     most = size if size < ENOUGH_ROWS else size / 2
     return {j: count for j, count in found.items() if 1 < count <= (most if text[j] else min(most, max(20, size / 4)))}
@@ -116,6 +120,8 @@ def _class_counts(table: Table, free: list[int]) -> dict[int, int]:
 
 def _named_label(table: Table, free: list[int]) -> list[int]:
     """The column with one of the usual names. A column y may be a coordinate, and gives way."""
+    if table.label in free:
+        return [table.label]
     stems = {j: table.names[j].partition("[")[0] for j in free}
     found = list(dict.fromkeys(stem for stem in stems.values() if stem.casefold() in LABEL_NAMES[:-1]))
     if len(found) > 1:
@@ -134,7 +140,8 @@ def _named_label(table: Table, free: list[int]) -> list[int]:
 def _unnamed_label(table: Table, free: list[int], text_allowed: bool) -> list[int]:
     """The last column, or the only one of text, unless another could as well be the label."""
     first, last = free[0], free[-1]
-    text = [j for j in free if (table.kinds[:, j] == TEXT).sum() > (table.kinds[:, j] == NUMBER).sum()]
+    wordy = (table.kinds == TEXT).sum(axis=0) > (table.kinds == NUMBER).sum(axis=0)
+    text = [j for j in free if wordy[j]]
     if text == [last] or len(free) == 1:
         return [last]
     counts = _class_counts(table, free)
@@ -177,61 +184,56 @@ def _one_hot_run(table: Table, columns: list[int], j: int) -> list[int]:
     return []
 
 
-def _check_features(table: Table, roles: Roles, sure: set[int], text_allowed: bool) -> None:
-    """Ask about a column that may be part of the label, or an identifier."""
-    label, features = roles.label[:1], roles.features
-    run = _one_hot_run(table, sorted(features + label), label[0]) if len(roles.label) == 1 else []
-    if run and len(run) <= len(features) and table.names[label[0]].casefold() not in LABEL_NAMES:
+def _ask_about_one_hot(table: Table, features: list[int], label: list[int]) -> None:
+    """The label may be one of several columns that stand for the classes together."""
+    if len(label) != 1 or table.names[label[0]].casefold() in LABEL_NAMES:
+        return
+    if 0 < len(run := _one_hot_run(table, sorted(features + label), label[0])) <= len(features):
         raise Question(
             f"{table.source}: the columns {listing(list(map(table.key, run)))} look like one-hot labels. "
             "Name them all with --label, or name the features with --features.",
             label=",".join(map(table.key, run)),
         )
+
+
+def _ask_about_identifiers(
+    table: Table, suspects: list[int], features: list[int], label: list[int], text_allowed: bool
+) -> None:
+    """A column that keeps the classes apart by itself makes the risk 0, whatever the real features are."""
     if len(features) < 2:
         return
-    doubts = _identifiers(table, [j for j in features if j not in sure], features, label, text_allowed)
-    for j in features:
-        name = table.names[j]
-        if _ID.fullmatch(name) and j not in sure:
-            doubts.setdefault(j, "by its name it identifies something, though it does not number the rows")
-        if (
-            label
-            and re.search(f"label|class|target|{re.escape(table.names[label[0]])}.", name, re.I)
-            and table.header is not False
-        ):
-            pairs = set(zip(table.column(j).tolist(), table.column(label[0]).tolist(), strict=True))
-            if len(pairs) == _distinct(table, j) == _distinct(table, label[0]) < len(table):
-                doubts[j] = "it repeats the label under other names"
-    if doubts:
-        lines = [f"{table.source}, {table.column_name(j)}: {doubt}." for j, doubt in sorted(doubts.items())]
-        remedy = f"Leave it out with --drop {table.typed(doubts)}, or name the features with --features."
-        raise Question("\n".join(lines) + f" {remedy}", drop=tuple(map(table.key, doubts)))
-
-
-def _identifiers(
-    table: Table, suspects: list[int], features: list[int], label: list[int], text_allowed: bool
-) -> dict[int, str]:
-    """Whole numbers that hardly repeat, on a scale that keeps the classes apart; or such text, if text is read."""
-    if len(table) < ENOUGH_ROWS:
-        return {}
-    spans, found = np.fmax.reduce(table.floats) - np.fmin.reduce(table.floats), {}
-    texts = (table.kinds == TEXT).any(axis=0)
+    spans = np.fmax.reduce(table.floats) - np.fmin.reduce(table.floats)
+    texts, doubts = (table.kinds == TEXT).any(axis=0), {}
     for j in suspects:
-        cells = table.floats[table.kinds[:, j] == NUMBER, j] if spans[j] >= 0.8 * len(table) - 1 else None
-        if not (text_allowed if texts[j] else cells is not None and _is_whole(cells)):
+        if label and _repeats_label(table, j, label[0]):
+            doubts[j] = "it repeats the label under other names"
+        elif _ID.fullmatch(table.names[j]) and not _has_fractions(table.floats[:, j]):
+            doubts[j] = "by its name it identifies something, though it does not number the rows"
+        elif len(table) < ENOUGH_ROWS or not (text_allowed if texts[j] else spans[j] >= RARE * len(table) - 1):
             continue
-        if (count := _distinct(table, j)) < 0.8 * len(table):
-            continue
-        others = [k for k in features if k != j and spans[k] > 0 and not texts[k]]
-        usual = np.median(spans[others]) if others else 0
-        wide = usual / 20 if j == features[0] else 3 * usual  # identifiers mostly come first
-        if texts[j] or count == spans[j] + 1 or (spans[j] > 5 * usual and _gap(table, j, label) > wide):
-            example = excerpt(table.column(j)[0])
-            found[j] = (
-                f"it may be an identifier, with {count:,} different values in {len(table):,} rows, such as {example}. "
-                "As a feature it would keep the classes apart by itself"
-            )
-    return found
+        elif not _has_fractions(table.floats[:, j]) and (count := _distinct(table, j)) >= RARE * len(table):
+            others = [spans[k] for k in features if k != j and spans[k] > 0 and not texts[k]]
+            usual = np.median(others or 0)
+            wide = usual / 20 if j == features[0] else 3 * usual  # identifiers mostly come first
+            if texts[j] or count == spans[j] + 1 or (5 * usual < spans[j] < 2**64 and _gap(table, j, label) > wide):
+                doubts[j] = (
+                    f"it may be an identifier, with {count:,} different values in {len(table):,} rows, such as "
+                    f"{excerpt(table.column(j)[0])}. As a feature it would keep the classes apart by itself"
+                )
+    if doubts:
+        lines = "\n".join(f"{table.source}, {table.column_name(j)}: {doubt}." for j, doubt in doubts.items())
+        remedy = f"Leave it out with --drop {table.typed(doubts)}, or name the features with --features."
+        raise Question(f"{lines} {remedy}", drop=tuple(map(table.key, doubts)))
+
+
+def _repeats_label(table: Table, j: int, label: int) -> bool:
+    """Whether the column is named like a label, and has one value for each class."""
+    if table.header is False or not re.search(
+        f"label|class|target|{re.escape(table.names[label])}", table.names[j], re.I
+    ):
+        return False
+    pairs = set(zip(table.column(j).tolist(), table.column(label).tolist(), strict=True))
+    return len(pairs) == _distinct(table, j) == _distinct(table, label) <= len(table) / 4
 
 
 def _gap(table: Table, j: int, label: list[int]) -> float:

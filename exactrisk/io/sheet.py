@@ -158,7 +158,9 @@ def _survey(texts: pa.Array) -> tuple[Array, Array, Array]:
         plain[:] = False
     spelling = np.where(lengths <= 15, _SHORT, _LONG).astype(np.uint8)
     if (whole := (floats == np.rint(floats)) & (lengths <= 15)).any():
-        spelling[whole] = np.where(_only(texts if whole.all() else texts.filter(whole), "0123456789+-"), _INTEGER, _SHORT)
+        spelling[whole] = np.where(
+            _only(texts if whole.all() else texts.filter(whole), "0123456789+-"), _INTEGER, _SHORT
+        )
     if (tiny := (np.abs(floats) < 1e-300) & (spelling == _SHORT)).any():  # 1e-400 is no 0
         spelling[tiny] = np.where(_only(texts.filter(tiny), "0.+-"), _SHORT, _LONG)
     kinds = np.where(lengths == 0, EMPTY, NUMBER).astype(np.uint8)

@@ -33,6 +33,7 @@ class Table:
     header: bool | None = None  # None where the format leaves no choice
     index: set[int] = field(default_factory=set)  # the columns that the file itself calls its index
     label: int | None = None  # the column that the file itself calls its label
+    declared: bool = False  # whether the file lists its classes
     unusable: dict[int, str] = field(default_factory=dict)  # what a column holds, if not cells
     notes: list[str] = field(default_factory=list)
 

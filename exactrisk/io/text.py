@@ -47,7 +47,7 @@ def split_text(content: bytes, source: str, skip: int) -> Sheet:
             f"{source} is in the LIBSVM (SVMlight) format, which is not read. Convert it: X, y = "
             "sklearn.datasets.load_svmlight_file(path); numpy.savez('data.npz', X=X.toarray(), y=y)"
         )
-    separator = max(_SEPARATORS, key=lambda separator: _merit(separator, head[len(head) // 2 :]))
+    separator = max(_SEPARATORS, key=lambda separator: _merit(separator, head[len(head) // 2 :][-12:]))
     fields = {"decimal_commas": separator == ";" or None}
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
     lines = lines[:-1] if text.endswith("\n") else lines

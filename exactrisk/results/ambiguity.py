@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from exactrisk.data.numbers import ROUNDINGS
 from exactrisk.data.rationals import brief, decimal
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import current, for_at_most
@@ -31,11 +32,14 @@ def rounding_notes(ledger: Ledger, solved: Solver) -> list[str]:
 
 def _width(geometry: Geometry) -> Fraction:
     """The change of the budget that makes up for rounding in every feature."""
-    threat, rounding = geometry.threat, geometry.data.points.rounding
-    if not rounding or not threat.hard or threat.budget_name is None:
+    threat, points = geometry.threat, geometry.data.points
+    if not (rounding := points.rounding) or not threat.hard or threat.budget_name is None:
         return Fraction(0)
     if threat.norm is not None:
         return rounding * math.ceil(threat.norm.floats(np.ones(geometry.data.dimension)))
+    if chart := geometry.chart(points.take(slice(1))):  # of directions, which rounding turns by a share
+        share = ROUNDINGS * points.epsilon
+        return Fraction(2 * share * (chart[1] + share))
     moves = np.abs(np.array(geometry.intervals() or (), dtype=object)).ravel()
     return 2 * rounding * threat.strength / min((move for move in moves if 0 < move < math.inf), default=1)
 
