@@ -14,7 +14,7 @@ import numpy as np
 
 from exactrisk.data.arrays import CellError, as_array, is_frame
 from exactrisk.data.columns import Features, missing_cells, plain_array, plain_numbers, read_features
-from exactrisk.data.numbers import FIRST_RULE, ExactArray, read
+from exactrisk.data.numbers import ExactArray, read, rule_of
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, listing, parse
 from exactrisk.errors import InputError
@@ -239,9 +239,8 @@ def as_dataset(
         classes, labels = _read_labels(y, count)
         equal = Rationals(np.ones(count, dtype=object), count)
         data = Dataset(labels=labels, classes=classes, weights=equal, source_rows=np.arange(count), **vars(features))
-    rule = FIRST_RULE if FIRST_RULE in reading else ""
-    data = data if weights is None else data.with_weights(weights, rule)
-    return data if priors is None else data.with_priors(priors, rule)
+    data = data if weights is None else data.with_weights(weights, rule_of(reading))
+    return data if priors is None else data.with_priors(priors, rule_of(reading))
 
 
 def _as_kind(data: Dataset, categorical: bool, mixed: bool) -> Dataset:

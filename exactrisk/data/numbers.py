@@ -120,6 +120,11 @@ def first_rule(reading: str) -> str:
     return f"{reading} and {FIRST_RULE}"
 
 
+def rule_of(reading: str) -> str:
+    """What to ask of `read` for weights and priors, when the features have this reading."""
+    return FIRST_RULE if FIRST_RULE in reading else ""
+
+
 def read(source: Any, name: str, reading: str = "") -> ExactArray:
     """The exact meaning of an array-like. Raises `CellError` at the first entry that has none.
 

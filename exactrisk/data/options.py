@@ -34,7 +34,7 @@ class DataOptions:
         """With other values. A column that gets a new role is no longer among the recorded features."""
         if {"label", "weight", "drop"} & given.keys() and "features" not in given:
             given["features"] = ()
-        return replace(self, **{name: tuple(v) if isinstance(v, list) else v for name, v in given.items()})
+        return replace(self, **_frozen(given))
 
     def flags(self) -> str:
         """The options as they are typed on the command line."""
@@ -50,7 +50,7 @@ class DataOptions:
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> DataOptions:
         """Raises `ValueError` for an unknown option, or a value of the wrong type."""
-        options = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
+        options = _frozen(given)
         for name, value in options.items():
             if name not in cls.__annotations__:
                 raise ValueError(f"{excerpt(name)} is not a data option")
@@ -58,6 +58,10 @@ class DataOptions:
             if not cls.__annotations__[name].startswith("tuple" if texts else f"{type(value).__name__} "):
                 raise ValueError(f"the data option {name} cannot be {excerpt(value)}")
         return cls(**options)
+
+
+def _frozen(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
 
 
 def _words(name: str, value: Any) -> list[str]:

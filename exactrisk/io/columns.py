@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,30 +11,22 @@ import numpy as np
 from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import Features
 from exactrisk.data.dataset import Dataset, as_dataset, is_one_hot
-from exactrisk.data.numbers import FIRST_RULE
+from exactrisk.data.numbers import rule_of
 from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, excerpt, listing, parse
-from exactrisk.errors import InputError, LimitError
-from exactrisk.io.labels import read_labels, read_values
+from exactrisk.data.rationals import MAX_EXPONENT, Array, excerpt, listing
+from exactrisk.errors import InputError
+from exactrisk.io.labels import array_labels, read_labels, read_values
 from exactrisk.io.questions import Question
 from exactrisk.io.roles import LABEL_NAMES, Roles, find_roles
-from exactrisk.io.table import EMPTY, MISSING, NUMBER, TEXT, Table
+from exactrisk.io.table import EMPTY, MISSING, NUMBER, TEXT, Needs, Table
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 _LISTED = 12  # columns in one message
 
 
-def table_dataset(
-    table: Table,
-    options: DataOptions,
-    y: Array | None,
-    categorical: bool,
-    mixed: bool,
-    reading: str,
-    meant: Collection[str],
-) -> Dataset:
+def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | None) -> Dataset:
     """`y` has the labels of a second file."""
-    roles = find_roles(table, options, categorical or mixed, meant)
+    roles = find_roles(table, options, needs)
     rows = np.arange(len(table))
     if options.complete_rows:
         rows = np.flatnonzero((table.kinds[:, roles.label + roles.features + roles.weight] > MISSING).all(axis=1))
@@ -44,13 +34,12 @@ def table_dataset(
             raise InputError(f"every row of {table.source} has a missing cell; --drop the columns that have most")
         table.notes.append(f"{len(table) - len(rows):,} of {len(table):,} rows have a missing cell, and are left out")
     _check_rows(table, roles, rows, settled=bool(options.features and (options.label or options.labels)))
-    _check_cells(table, roles, rows, categorical, mixed, settled=bool(options.features))
-    features = _features(table, roles.features, rows, categorical, mixed, reading)
-    labels = _labels(table, roles.label, rows, options.label is not None) if y is None else y[rows]
-    data = as_dataset(features, labels, categorical=categorical, mixed=mixed)
+    _check_cells(table, roles, rows, needs, settled=bool(options.features))
+    features = _features(table, roles.features, rows, needs)
+    labels = _labels(table, roles.label, rows, options.label is not None) if y is None else array_labels(y[rows], "y")
+    data = as_dataset(features, labels, categorical=needs.categorical, mixed=needs.mixed)
     for j in roles.weight:
-        used = np.isin(np.arange(len(table)), rows)[:, None]
-        weights = table.numbers([j], used, FIRST_RULE if FIRST_RULE in reading else "")[0].take(rows)
+        weights = table.numbers([j], _mask(table, rows), rule_of(needs.reading))[0].take(rows)
         try:
             data = replace(data, weights=data.with_weights(weights).weights, weight_column=table.names[j])
         except CellError as error:
@@ -60,7 +49,7 @@ def table_dataset(
             table.notes.append(f"{table.names[j]} is a feature; --weight {table.typed([j])} weighs the rows by it")
     resolved = replace(
         options,
-        label=",".join(map(table.key, roles.label)) or options.label,
+        label=",".join(map(table.key, roles.label)) or None,
         features=tuple(map(table.key, roles.features)),
         weight=table.key(roles.weight[0]) if roles.weight else None,
         drop=(),
@@ -100,81 +89,79 @@ def _check_rows(table: Table, roles: Roles, rows: Array, settled: bool) -> None:
         table.notes.append(f"{doubt}, and is read as data")
 
 
-def _check_cells(table: Table, roles: Roles, rows: Array, categorical: bool, mixed: bool, settled: bool) -> None:
+def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled: bool) -> None:
     """List every column that has text or a missing cell where none may be."""
     kinds = table.kinds[rows]
     missing, text = kinds <= MISSING, kinds == TEXT
-    # In a mixed table, a few words among many numbers are slips, and would make categories of the numbers.
-    slips = (20 * text.sum(axis=0) <= (kinds == NUMBER).sum(axis=0)) & (mixed and not settled)
-    text[:, roles.label + ([j for j in roles.features if not slips[j]] if categorical or mixed else [])] = False
-    if categorical or mixed:  # to a category, "?" or "NA" is as good a name as any
-        missing[:, roles.features] = (kinds[:, roles.features] == EMPTY) & categorical
+    text[:, roles.label] = False
+    if needs.text_allowed:
+        # A few words among many numbers are slips, and would make categories of the numbers.
+        slips = (20 * text.sum(axis=0) <= (kinds == NUMBER).sum(axis=0)) & (needs.mixed and not settled)
+        text[:, roles.features] &= slips[roles.features]
+        missing[:, roles.features] = (kinds[:, roles.features] == EMPTY) & needs.categorical  # "?" can be a category
     flawed = (missing | text).any(axis=0)
-    columns = [j for j in sorted(roles.features + roles.label + roles.weight) if flawed[j]]
-    if not columns:
+    if not (columns := [j for j in sorted(roles.features + roles.label + roles.weight) if flawed[j]]):
         return
-    lines = []
+    lines, features = [], set(roles.features)
     for j in columns[:_LISTED]:
         cells = text[:, j] if text[:, j].any() else missing[:, j]
-        row, count = int(rows[cells.argmax()]), int(cells.sum())
-        what = "label" if j in roles.label else "category" if categorical and j in roles.features else "value"
-        problem = _flaw(
-            table.column(j)[row], table.kinds[row, j], what, text[:, j].sum() > (kinds[:, j] == NUMBER).sum()
-        )
-        lines.append(f"{table.error(row, j, problem)}{f' ({count:,} such cells)' if count > 1 else ''}.")
+        what = "label" if j in roles.label else "category" if needs.categorical and j in features else "value"
+        count = f" ({cells.sum():,} such cells)" if cells.sum() > 1 else ""
+        lines.append(f"{_flaw(table, int(rows[cells.argmax()]), j, what)}{count}.")
     if len(columns) > _LISTED:
         lines.append(f"So it is with the columns {listing(list(map(table.key, columns[_LISTED:])), 200)}.")
-    features = set(roles.features)
     drop = [j for j in columns if j in features and (text[:, j].any() or missing[:, j].mean() > 0.5)]
     answer: dict[str, Any] = {"drop": tuple(map(table.key, drop))} if drop else {}
     remedies = ["Correct the cells", *([f"leave out the columns with --drop {table.typed(drop)}"] if drop else [])]
-    if missing[:, [j for j in columns if j not in drop]].any():
+    if missing[:, sorted(set(columns).difference(drop))].any():
         answer["complete_rows"] = True
         remedies.append("leave out the rows that have a missing cell with --complete-rows")
     lines.append(", or ".join(remedies) + ".")
-    if features.intersection(columns) and not mixed:
+    if features.intersection(columns) and not needs.mixed:
+        hamming = "" if needs.categorical or not text.any() else ", and --metric hamming compares categories"
         lines.append(
-            "Leaving features out can raise the risk. A Box (--move; in Python also mixed=True) takes text and missing "
-            f"cells as they are{'' if categorical else ', and --metric hamming compares all features as categories'}."
+            "What is left out changes the risk. A Box (--move; in Python also mixed=True) takes text and missing "
+            f"cells as they are{hamming}."
         )
     raise Question("\n".join(lines), **answer if len(drop) < len(features) else {})
 
 
-def _flaw(cell: Any, kind: int, what: str, column_of_text: bool) -> str:
-    if kind == EMPTY:
-        return "the cell is empty; fill it in" if what == "value" else f"the {what} is missing"
-    if kind == MISSING:
-        return f"the {what} is missing ({excerpt(cell)})"
-    try:
-        parse(str(cell))
-    except LimitError as error:
-        return str(error)
-    except InputError:
-        pass
-    return f"{excerpt(cell)} is text, not a number" if column_of_text else f"{excerpt(cell)} is not a finite number"
+def _flaw(table: Table, row: int, j: int, what: str) -> InputError:
+    cell, kinds = excerpt(table.column(j)[row]), table.kinds[:, j]
+    if kinds[row] == EMPTY:
+        problem = "the cell is empty; fill it in" if what == "value" else f"the {what} is missing"
+    elif kinds[row] == MISSING:
+        problem = f"the {what} is missing ({cell})"
+    elif (kinds == TEXT).sum() > (kinds == NUMBER).sum():
+        problem = f"{cell} is text, not a number"
+    elif re.search(r"\d[eE][+-]?\d{4}", cell):
+        problem = f"the exponent of {cell} is beyond the limit of {MAX_EXPONENT}; rescale it"
+    else:
+        problem = f"{cell} is not a finite number"
+    return table.error(row, j, problem)
 
 
-def _features(table: Table, chosen: list[int], rows: Array, categorical: bool, mixed: bool, reading: str) -> Features:
-    kinds = table.kinds.take(chosen, axis=1)
-    text = (kinds[rows] == TEXT).any(axis=0) | categorical
-    for k in np.flatnonzero(np.fmax.reduce(table.floats)[chosen] >= 1000) if mixed else ():  # postcodes, such as 02134
+def _features(table: Table, chosen: list[int], rows: Array, needs: Needs) -> Features:
+    kinds, names = table.kinds.take(chosen, axis=1), tuple(table.names[j] for j in chosen)
+    text, missing = (kinds[rows] == TEXT).any(axis=0) | needs.categorical, kinds[rows] <= MISSING
+    large = np.flatnonzero(np.fmax.reduce(table.floats)[chosen] >= 1000).tolist() if needs.mixed else []
+    for k in large:  # codes such as 02134 are text
         text[k] |= any(re.fullmatch(r"0\d+", cell) for cell in set(table.column(chosen[k])) if isinstance(cell, str))
-    used = (kinds == NUMBER) & ~text & np.isin(np.arange(len(table)), rows)[:, None]
-    points, dtype = table.numbers(chosen, used, reading)
-    points, missing = (
-        (points, kinds <= MISSING) if len(rows) == len(table) else (points.take(rows), kinds[rows] <= MISSING)
-    )
-    names = tuple(table.names[j] for j in chosen)
+    points, dtype = table.numbers(chosen, (kinds == NUMBER) & ~text & _mask(table, rows), needs.reading)
+    points = points if len(rows) == len(table) else points.take(rows)
     if not text.any() and not missing.any():
         return Features(points, _shape(names), dtype, names)
     texts = {}
     for k in np.flatnonzero(text).tolist():
-        values, codes = read_values(table.column(chosen[k])[rows], numbers=categorical)
+        values, codes = read_values(table.column(chosen[k])[rows], numbers=needs.categorical)
         texts[k] = np.array(values, dtype=object)[codes]
-    features = Features(
-        replace(points, reading="categories") if categorical else points, (len(chosen),), np.dtype(object), names
-    )
-    return features.with_categories(texts, None if categorical else missing)
+    points = replace(points, reading="categories") if needs.categorical else points
+    features = Features(points, (len(chosen),), np.dtype(object), names)
+    return features.with_categories(texts, None if needs.categorical else missing)
+
+
+def _mask(table: Table, rows: Array) -> Array:
+    return np.isin(np.arange(len(table)), rows)[:, None]
 
 
 def _shape(names: tuple[str, ...]) -> tuple[int, ...]:
@@ -187,12 +174,11 @@ def _labels(table: Table, label: list[int], rows: Array, chosen: bool) -> Array:
     if len(label) == 1:
         [j] = label
         named = chosen or table.names[j].casefold() in LABEL_NAMES
-        return read_labels(table.column(j)[rows], partial(_error, table, rows, j), chosen, named, table.declared)
+        cells = table.column(j)[rows]
+        return read_labels(
+            cells, lambda row, problem: table.error(rows[row], j, problem), chosen, named, table.declared
+        )
     cells, names = table.floats[rows][:, label], [table.names[j] for j in label]
     if not is_one_hot(cells):
         raise InputError(f"{table.source}: the columns {listing(names)} are not one-hot; name one of them with --label")
     return (np.arange(len(label)) if names[0].endswith("[0]") else np.array(names))[cells.argmax(axis=1)]
-
-
-def _error(table: Table, rows: Array, j: int, row: int, problem: str) -> InputError:
-    return table.error(rows[row], j, problem)

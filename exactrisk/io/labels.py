@@ -14,6 +14,7 @@ from exactrisk.data.columns import plain_array, plain_numbers
 from exactrisk.data.numbers import CellError, read
 from exactrisk.data.rationals import Array, excerpt
 from exactrisk.errors import InputError
+from exactrisk.io.table import MISSING, Table
 
 _OTHER_COLUMN = "name the label column with --label"
 
@@ -62,7 +63,7 @@ def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, de
                 )
     elif all(type(value) in (int, float) for value in values):
         count, rows = len(set(values)), len(codes)
-        broken = [value for value in values if value != int(value)]
+        broken = [value for value in values if value % 1 != 0]
         if broken:
             continuous = not named or count > min(10, rows / 2)
         else:
@@ -79,6 +80,15 @@ def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, de
         if count == 1 < rows and not named:
             raise complain(0, f"every row has {values[0]} here, so this is hardly the label; {_OTHER_COLUMN}")
     return plain_array(np.array(values, dtype=object))[codes]
+
+
+def array_labels(y: Array, name: str) -> Array:
+    """From an array of a file, or from a second file. One-hot labels stay as they are."""
+    if y.shape[1:] not in ((), (1,)):
+        return y
+    if (missing := Table(name, [name], [y.ravel()]).kinds[:, 0] <= MISSING).any():
+        raise CellError((int(missing.argmax()),), "the label is missing; fill it in or leave out the row", name)
+    return read_labels(y.ravel(), lambda row, problem: CellError((row,), problem, name), chosen=True, named=True)
 
 
 def _folded(label: str) -> str:

@@ -39,7 +39,8 @@ def find_table(sheet: Sheet, options: DataOptions) -> Sheet:
             f"{len(names)} columns. Remove the extra cell, name its column, or put quotes round a cell that holds "
             "the separator."
         )
-    kept = [j for j, filled in enumerate(sheet.kinds[:, : len(names)].any(axis=0)) if filled or names[j]]
+    filled = set(np.flatnonzero(sheet.kinds.any(axis=0)).tolist())
+    kept = [j for j, name in enumerate(names) if name or j in filled]
     if not header:
         sheet.notes.append("no header; the columns are numbered from 0")
     names = [names[j] if header else str(k) for k, j in enumerate(kept)]
@@ -106,45 +107,58 @@ class _Head:
             top = max(full, key=lambda i: (self.names_a_role(i), filled[i]))
         else:
             top = max(full, key=lambda i: (self.names_a_role(i), filled[i], i))
-            wide = [i for i in full if _length(self.kinds[i]) == self.width or i == top]
-            for upper in (i for i in wide if i + 1 in wide and self.sheet.lines[i + 1] == self.sheet.lines[i] + 1):
-                if upper == top or not self.names_a_role(top):
-                    skip = int(self.sheet.lines[upper])
-                    doubt = f"is a row of units or a second header, below {self.line(upper)}. Delete one of the two"
-                    self.ask(upper + 1, f"{doubt}, or take the names from it with --skip-rows {skip}", skip_rows=skip)
+            self.ask_about_second_header([i for i in full if _length(self.kinds[i]) == self.width or i == top], top)
         length, count = _length(self.kinds[top]), self.sheet.counts
         if (self.kinds[top] == NUMBER).any() and length != self.width and count[top] != count[len(self.kinds) - 1]:
             self.ask_to_skip(top, f"has {length} cells, but the rows below have {self.width}")
         return top
 
+    def ask_about_second_header(self, wide: list[int], top: int) -> None:
+        """Two rows of words, one right below the other, unless the lower has the names that the options use."""
+        lines = self.sheet.lines.tolist()
+        for upper in wide:
+            if (
+                upper + 1 in wide
+                and lines[upper + 1] == lines[upper] + 1
+                and (upper == top or not self.names_a_role(top))
+            ):
+                doubt = f"is a row of units or a second header, below {self.line(upper)}. Delete one of the two"
+                remedy = f"or take the names from it with --skip-rows {lines[upper]}"
+                self.ask(upper + 1, f"{doubt}, {remedy}", skip_rows=lines[upper])
+
     def is_header(self, i: int) -> bool:
-        kinds, floats = self.kinds[i], self.sheet.floats[i]
-        words = np.flatnonzero(kinds == TEXT).tolist()
-        misplaced, numbers = self.numeric[words].any(), floats[(kinds == NUMBER) & self.numeric].tolist()
-        if not self.is_data(i) and (self.names_a_role(i) or (misplaced and not numbers)):
+        """Words where numbers belong are names. Numbers are data, unless something sets their row apart."""
+        words = np.flatnonzero(self.kinds[i] == TEXT).tolist()
+        numbers = self.sheet.floats[i, self.kinds[i] == NUMBER].tolist()
+        misplaced = bool(self.numeric[words].any())
+        repeating = not self.numeric.any() and any(max(self.tally(j).values()) > 1 for j in words)
+        if not self.is_data(i) and (self.names_a_role(i) or (not numbers and (misplaced or repeating))):
             return True
         if any(self.recurs(i, j) for j in words) or len(self.kinds) == i + 1:
             return not self.is_data(i) and not numbers
-        # A word that no row has, above classes that all recur, may be their name.
-        lone = any(sorted(self.tally(j).values())[1:2] > [1] for j in words)
-        if not self.numeric.any() and any(max(self.tally(j).values()) > 1 for j in words):
+        apart = misplaced or self.has_lone_word(words) or self.is_bare_above_floats(i, numbers)
+        counts = numbers == list(range(len(numbers))) or (numbers[4:] and numbers == list(range(1, len(numbers) + 1)))
+        numbered = bool(counts and numbers[1:])  # as pandas and R name columns
+        if numbered and (apart or numbers[4:] or (self.kinds[i, 0] == EMPTY and self.usual[0])):
             return True
-        lone &= len(self.kinds) > ENOUGH_ROWS
-        numbered = len(numbers) > 1 and numbers == list(range(len(numbers)))
-        numbered |= len(numbers) > 4 and numbers == list(range(1, len(numbers) + 1))
-        # pandas prints 2.0 in a column of floats, so a bare 2 above such cells is a name.
-        bare = [j for j, cell in enumerate(self.row(i)) if cell.isdigit()]
-        below = self.sheet.cells(slice(i + 1, HEAD), bare[:HEAD])
-        pointed = sum(all("." in cell for cell in column) for column in below.T)
-        above_floats = len(below) >= 4 and pointed >= max(2, below.shape[1] - 1)
-        if numbered and (lone or misplaced or above_floats or len(numbers) > 4 or (not kinds[0] and self.usual[0])):
-            return True
-        rising = len(bare) == len(numbers) and numbers == sorted(set(numbers))
-        if not (lone or misplaced or not numbers or (numbered and not words) or (rising and above_floats)):
+        if not (apart or not numbers or (numbered and not words)):
             return False
         if self.options.label and self.options.features:
-            return bool(misplaced)
+            return misplaced
         self.ask(i, "may be column names or data. Say which, with --header or --no-header", header=True)
+
+    def has_lone_word(self, words: list[int]) -> bool:
+        """A word that no other row has, above classes that all recur, may be their name."""
+        return len(self.kinds) > ENOUGH_ROWS and any(sorted(self.tally(j).values())[1:2] > [1] for j in words)
+
+    def is_bare_above_floats(self, i: int, numbers: list[float]) -> bool:
+        """pandas prints 2.0 in a column of floats, so rising numbers without a point above such cells may be names."""
+        bare = [j for j, cell in enumerate(self.row(i)) if cell.isdigit()]
+        if len(bare) != len(numbers) or numbers != sorted(set(numbers)):
+            return False
+        below = self.sheet.cells(slice(i + 1, HEAD), bare[:HEAD])
+        pointed = sum(all("." in cell for cell in column) for column in below.T)
+        return len(below) >= 4 and pointed >= max(2, below.shape[1] - 1)
 
     def names(self, i: int) -> list[str]:
         names = self.row(i)[: _length(self.kinds[i])]

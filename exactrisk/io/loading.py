@@ -6,6 +6,7 @@ import numbers
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from exactrisk.data.arrays import as_array
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import FIRST_RULE
+from exactrisk.data.numbers import rule_of
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, excerpt, listing
 from exactrisk.errors import InputError, LimitError
@@ -23,7 +24,7 @@ from exactrisk.io.named_arrays import array_dataset
 from exactrisk.io.questions import ask_once
 from exactrisk.io.readers import Arrays, find_array, read_file
 from exactrisk.io.scaling import scale_text, scaled
-from exactrisk.io.table import Table, split_names
+from exactrisk.io.table import Needs, Table, split_names
 
 __all__ = ["list_instances", "load"]
 
@@ -73,38 +74,35 @@ def load(
         scale=None if scale is None else scale_text(scale),
     )
     bundled = isinstance(source, str) and source in list_instances()
-    meant = mixed if isinstance(mixed, Collection) else ()
-    kind = {"categorical": categorical, "mixed": bundled and not categorical if mixed is None else mixed is not False}
-    contents: dict[Any, Table | Arrays] = {}
+    mixed = bundled and not categorical if mixed is None else mixed
+    moved = mixed if isinstance(mixed, Collection) else ()
+    needs = Needs(categorical, moved is mixed or bool(mixed), reading, moved)
 
-    def read(options: DataOptions) -> Dataset:
-        if (top := (options.skip_rows, options.header)) not in contents:
-            contents[top] = read_instance(str(source)) if bundled else read_file(_path(source), options)
-        content = contents[top]
-        y = _read_labels(options, Path(source), content) if options.labels else None
-        if isinstance(content, Table):
-            return table_dataset(
-                content,
-                replace(options, label=None) if options.labels else options,
-                y,
-                reading=reading,
-                meant=meant,
-                **kind,
-            )
-        return array_dataset(content, Path(source).name, options, y, reading=reading, **kind)
+    @cache
+    def content(skip_rows: int | None, header: bool | None) -> Table | Arrays:
+        top = replace(options, skip_rows=skip_rows, header=header)
+        return read_instance(str(source)) if bundled else read_file(_path(source), top)
 
+    def read(tried: DataOptions) -> Dataset:
+        found = content(tried.skip_rows, tried.header)
+        y = _second_file(tried, Path(source), found) if tried.labels else None
+        if isinstance(found, Table):
+            return table_dataset(found, tried if y is None else replace(tried, label=None), needs, y)
+        return array_dataset(found, Path(source).name, tried, needs, y)
+
+    others = {"priors": priors, "categorical": categorical or None, "mixed": mixed if needs.mixed else None}
+    others = {name: value for name, value in others.items() if value is not None}
     try:
-        data = ask_once(read, options, os.fspath(source))
+        data = replace(ask_once(read, options, os.fspath(source), others), name=Path(source).name, options=options)
     except MemoryError:
         raise LimitError(f"memory limit: {os.fspath(source)} does not fit. Save fewer rows.") from None
-    if bundled and np.prod(shape := SHAPES.get(str(source), ())) == data.dimension:
-        data = replace(data, shape=shape or data.shape)
-    data = replace(data, name=Path(source).name, options=options).recording(scale=None)
+    if bundled and source in SHAPES and np.prod(SHAPES[source]) == data.dimension:
+        data = replace(data, shape=SHAPES[source])
     if options.labels:  # the name alone, so that a certificate holds in another folder
         data = replace(data, resolved=replace(data.resolved, labels=Path(options.labels).name, label=options.label))
-    data = _choose_rows(data)
+    data = _choose_rows(data.recording(scale=None))
     data = data if scale is None else scaled(data, options.scale)
-    return data if priors is None else data.with_priors(priors, FIRST_RULE if FIRST_RULE in reading else "")
+    return data if priors is None else data.with_priors(priors, rule_of(reading))
 
 
 def _texts(given: Any) -> tuple[str, ...]:
@@ -129,33 +127,26 @@ def _path(source: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _read_labels(options: DataOptions, source: Path, content: Table | Arrays) -> Array:
-    """From a second file, which lies where it is named or beside the data. `label` chooses within it."""
+def _second_file(options: DataOptions, source: Path, content: Table | Arrays) -> Array:
+    """The labels. A bare name is looked for beside the data first, and `label` chooses within the file."""
     name = options.labels or ""
     beside = os.path.expanduser(source.parent / name)
     path = _path(beside if os.path.basename(name) == name and os.path.exists(beside) else name)
     found = read_file(path, DataOptions(label=options.label, header=None if options.label else False))
-    if not isinstance(found, Table):
-        key = find_array(found, options.label or next(iter(found), ""), path.name)
-        if key is None or (len(found) > 1 and not options.label):
-            raise InputError(f"{path.name} holds {listing(list(found))}; name the labels with --label")
+    names = found.names if isinstance(found, Table) else list(found)
+    if len(names) != 1 and not options.label:
+        raise InputError(f"{path.name} holds {listing(names)}; name the labels among them with --label")
+    counts = [len(content)] if isinstance(content, Table) else [n for a in content.values() for n in np.shape(a)[:1]]
+    if isinstance(found, Table):
+        y = found.column(found.find([options.label or "0"], "--label")[0])
+        if found.header is False and len(y) - 1 in counts and y[0] not in y[1:]:
+            y = y[1:]  # only the number of rows can tell the name of a lone column from its first label
+    elif key := find_array(found, options.label or names[0], path.name):
         y = as_array(found[key], key)
-    elif len(found.names) > 1 and not options.label:
-        raise InputError(f"{path.name} has {len(found.names)} columns; name that of the labels with --label")
     else:
-        [j, *_] = found.find([options.label or "0"], "--label")
-        y = found.column(j)
-        # Only the number of rows can tell the name of one column from its first label.
-        rows = (
-            {len(content)}
-            if isinstance(content, Table)
-            else {np.shape(a)[:1][0] for a in content.values() if np.ndim(a)}
-        )
-        y = y[1:] if found.header is False and len(y) - 1 in rows and len(y) not in rows and y[0] not in y[1:] else y
-    if isinstance(content, Table):
-        if np.shape(y)[:1] != (len(content),):
-            raise InputError(f"{content.source} has {len(content):,} rows, but the labels have the shape {y.shape}")
-        y = array_dataset({"X": np.zeros(len(y))}, path.name, DataOptions(), y, False, False, "").y
+        raise InputError(f"--label: {path.name} has no array {excerpt(options.label)}, only {listing(names)}")
+    if isinstance(content, Table) and y.shape[:1] != (len(content),):
+        raise InputError(f"{content.source} has {len(content):,} rows, but the labels have the shape {y.shape}")
     return y
 
 

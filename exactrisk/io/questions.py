@@ -19,13 +19,19 @@ class Question(InputError):
         self.doubt, self.answer = doubt, answer
 
 
-def ask_once(read: Callable[[DataOptions], Dataset], options: DataOptions, source: str) -> Dataset:
-    """The data set, or else one question with every doubt, and with an answer that has been tried."""
+def ask_once(
+    read: Callable[[DataOptions], Dataset], options: DataOptions, source: str, others: dict[str, Any]
+) -> Dataset:
+    """The data set, or else one question with every doubt, and with an answer that has been tried.
+
+    `others` has the arguments of the call that are not among the options.
+    """
     doubts: list[str] = []
     answer: dict[str, Any] = {}
     while True:
+        tried = replace(options, **answer | {"drop": options.drop + answer.get("drop", ())})
         try:
-            data = read(replace(options, **answer | {"drop": options.drop + answer.get("drop", ())}))
+            data = read(tried)
             break
         except InputError as error:
             more = error.answer if isinstance(error, Question) else {}
@@ -38,8 +44,6 @@ def ask_once(read: Callable[[DataOptions], Dataset], options: DataOptions, sourc
     if not doubts:
         return data
     question = Question("\n".join(doubts), **answer)
-    keywords = ", ".join(f"{name}={value!r}" for name, value in (options.given() | answer).items() if name != "drop")
-    dropped = [f"drop={list(options.drop + answer.get('drop', ()))}"] if options.drop or "drop" in answer else []
-    call = ", ".join(filter(None, [repr(source), keywords, *dropped]))
+    call = ", ".join([repr(source), *(f"{name}={value!r}" for name, value in (tried.given() | others).items())])
     question.args = (f"{question.doubt}\nIf that is what you mean, this works: load({call})",)
     raise question

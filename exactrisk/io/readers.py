@@ -140,7 +140,7 @@ def _read_parquet(stream: Any, source: str) -> Table:
     index = (content.schema.pandas_metadata or {}).get("index_columns", [])
     for name, chunks in zip(content.column_names, content.columns, strict=True):
         tick()
-        cells, shape, unusable = chunks.combine_chunks(), [], None
+        cells, shape, unusable = chunks.combine_chunks(), list[int](), None
         if isinstance(cells, pa.ExtensionArray):
             cells = cells.storage
         while isinstance(cells.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and not unusable:

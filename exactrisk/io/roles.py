@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, excerpt, listing
 from exactrisk.errors import InputError
 from exactrisk.io.questions import Question
-from exactrisk.io.table import NUMBER, TEXT, Table
+from exactrisk.io.table import NUMBER, TEXT, Needs, Table
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 ENOUGH_ROWS = 8  # fewer say too little about a column
@@ -33,15 +34,15 @@ class Roles:
     weight: list[int]
 
 
-def find_roles(table: Table, options: DataOptions, text_allowed: bool, meant: Collection[str]) -> Roles:
-    """The options first, then the rules in turn. `meant` names columns that the threat treats as features."""
+def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
+    """The options first, then the rules in turn."""
     label, weight = table.find([options.label], "--label"), table.find([options.weight], "--weight")
     named, dropped = table.find(options.features, "--features"), set(table.find(options.drop, "--drop"))
     taken = [*label, *weight, *dropped.union(named)]
     if len(set(taken)) < len(taken) or len(weight) > 1:
         raise InputError("a column is named by two of --label, --weight, --features and --drop; give it one role")
     free = sorted(set(range(len(table.names))).difference(taken))
-    sure = [j for j in free if table.names[j] in meant]
+    sure = [j for j in free if table.names[j] in needs.moved]
     free = _without(free, sure)
     if not (label or options.labels):
         label = _named_label(table, free)
@@ -50,7 +51,7 @@ def find_roles(table: Table, options: DataOptions, text_allowed: bool, meant: Co
     useless = _empty_columns(table, free) | _row_numbers(table, free, len(free + named + sure) > 1 + unlabelled)
     free = _without(free, useless)
     if unlabelled and free:
-        label = _unnamed_label(table, free, text_allowed)
+        label = _unnamed_label(table, free, needs.text_allowed)
     features = _without(named, dropped) if named else sorted(_without(free, label) + sure)
     if not features or not (label or options.labels):
         raise InputError(
@@ -62,7 +63,7 @@ def find_roles(table: Table, options: DataOptions, text_allowed: bool, meant: Co
         raise InputError(f"{table.source}, {table.column_name(unusable[0])}: it holds {table.unusable[unusable[0]]}")
     if not named:
         _ask_about_one_hot(table, features, label)
-        _ask_about_identifiers(table, _without(features, sure), features, label, text_allowed)
+        _ask_about_identifiers(table, _without(features, sure), features, label, needs.text_allowed)
         table.notes += [f"column {table.typed([j])} is left out: {reason}" for j, reason in useless.items()]
     return Roles(label, features, weight)
 
@@ -77,13 +78,12 @@ def _distinct(table: Table, j: int, rows: slice = slice(None)) -> int:
     return len(set(table.column(j)[rows].tolist()) if np.isnan(floats).any() else np.unique(floats))
 
 
-def _has_fractions(floats: Array) -> Array:
+def _has_fractions(floats: Array) -> Any:
     return (floats > np.floor(floats)).any(axis=0)
 
 
 def _empty_columns(table: Table, free: list[int]) -> dict[int, str]:
-    filled = table.kinds.any(axis=0)
-    return {j: "it is empty" for j in free if not filled[j]}
+    return dict.fromkeys(_without(free, np.flatnonzero(table.kinds.any(axis=0)).tolist()), "it is empty")
 
 
 def _row_numbers(table: Table, free: list[int], spare: bool) -> dict[int, str]:

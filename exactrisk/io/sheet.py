@@ -180,7 +180,7 @@ def _grid_of_singles(floats: Array, reading: str) -> ExactArray | None:
     """The fractions that these are, if they are float32 as NumPy prints them and lie on a grid."""
 
     def are_singles(some: Array) -> bool:
-        return (np.abs(some) < 1e38).all() and np.array_equal(some.astype(np.float32).astype(str).astype(float), some)
+        return np.abs(some).max() < 1e38 and np.array_equal(some.astype(np.float32).astype(str).astype(float), some)
 
     if FIRST_RULE in reading or not are_singles(floats.flat[:64]) or not max(floats.max(), -floats.min()) < 1e38:
         return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,13 +14,27 @@ import numpy as np
 from exactrisk.data.arrays import stack_columns
 from exactrisk.data.columns import is_missing
 from exactrisk.data.numbers import ExactArray, exact, read
-from exactrisk.data.rationals import Array, excerpt, listing
+from exactrisk.data.rationals import Array, excerpt, float_below, listing
 from exactrisk.errors import InputError
 
 EMPTY, MISSING, TEXT, NUMBER = range(4)  # what a cell holds
 MISSING_WORDS = re.compile(
     r"NA|N/A|n/a|<NA>|(?i:-?nan)|NULL|null|\?|#(N/A|[A-Z/0_]+[!?])"
 )  # the last are Excel's errors
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a threat or a certificate asks of the features."""
+
+    categorical: bool
+    mixed: bool
+    reading: str
+    moved: Collection[str]  # names of columns that are surely features
+
+    @property
+    def text_allowed(self) -> bool:
+        return self.categorical or self.mixed
 
 
 @dataclass(eq=False)
@@ -139,6 +153,6 @@ def _survey_cell(cell: Any) -> tuple[int, float]:
     if is_missing(cell) or cell == "":
         return EMPTY, np.nan
     try:
-        return NUMBER, float(max(-1e308, min(exact(int(cell) if isinstance(cell, bool) else cell, "a cell"), 1e308)))
+        return NUMBER, float_below(exact(int(cell) if isinstance(cell, bool) else cell, "a cell"))
     except InputError:
         return MISSING if isinstance(cell, str) and MISSING_WORDS.fullmatch(cell) else TEXT, np.nan
