@@ -104,7 +104,7 @@ def test_the_command(tmp_path, capsys):
     prefix = str(tmp_path / "proof")
     solutions = answer("--eps", "2:3:0.5", "4", "--largest", "2", "--certificates", prefix)["solutions"]
     assert [(one["risk"], one["largest_2"]) for one in solutions[1:]] == [("1/3",) * 2, ("1/2",) * 2, ("2/3", "1/2")]
-    assert verify(f"{prefix}3.json", "three-points").lower == F(2, 3)
+    assert verify(f"{prefix}l2-ball-eps-4.json", "three-points").lower == F(2, 3)
     assert len(answer("--breakpoints", "--plot", str(tmp_path / "steps.svg"))["solutions"]) == 4
     assert answer("--accuracy", "0.5")["impossible"]["threat"]["eps"] == "25/8"
     for words in (["--eps", "1:0:1"], ["--eps", "1", "--breakpoints"], ["--power", "2"], ["--eps", "x"]):

@@ -1,58 +1,57 @@
-"""Read a list of budgets, or choose one."""
+"""Read a list of budgets, and the family of threats that they belong to."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import BINARY, exact, read
-from exactrisk.data.rationals import brief, excerpt
+from exactrisk.data.rationals import brief, decimal, excerpt
 from exactrisk.errors import InputError
-from exactrisk.threats import Ball, Penalty
-from exactrisk.threats.metric import Metric, check_metric
-
-Budget = Ball | Penalty
-
-INTERVALS = 20  # at most, in a chosen range
-SAMPLED_PAIRS = 200_000
-MOST_CONFLICTS = 1_000_000
+from exactrisk.results.starts import same_family
+from exactrisk.threats import Ball, Penalty, Threat
 
 
-def strength(threat: Budget) -> Fraction:
-    """A number that the optimal risk grows with, among threats of one family."""
-    return threat.limit if isinstance(threat, Ball) else threat.tau
+class Budgets(NamedTuple):
+    threats: list[Threat] | None  # if any were given
+    family: Threat  # any member
+    notes: tuple[str, ...] = ()  # on how the numbers were read
 
 
-def position(threat: Budget) -> float:
-    """eps or tau, as a float to plot."""
-    if isinstance(threat, Penalty):
-        return _float(threat.tau)
-    return math.sqrt(_float(threat.eps_squared)) if threat.eps is None else _float(threat.eps)
-
-
-def _float(number: Fraction) -> float:
-    return float(number) if number < 1e308 else math.inf
+def read_family(metric: Any, threat: Any) -> Threat:
+    """The given threat, whose budget does not matter, or else a ball in the metric."""
+    if threat is None and isinstance(metric, Threat):
+        metric, threat = None, metric
+    if threat is None:
+        return Ball(0, "l2" if metric is None else metric)
+    if not isinstance(threat, Threat):
+        raise InputError(f"the threat must be one such as Ball(0.1) or Penalty(2), not {excerpt(threat)}")
+    if metric is not None and Ball(0, metric).metric != getattr(threat, "metric", None):
+        raise InputError(f"the {threat.family} does not have the metric {metric}; leave out the metric")
+    if threat.budget_name is None:
+        raise threat.refusal("a curve", "it has no budget to vary, so use solve or sweep")
+    return threat
 
 
 def read_threats(
-    budgets: Any, metric: str | None, eps_squared: Any = None, taus: Any = None, power: Any = None
-) -> tuple[list[Budget] | None, str, tuple[str, ...]]:
-    """The threats, if any were given; their metric; and notes on how the numbers were read."""
+    budgets: Any, metric: Any, eps_squared: Any = None, taus: Any = None, power: Any = None, threat: Any = None
+) -> Budgets:
     lists = {"budgets": budgets, "eps_squared": eps_squared, "taus": taus}
     given = [name for name, values in lists.items() if values is not None]
     if len(given) > 1:
         raise InputError(f"give one list, not {' and '.join(given)}")
     if power is not None and taus is None:
         raise InputError("a power belongs to penalties: give taus in place of budgets, or leave it out")
-    norm = check_metric("l2" if metric is None else metric)
+    family = read_family(metric, threat)
     if not given:
-        return None, norm, ()
+        return Budgets(None, family)
     name, values = given[0], lists[given[0]]
+    stated = threat is not None or isinstance(metric, Threat)
+    if stated and name != "budgets":
+        raise InputError(f"with a threat, give its budgets as budgets, not as {name}")
     if isinstance(values, Mapping):
         raise InputError(f"{name} must be a list of numbers, not {excerpt(values)}")
     single = isinstance(values, str) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0
@@ -60,16 +59,33 @@ def read_threats(
     if not entries:
         raise InputError(f"{name} is empty; give at least one number")
     numbers, notes = _evened(entries)
+    norm = "l2" if metric is None else metric
     make: Any = {
-        "budgets": lambda eps: eps if isinstance(eps, Budget) else Ball(eps, norm),
+        "budgets": lambda budget: budget if isinstance(budget, Threat) else family.with_budget(budget),
         "eps_squared": lambda square: Ball(metric=norm, eps_squared=square),
         "taus": lambda tau: Penalty(tau, 2 if power is None else power, norm),
     }[name]
     threats = [make(number) for number in numbers]
-    families = {(threat.metric, getattr(threat, "power", None)) for threat in threats}
-    if len(families) > 1 or metric not in (None, threats[0].metric):
-        raise InputError("the threats of one curve must differ only in eps, or only in tau")
-    return threats, threats[0].metric, notes
+    if not stated:
+        family = read_family(metric, threats[0])
+    if not all(same_family(family, other) for other in threats):
+        raise InputError(f"the threats of one curve must differ only in {family.budget_name}")
+    return Budgets(threats, family, notes)
+
+
+def budget_text(threat: Threat) -> str:
+    """The budget, exactly: as a decimal where that is short."""
+    number = threat.budget
+    if number is None:
+        power, exactly = degree(threat), brief(threat.strength)
+        root = f"sqrt({exactly})" if power == 2 else f"({exactly})^(1/{power})"
+        return f"{root} ~ {threat.position:.6g}"
+    return decimal(number) if 10**9 % number.denominator == 0 and number < 10**12 else brief(number)
+
+
+def degree(threat: Threat) -> int:
+    """The power of the budget that its `strength` is."""
+    return max(threat.with_budget(Fraction(1, 2)).strength.denominator.bit_length() - 1, 1)
 
 
 def _evened(entries: list[Any]) -> tuple[list[Any], tuple[str, ...]]:
@@ -92,43 +108,3 @@ def _evened(entries: list[Any]) -> tuple[list[Any], tuple[str, ...]]:
         if all(abs(a - b) <= noise * loose for a, b, loose in zip(grid, own, binary, strict=True)):
             return grid, (f"the evenly spaced budgets were read as exact steps of {brief(step)}",)
     return entries, ()
-
-
-def choose_budgets(data: Dataset, metric: Metric) -> list[Budget]:
-    """Round budgets from 0 to where the classes merge, or to where the conflicts become too many.
-
-    The time goes on groups, so the more classes there are, the fewer conflicts a row may have.
-    """
-    count, classes = len(data), len(data.classes)
-    if count**2 <= SAMPLED_PAIRS:
-        first, second = np.divmod(np.arange(count**2), count)
-    else:
-        first, second = np.random.default_rng(0).integers(count, size=(2, SAMPLED_PAIRS))
-    across = np.flatnonzero(data.labels[first] != data.labels[second])
-    distances = np.sort(metric.measure(first[across], second[across]))
-    if not distances.any():
-        return [Ball(0, metric.name)]
-    neighbours = math.inf if classes == 2 else max(30, 1200 / (classes - 1) ** 2)
-    affordable = min(max(count * neighbours / 2, 3000 / classes), MOST_CONFLICTS)
-    share = affordable / (count**2 / 2 * len(across) / len(first))
-    rank = max(int(min(share, 0.95) * len(distances)), int(np.count_nonzero(distances == 0)))
-    top = _root(Fraction(distances[rank]) * metric.unit, metric.exponent) / 2
-    if share >= 1:
-        top *= Fraction(3, 2)  # groups meet later than their pairs do
-    step = _round_above(top / INTERVALS)
-    if metric.name == "hamming":
-        step = Fraction(math.ceil(step))
-    return [Ball(index * step, metric.name) for index in range(max(1, round(top / step)) + 1)]
-
-
-def _root(number: Fraction, exponent: int) -> Fraction:
-    """Near the root, at any scale."""
-    if exponent == 1:
-        return number
-    return Fraction(math.isqrt(number.numerator * number.denominator << 40), number.denominator << 20)
-
-
-def _round_above(number: Fraction) -> Fraction:
-    """The next of 1, 2, 2.5 or 5 times a power of ten."""
-    decade = Fraction(10) ** math.floor(math.log10(number.numerator) - math.log10(number.denominator))
-    return next(step for factor in (2, 4, 5, 10, 20, 40) if (step := factor * decade / 2) >= number)

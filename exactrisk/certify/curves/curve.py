@@ -4,34 +4,41 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, cast, overload
+from typing import Any, overload
 
-from exactrisk.api import Progress
-from exactrisk.certify.curves.budgets import Budget, choose_budgets, position, read_threats, strength
-from exactrisk.certify.curves.schedule import solve_all
-from exactrisk.certify.curves.series import Series
-from exactrisk.certify.curves.truncation import read_sizes, truncated
-from exactrisk.data.dataset import Dataset, as_dataset
-from exactrisk.data.rationals import float_above, float_below, spell
-from exactrisk.errors import CurveInterrupted as CurveInterrupted
+from exactrisk.certify.curves.budgets import degree, read_threats
+from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.ranges import choose_budgets
+from exactrisk.certify.curves.saved import certificate_path, save_certificates, saved_certificates
+from exactrisk.certify.curves.schedule import Schedule
+from exactrisk.certify.curves.truncation import check_truncation, read_sizes
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.rationals import decimal, float_below, spell
+from exactrisk.errors import CertificateError, InputError
+from exactrisk.results.calls import LongCall, Progress, read_gap
+from exactrisk.results.records import Record, Tabular, exact_bounds, float_bounds
 from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import Watch
-from exactrisk.threats import Ball
+from exactrisk.results.starts import read_starts
+from exactrisk.runtime.files import PathLike, check_writable
+from exactrisk.runtime.watch import Stopped, Watch
+from exactrisk.threats import Threat
+from exactrisk.threats.problem import problem
 
-if TYPE_CHECKING:
-    import pandas
+CHOOSING = 3.0  # seconds that the choice of budgets gets under any time limit
+CHOSEN_RANGE = 60.0  # seconds of solving, unless a limit or a gap is given: its upper half may never finish
+BESIDE_TRUNCATION = 10.0  # seconds for groups of any size, or as long as the truncated problems took
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curve(Sequence[Solution]):
+class Curve(Sequence[Solution], Tabular):
     """One solution a budget, in the order given."""
 
     solutions: tuple[Solution, ...]
     notes: tuple[str, ...] = ()
-    truncated: dict[int, tuple[Fraction | None, ...]] = field(default_factory=dict)  # L*(L) by L, then budget
+    truncated: dict[int, tuple[Fraction | None, ...]] = field(default_factory=dict)  # by size, then budget
 
     def __len__(self) -> int:
         return len(self.solutions)
@@ -47,27 +54,29 @@ class Curve(Sequence[Solution]):
         return Curve(self.solutions[index], self.notes, truncated)
 
     @property
-    def threats(self) -> list[Budget]:
-        return [cast(Budget, solution.threat) for solution in self]
+    def threats(self) -> list[Threat]:
+        return [solution.threat for solution in self]
 
     @property
     def budgets(self) -> list[float]:
-        """eps or tau of each solution, as floats. The exact ones are in `threats`."""
-        return [position(threat) for threat in self.threats]
+        """The budget of each solution, as a float. The exact ones are in `threats`."""
+        return [threat.position for threat in self.threats]
 
-    def to_frame(self) -> pandas.DataFrame:
-        """One row a budget. `lower` and `upper` are rounded outward, so they are still bounds."""
-        import pandas
-
-        return pandas.DataFrame(self.records())
-
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[Record]:
         rows = [record(solution) for solution in self]
         for size, column in self.truncated.items():
             for row, bound in zip(rows, column, strict=True):
                 row[f"largest_{size}"] = math.nan if bound is None else float_below(bound)
                 row[f"exact_largest_{size}"] = None if bound is None else spell(bound)
         return rows
+
+    def between(self) -> tuple[str, dict[str, Any]] | None:
+        """If the risk is known between the budgets too: that in words, and as fields for JSON."""
+        return None
+
+    def path(self) -> tuple[list[float], list[float]] | None:
+        """If so, the budgets and risks of a line that draws it."""
+        return None
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """The risk against the budget, as `plot_curve` draws it."""
@@ -86,21 +95,19 @@ class Curve(Sequence[Solution]):
         return html(self)
 
 
-def record(solution: Solution) -> dict[str, Any]:
+def record(solution: Solution) -> Record:
     """A solution as a row of a table: floats to compute with, then the exact numbers as text."""
-    threat = cast(Budget, solution.threat)
-    name = "eps" if isinstance(threat, Ball) else "tau"
-    squared = isinstance(threat, Ball) and threat.metric == "l2"
+    threat, name = solution.threat, solution.threat.budget_name
+    power = degree(threat)
+    raised = f"exact_{name}_squared" if power == 2 else f"exact_{name}_to_the_{power}"
     return {
-        name: position(threat),
-        "lower": float_below(solution.lower),
-        "upper": float_above(solution.upper),
+        f"{name}": threat.position,
+        **float_bounds(solution.lower, solution.upper),
         "risk": float(solution.lower) if solution.status == "optimal" else math.nan,
         "status": solution.status,
-        f"exact_{name}": threat.to_json().get(name),
-        **({"exact_eps_squared": spell(strength(threat))} if squared else {}),
-        "exact_lower": spell(solution.lower),
-        "exact_upper": spell(solution.upper),
+        f"exact_{name}": None if threat.budget is None else spell(threat.budget),
+        **({raised: spell(threat.strength)} if power > 1 else {}),
+        **exact_bounds(solution.lower, solution.upper),
     }
 
 
@@ -110,6 +117,7 @@ def curve(
     budgets: Any = None,
     metric: str | None = None,
     *,
+    threat: Threat | None = None,
     eps_squared: Any = None,
     taus: Any = None,
     power: Any = None,
@@ -117,61 +125,91 @@ def curve(
     weights: Any = None,
     priors: Any = None,
     time_limit: float | None = None,
+    gap: Any = None,
+    start: Any = None,
+    certificates: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Curve:
-    """The optimal risk at each budget, under `metric` ("l2" unless given).
+    """The optimal risk at each budget of a ball in `metric` ("l2" unless given), or of any other `threat`.
 
-    `budgets` holds radii, or ready `Ball`s or `Penalty`s. `eps_squared` gives squared l2 radii
-    instead, and `taus` with `power` gives penalties. With none of them a range is chosen.
-    `largest` adds L*(L) for one or more sizes L of a group, as `.truncated`.
-    `time_limit` is for the whole call, and every budget gets proved bounds.
+    `budgets` holds numbers, or ready threats. `eps_squared` gives squared l2 radii instead, and `taus`
+    with `power` gives penalties. With none of them, a range is chosen in which the risk changes.
+    `largest` asks first for the lower bounds from groups of at most so many rows, as `.truncated`.
+
+    `time_limit` is for the whole call, and every budget gets proved bounds. A budget is left once they
+    are within `gap`. `start` takes earlier curves, solutions or certificates, of any budgets.
+    `certificates` is the start of the files' names in which the proofs are saved, and from which a later call resumes.
     """
-    watch = Watch(time_limit)
+    call, width = LongCall(time_limit, progress), read_gap(gap)
     if isinstance(X, Dataset) and budgets is None:
         y, budgets = None, y
-    threats, metric, notes = read_threats(budgets, metric, eps_squared, taus, power)
+    listed, member, notes = read_threats(budgets, metric, eps_squared, taus, power, threat)
     sizes = [] if largest is None else read_sizes(largest)
-    data = as_dataset(X, y, weights=weights, priors=priors, categorical=metric == "hamming")
-    series = Series(data, metric, watch, progress)
-    wanted = threats or choose_budgets(data, series.metric)
-    solved = solve_all(series, wanted)
-    solutions = [_under(threat, solved[strength(threat)], series) for threat in wanted]
-    while not threats and len(solutions) > 2 and solutions[-3].lower == series.ceiling:
+    if sizes:
+        check_truncation(member)
+    family = Family(*problem(X, y, member, weights, priors))
+    starts, saved = read_starts(start, member), []
+    if certificates is not None:
+        check_writable(certificate_path(certificates, member))
+        saved = read_starts(saved_certificates(certificates, member), member)
+    wanted = listed or _chosen(family, call)
+    schedule = Schedule(family, wanted, call, width)
+
+    def job() -> None:
+        schedule.truncate(sizes)
+        allowed = max(BESIDE_TRUNCATION, call.elapsed) if sizes else math.inf
+        schedule.resume(starts)
+        try:
+            schedule.resume(saved)
+        except CertificateError as error:
+            raise InputError(
+                f"the certificates saved as {certificates}... do not hold for this data: {error}. "
+                "Delete them, or choose another prefix."
+            ) from error
+        schedule.solve(allowed if listed or time_limit is not None or width else min(allowed, CHOSEN_RANGE))
+
+    stopped = call.attempt(job)
+    cause = "interrupted" if call.interrupted else stopped if stopped and call.remaining else "time limit reached"
+    solutions = [schedule.solution(one, cause) for one in wanted]
+    while not listed and len(solutions) > 2 and solutions[-3].lower == family.ceiling:
         solutions.pop()
-    bounds: dict[int, list[Fraction | None]] = {size: [None] * len(solutions) for size in sizes}
-    if sizes and (note := series.attempt(lambda: _truncate(series, solutions, bounds), series.share())):
-        notes += (f"some values of L*(L) are missing: {note}",)
-    result = Curve(
-        tuple(solutions), notes + _scale_notes(solutions), {size: tuple(column) for size, column in bounds.items()}
-    )
-    if series.interrupted:
-        raise CurveInterrupted(result)
-    return result
+    tasks = [schedule.task(solution.threat) for solution in solutions]
+    bounds = {size: tuple(task.truncated.get(size) for task in tasks) for size in sizes}
+    if any(None in column for column in bounds.values()):
+        notes += (f"some bounds from small groups are missing: {stopped or 'see the notes of their budgets'}",)
+    if not all(task.done for task in tasks):
+        notes += _gap_notes(solutions, cause if stopped else None, bool(sizes))
+    if certificates is not None:
+        save_certificates(certificates, solutions, saved)
+    return call.deliver(Curve(tuple(solutions), notes + _scale_notes(solutions), bounds))
 
 
-def _truncate(series: Series, solutions: list[Solution], bounds: dict[int, list[Fraction | None]]) -> None:
-    for index, solution in enumerate(solutions):
-        # Sizes that hold the whole optimal attack lose nothing.
-        enough = max(solution.group_sizes) if solution.status == "optimal" else math.inf
-        smaller = [size for size in bounds if size < enough]
-        found = dict(truncated(series.ledger(cast(Budget, solution.threat)), smaller)) if smaller else {}
-        for size, column in bounds.items():
-            column[index] = found.get(size, solution.lower)
+def _chosen(family: Family, call: LongCall) -> list[Threat]:
+    try:
+        return Watch(max(call.remaining, CHOOSING)).run(lambda: choose_budgets(family))
+    except Stopped as stop:
+        if stop.interrupted:
+            raise KeyboardInterrupt from None
+        return [family.threat.with_budget(1 if family.threat.subtracts_cost else 0)]
+
+
+def _gap_notes(solutions: list[Solution], cause: str | None, truncated: bool) -> tuple[str, ...]:
+    gaps = [solution.upper - solution.lower for solution in solutions if solution.status != "optimal"]
+    if not gaps:
+        return ()
+    if cause is None and truncated:
+        cause = "the time went to the small groups; leave out largest to spend it on the optimal risk"
+    elif cause is None:
+        cause = f"a chosen range gets {CHOSEN_RANGE:g} s; give a time limit or a gap to go on"
+    widest = decimal(max(gaps), 6, math.ceil)
+    return (f"{len(gaps)} of {len(solutions)} budgets have only bounds, up to {widest} apart: {cause}",)
 
 
 def _scale_notes(solutions: list[Solution]) -> tuple[str, ...]:
     """A curve may well start and end at trivial budgets. It earns a note if it has no others."""
-    moving = [solution for solution in solutions if strength(cast(Budget, solution.threat))]
+    moving = [solution for solution in solutions if solution.threat.strength]
     if len({(solution.lower, solution.upper) for solution in moving}) != 1:
         return ()
-    ends = (end(moving, key=lambda one: strength(cast(Budget, one.threat))) for end in (min, max))
+    ends = (end(moving, key=lambda one: one.threat.strength) for end in (min, max))
     weakest, strongest = (scale_notes(end.geometry, end.upper) for end in ends)
     return tuple(weakest) if weakest == strongest else ()
-
-
-def _under(threat: Budget, solution: Solution, series: Series) -> Solution:
-    """The solution that names this very threat: under Hamming, radii 1 and 1.5 are one ball."""
-    if solution.threat == threat:
-        return solution
-    certificate = replace(solution.certificate, threat=threat)
-    return replace(solution, certificate=certificate, geometry=threat.on(series.data, series.metric))

@@ -1,115 +1,236 @@
-"""In which order a list of budgets is solved, and how it shares a time limit."""
+"""How many budgets share one clock: a quick pass over all, then the time goes to the widest gaps.
+
+An attack holds at every larger budget and potentials at every smaller one, so each budget starts
+from the best that any other has proved for it, and ends with that too.
+"""
 
 from __future__ import annotations
 
-import contextlib
 import math
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property
 
-from exactrisk.certify.curves.budgets import Budget, strength
-from exactrisk.certify.curves.series import Series, borrow_attack, borrow_potentials, solution_of
+import numpy as np
+
+from exactrisk.api import optimize
+from exactrisk.certify.curves.family import Family, SharingLedger
+from exactrisk.certify.curves.truncation import truncated
+from exactrisk.data.rationals import Array, brief
 from exactrisk.errors import LimitError
+from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.check import Violation
-from exactrisk.results.ledger import Ledger
+from exactrisk.results.calls import LongCall
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import Watch
+from exactrisk.results.starts import joined, resume
+from exactrisk.runtime.memory import free_bytes
+from exactrisk.runtime.watch import tick
 from exactrisk.solvers.randomized.greedy import stack_classes
-from exactrisk.threats import Ball
+from exactrisk.threats import Threat
+from exactrisk.threats.base import BYTES_PER_CONFLICT
+from exactrisk.threats.groups import Groups
 
-GRACE = 0.4  # seconds past the deadline in which budgets may still lend each other their bounds
-
-
-def solve_all(series: Series, threats: Iterable[Budget]) -> dict[Fraction, Solution]:
-    """A solution for each threat, by its strength."""
-    ordered = [threat for _, threat in sorted({strength(threat): threat for threat in threats}.items())]
-    schedule, pending = _Schedule(series), list(ordered)
-    while pending and schedule.stack(pending[-1]):
-        pending.pop()
-    series.attempt(partial(_widen_within_memory, series, pending), series.share())
-    # Weakest first, and none may starve the later ones. A second round spends the time left over.
-    for _ in range(1 if series.watch.remaining == math.inf else 2):
-        for done, threat in enumerate(pending):
-            schedule.solve(threat, series.share(2 / (len(pending) - done + 1)))
-        pending = [threat for threat in pending if strength(threat) not in schedule.finished]
-    schedule.tighten(pending)
-    return schedule.solutions
+QUICK_SHARE = 0.25  # of the time, for the first pass
+SHORTEST, LONGEST_QUICK = 0.4, 5.0  # seconds in a turn; a shorter one would be spent on starting
+FEW_CONFLICTS, MOST_CONFLICTS = 2_000_000, 50_000_000  # in a pass over the distances that budgets share
+CONFLICTS_A_SECOND = 200_000  # of the time left, which keeps that pass to a small part of it
+SAMPLED_PAIRS = 100_000
 
 
-def _widen_within_memory(series: Series, threats: list[Budget]) -> None:
-    for threat in reversed(threats):
-        with contextlib.suppress(LimitError, MemoryError):
-            return series.widen(threat)
+@dataclass(eq=False)
+class Task:
+    """The work on one budget."""
+
+    threat: Threat
+    ledger: SharingLedger | None = None
+    hints: Groups | None = None
+    spent: float = 0.0
+    seconds: dict[str, float] = field(default_factory=dict)  # by stage
+    done: bool = False
+    note: str = ""  # why it is done though its bounds differ
+    truncated: dict[int, Fraction] = field(default_factory=dict)  # by the largest size of a group
 
 
-class _Schedule:
-    def __init__(self, series: Series) -> None:
-        self.series = series
-        self.solutions: dict[Fraction, Solution] = {}
-        self.finished: set[Fraction] = set()
-        self._open: dict[Fraction, Ledger] = {}  # of the runs that were cut short
-        self._previous: tuple[int, Solution] | None = None  # the last one finished, with its conflicts' count
+class Schedule:
+    def __init__(self, family: Family, threats: Iterable[Threat], call: LongCall, gap: Fraction) -> None:
+        self.family, self.call, self.gap = family, call, gap
+        by_strength = {threat.strength: threat for threat in threats}
+        self.strengths = sorted(by_strength)
+        self.tasks = [Task(by_strength[strength]) for strength in self.strengths]
+        self._trivial = family.ledger(family.threat).certificate()  # it holds at every budget
+        self._lower = np.full(len(self.tasks), float(self._trivial.lower))
+        self._upper = np.full(len(self.tasks), float(self._trivial.upper))
+        # Where the search needs witnesses, another budget's search may ask for others.
+        self._potentials_carry = not family.geometry.needs_witness(len(family.data.classes))
+        self._busy = 0  # the task at work, whose ledger is ahead of those floats
+        self._allowed = math.inf
+        self._sharing = family.threat.allowance is None  # or else the conflicts depend on the multiplier
+        self._plateau: tuple[int, Certificate] | None = None  # the last optimum, after its count of conflicts
 
-    def stack(self, threat: Budget) -> bool:
-        """Solve without conflicts, if the budget joins everything."""
-        if not isinstance(threat, Ball):
-            return False
-        ledger, watch = self.series.ledger(threat), self.series.share()
-        self.series.attempt(partial(stack_classes, ledger), watch)
-        if ledger.lower == ledger.upper:
-            self._finish(threat, solution_of(ledger, watch.stage_seconds))
-        return ledger.lower == ledger.upper
+    def truncate(self, sizes: list[int]) -> None:
+        """The best attack with groups of each of the ascending sizes. This must come before any other attack."""
+        for size in sizes:
+            for index, task in enumerate(self.tasks):
 
-    def solve(self, threat: Budget, watch: Watch) -> None:
-        if not watch.remaining:
+                def job(ledger: SharingLedger, task: Task = task, size: int = size) -> None:
+                    task.truncated.update(truncated(ledger, [size], ledger.attack.groups))
+
+                self._share_distances(index)
+                self._turn(index, job, math.inf)
+
+    def resume(self, starts: list[Certificate]) -> None:
+        """Check each start at the nearest budget where it holds. Attacks need no search, so they come first."""
+        for start in starts:
+            if (index := bisect_left(self.strengths, start.threat.strength)) < len(self.tasks):
+                self._adopt(index, joined(start.threat, start, self._trivial))
+        for start in sorted(starts, key=lambda start: start.threat.strength):
+            index = bisect_right(self.strengths, start.threat.strength) - 1
+            if index >= 0 and start.upper < self._best(index).upper:
+                self._share_distances(index)
+                self._adopt(index, joined(start.threat, self._trivial, start))
+
+    def solve(self, seconds: float = math.inf) -> None:
+        """Close the gaps, in turns that add up to at most `seconds`."""
+        self._allowed, count = seconds, len(self.tasks)
+        for index in reversed(range(count if self.family.threat.hard else 0)):
+            self._turn(index, stack_classes, math.inf)  # where the budget joins everything, no conflict is needed
+            if self._lower[index] < self._upper[index]:
+                break
+            self.tasks[index].done = True
+        quick = QUICK_SHARE * self._left()
+        for index in self._open():
+            length = min(max(quick / (count - index), SHORTEST), LONGEST_QUICK)
+            quick -= self._improve(index, length)
+        while (waiting := self._open()) and self._left() > 0:
+            gaps = np.minimum.accumulate(self._upper[::-1])[::-1] - np.maximum.accumulate(self._lower)
+            # A gap that does not yield must not take all the time. A closed one only awaits its check.
+            index = max(waiting, key=lambda i: gaps[i] / math.sqrt(SHORTEST + self.tasks[i].spent) or math.inf)
+            spent = max(self.tasks[index].spent, SHORTEST)
+            if len(waiting) == 1:
+                self._improve(index, math.inf)
+            else:
+                self._improve(index, 4 * spent if self._left() == math.inf else 1.5 * spent)
+
+    def solution(self, threat: Threat, cause: str) -> Solution:
+        """The bounds so far. `cause` says why the work has ended, if it was cut short."""
+        index = bisect_left(self.strengths, threat.strength)
+        task, certificate = self.tasks[index], self._best(index, self._potentials_carry)
+        if not task.spent and index != self._busy:
+            cause = f"{cause} before this budget was started"
+        return self.family.solution(
+            replace(certificate, threat=threat), task.seconds, task.note if task.done else cause
+        )
+
+    def task(self, threat: Threat) -> Task:
+        return self.tasks[bisect_left(self.strengths, threat.strength)]
+
+    def _open(self) -> list[int]:
+        return [index for index, task in enumerate(self.tasks) if not task.done]
+
+    def _left(self) -> float:
+        return min(self._allowed, self.call.remaining)
+
+    def _own(self, index: int) -> Certificate:
+        ledger = self.tasks[index].ledger
+        return ledger.certificate() if ledger else self._trivial
+
+    def _best(self, index: int, potentials_too: bool = True) -> Certificate:
+        """The best attack of this budget or a smaller one, with the best potentials of this or a larger one."""
+        weaker = index - int(np.argmax(self._lower[index::-1]))
+        stronger = index + int(np.argmin(self._upper[index:])) if potentials_too else index
+        own, busy = self._own(index), self._busy
+        attacks = [own, self._own(weaker), self._own(min(busy, index))]
+        defences = [own, self._own(stronger), self._own(max(busy, index) if potentials_too else index)]
+        attack, defence = max(attacks, key=lambda one: one.lower), min(defences, key=lambda one: one.upper)
+        return joined(self.tasks[index].threat, attack, defence)
+
+    def _adopt(self, index: int, seed: Certificate) -> None:
+        self._turn(index, lambda ledger: resume(ledger, seed), math.inf)
+
+    def _improve(self, index: int, seconds: float) -> float:
+        """Give a budget a turn of at most this length, and return how long it took."""
+        task, seed = self.tasks[index], self._best(index)
+        if self._left() <= 0:
+            return 0.0
+        if seed.lower < self.family.ceiling:
+            self._share_distances(index)
+
+        def job(ledger: SharingLedger) -> None:
+            resume(ledger, seed)
+            self._try_plateau(ledger)
+            hints = task.hints or (self.tasks[index - 1].hints if index else None)
+            task.hints = optimize(ledger, hints or seed.groups)
+            if ledger.lower == ledger.upper and self.family.covers(task.threat):
+                self._plateau = len(ledger.conflicts()), ledger.certificate()
+
+        start = self.call.elapsed
+        finished = self._turn(index, job, min(seconds, self._left()), self.gap)
+        own, taken = self._own(index), self.call.elapsed - start
+        if 0 < own.upper - own.lower <= self.gap:
+            task.note = f"stopped as asked, since the bounds are within {brief(self.gap)} of each other"
+        task.done = bool(finished or task.note or own.lower == own.upper)
+        task.spent += taken
+        self._allowed -= taken
+        return taken
+
+    def _try_plateau(self, ledger: SharingLedger) -> None:
+        """With no new conflict the last optimum may still hold, and checking it costs less than solving."""
+        threat = ledger.geometry.threat
+        if self._plateau and threat.hard and ledger.lower < ledger.upper and self.family.covers(threat):
+            count, optimum = self._plateau
+            if count == len(ledger.conflicts()) and optimum.lower == ledger.lower:
+                with suppress(Violation):
+                    resume(ledger, optimum)
+
+    def _turn(
+        self, index: int, job: Callable[[SharingLedger], object], seconds: float, gap: Fraction | None = None
+    ) -> bool:
+        """Run a job on a budget's ledger, and return whether it came to its end."""
+        task = self.tasks[index]
+        ledger = task.ledger = task.ledger or self.family.ledger(task.threat)
+        self.call.bounds, self.call.subject = ledger, task.threat.describe()
+        turn, self._busy = LongCall(seconds, gap=gap), index
+        try:
+            note = turn.attempt(lambda: job(ledger), ledger)
+        finally:
+            self._lower[index], self._upper[index] = ledger.lower, ledger.upper
+            task.seconds = task.seconds | {
+                name: task.seconds.get(name, 0) + t for name, t in turn.stage_seconds.items()
+            }
+            ledger.release()
+        if note and not turn.is_over():  # the memory is full, or the solver has failed
+            task.note = note
+        return note is None
+
+    def _share_distances(self, index: int) -> None:
+        """Find this budget's conflicts, and with them those of as many larger ones as is cheap."""
+        if not self._sharing or self.family.covers(self.tasks[index].threat):
             return
-        ledger = self._open.pop(strength(threat), None) or self.series.ledger(threat)
-        note = self.series.attempt(partial(self._close, ledger), watch)
-        self.solutions[strength(threat)] = solution = solution_of(ledger, watch.stage_seconds, note)
-        if note and solution.status != "optimal":
-            self._open[strength(threat)] = ledger
-            return
-        self._finish(threat, solution)
-        if not note:
-            self._previous = len(ledger.conflicts()), solution
+        self.call.subject = self.tasks[index].threat.describe()
+        later = [self.tasks[i].threat for i in self._open() if i > index]
+        threats = [self.tasks[index].threat, *later]
+        reach = len(threats)
+        if len(self.family.rows) ** 2 / 2 > FEW_CONFLICTS:
+            most = min(MOST_CONFLICTS, free_bytes() / BYTES_PER_CONFLICT / 2)
+            cheap = max(FEW_CONFLICTS, CONFLICTS_A_SECOND * self.call.remaining, 4 * self._conflict_count(threats[0]))
+            reach = bisect_right(threats, min(cheap, most), key=self._conflict_count)
+        try:
+            if reach:
+                self.family.widen(threats[reach - 1])
+        except (LimitError, MemoryError):
+            reach = 0
+        self._sharing = reach > 0  # or else each budget's solver does what it can alone
 
-    def _close(self, ledger: Ledger) -> None:
-        """On a plateau the last certificate still holds, and checking it costs less than solving."""
-        if self._previous and ledger.geometry.hard and not self._open:
-            count, previous = self._previous
-            if previous.lower == self.series.ceiling or count == len(ledger.conflicts()):
-                with contextlib.suppress(Violation):
-                    borrow_potentials(ledger, previous)
-                    borrow_attack(ledger, previous)
-        self.series.close(ledger)
+    def _conflict_count(self, threat: Threat) -> float:
+        tick("conflicts")
+        values = self.family.geometry.under(threat).pair_values(*self._sample)
+        return float(np.count_nonzero(values < np.inf)) / SAMPLED_PAIRS * len(self.family.rows) ** 2 / 2
 
-    def _finish(self, threat: Budget, solution: Solution) -> None:
-        self.solutions[strength(threat)] = solution
-        self.finished.add(strength(threat))
-        self.series.report("done")
-
-    def tighten(self, unfinished: list[Budget]) -> None:
-        """Give each budget the best bounds that any other has proved for it."""
-        series = self.series
-        cause = "interrupted" if series.interrupted else "time limit reached"
-        ledgers = {strength(one): self._open.get(strength(one)) or series.ledger(one) for one in unfinished}
-
-        def lend() -> None:
-            for level, ledger in ledgers.items():  # attacks first: they need no search
-                weaker = [known for other, known in self.solutions.items() if other < level]
-                if weaker:
-                    borrow_attack(ledger, max(weaker, key=lambda known: known.lower))
-            for level, ledger in ledgers.items():
-                stronger = [known for other, known in self.solutions.items() if other > level]
-                if stronger:
-                    borrow_potentials(ledger, min(stronger, key=lambda known: known.upper))
-
-        if ledgers:
-            series.attempt(lend, Watch(series.share().remaining + GRACE))
-        final = {}
-        for level, ledger in ledgers.items():
-            own = self.solutions.get(level)
-            note = own.notes[0] if own else f"{cause} before this budget was started"
-            final[level] = solution_of(ledger, own.seconds if own else None, note)
-        self.solutions |= final
+    @cached_property
+    def _sample(self) -> tuple[Array, Array]:
+        first, second = np.random.default_rng(0).choice(self.family.rows, (2, SAMPLED_PAIRS))
+        across = self.family.data.labels[first] != self.family.data.labels[second]
+        return first[across], second[across]

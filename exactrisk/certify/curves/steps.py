@@ -1,4 +1,4 @@
-"""The optimal risk under a ball as an exact step function of the budget."""
+"""The optimal risk under a hard threat as an exact step function of the budget."""
 
 from __future__ import annotations
 
@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from exactrisk.api import Progress
-from exactrisk.certify.curves.curve import Curve, CurveInterrupted
-from exactrisk.certify.curves.edges import Edge, Edges, limit_of
-from exactrisk.certify.curves.series import Series
-from exactrisk.data.dataset import as_dataset
+from exactrisk.certify.curves.budgets import budget_text, read_family
+from exactrisk.certify.curves.corners import Corners, corners
+from exactrisk.certify.curves.curve import Curve
+from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.jumps import Jump, JumpFinder
 from exactrisk.errors import InputError, LimitError
+from exactrisk.proof.jumps import check_steps
+from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import Watch
-from exactrisk.threats import Ball
+from exactrisk.results.starts import same_family
+from exactrisk.threats import Ball, Threat
 from exactrisk.threats.base import Pairs
-from exactrisk.threats.metric import check_metric
+from exactrisk.threats.problem import problem
 
 MOST_CONFLICTS = 250_000  # for two classes; K classes may have this many over (K - 1)^2
 FEW = 100
@@ -27,79 +29,95 @@ FEW = 100
 class Steps(Curve):
     """The solutions at 0 and at each breakpoint. A risk holds from its breakpoint, included, to the next.
 
-    `below[k]` proves that step k reaches the next breakpoint: no group's radius lies between their budgets.
+    `below[k]` proves that step k reaches the next breakpoint: no group starts to meet between their budgets.
     """
 
     below: tuple[Solution, ...] = ()
-    end: Ball | None = None  # the steps are known up to this ball, or for every budget
+    end: Threat | None = None  # the steps are known up to this threat, or for every budget
 
     def risk_at(self, eps: Any = None, *, eps_squared: Any = None) -> Fraction:
         """The optimal risk at any budget."""
-        ball = Ball(eps, self.threats[0].metric, eps_squared=eps_squared)
-        if self.end is not None and ball.limit > self.end.limit:
+        first = self[0].threat
+        threat = first.with_budget(eps) if eps_squared is None else Ball(eps, eps_squared=eps_squared)
+        if not same_family(first, threat):
+            raise InputError(f"eps_squared is for the l2 ball only; give eps for the {first.family}")
+        if self.end is not None and threat.strength > self.end.strength:
             raise InputError(f"these steps end at the {self.end.describe()}")
-        return self[bisect_right(self, ball.limit, key=limit_of) - 1].risk
+        return self[bisect_right(self, threat.strength, key=lambda step: step.threat.strength) - 1].risk
+
+    def between(self) -> tuple[str, dict[str, Any]]:
+        end = "for every budget" if self.end is None else f"up to {self.end.budget_name} = {budget_text(self.end)}"
+        words = f"each risk holds from its budget, included, to the next; the steps are complete {end}"
+        return words, {"end": self.end and self.end.to_json()}
+
+    def path(self) -> tuple[list[float], list[float]]:
+        starts = self.budgets
+        ends = [*starts[1:], self.end.position if self.end else 1.1 * starts[-1] or 1]
+        corners = [(x, float(step.lower)) for step, *span in zip(self, starts, ends, strict=True) for x in span]
+        return [x for x, _ in corners], [risk for _, risk in corners]
 
 
 def breakpoints(
     X: Any,
     y: Any = None,
-    metric: str = "l2",
+    metric: str | None = None,
     *,
+    threat: Threat | None = None,
     up_to: Any = None,
     weights: Any = None,
     priors: Any = None,
     time_limit: float | None = None,
     progress: Progress | None = None,
-) -> Steps:
-    """Every budget at which the optimal risk jumps, exactly, for small data.
+) -> Steps | Corners:
+    """Every budget at which the optimal risk jumps, exactly, for small data. In a Wasserstein ball: its corners.
 
-    `up_to` is the largest eps of interest. After `time_limit` seconds the result has the steps found
-    so far, and its `end` says how far they go.
+    The threat is a ball in `metric` ("l2" unless given), or any other `threat`, whose own budget does not
+    matter. `up_to` is the largest budget of interest. After `time_limit` seconds the result has the steps
+    found so far, and its `end` says how far they go.
     """
-    watch = Watch(time_limit)
-    end = None if up_to is None else Ball(up_to, metric)
-    data = as_dataset(X, y, weights=weights, priors=priors, categorical=check_metric(metric) == "hamming")
-    series = Series(data, metric, watch, progress)
-    edges = Edges(series)
-    top = min(edges.span(), end.limit) if end else edges.span()
-    most = MOST_CONFLICTS // max(len(data.classes) - 1, 1) ** 2
+    call = LongCall(time_limit, progress)
+    family = Family(*problem(X, y, read_family(metric, threat), weights, priors))
+    end = None if up_to is None else family.threat.with_budget(up_to)
+    if family.threat.allowance is not None:
+        return corners(family.geometry, end, call)
+    finder = JumpFinder(family, call, "the search for breakpoints")
+    top = min(finder.full, end.strength) if end else finder.full
+    classes = len(family.data.classes)
+    most = MOST_CONFLICTS // max(classes - 1, 1) ** 2
     starts: list[Solution] = []
-    found: list[Edge] = []
+    found: list[Jump] = []
 
     def refuse_large(batches: list[Pairs]) -> None:
         if sum(len(batch.first) for batch in batches) > most:
             raise LimitError(
-                f"size limit: listing every breakpoint of {len(data.classes)} classes is for at most {most:,} "
+                f"size limit: listing every breakpoint of {classes} classes is for at most {most:,} "
                 "pairs of rows that can meet, and here there are more. Set a lower largest budget (up_to, or "
                 "--up-to), use fewer rows, or give a list of budgets."
             )
 
     def job() -> None:
-        series.widen(edges.ball(top), refuse_large)
-        starts.append(low := edges.solve(Fraction(0)))
-        ahead = [edges.solve(top)]
+        family.widen(finder.threat(top), refuse_large)
+        starts.append(low := finder.solve(Fraction(0)))
+        ahead = [finder.solve(top)]
         while ahead:
             if ahead[-1].lower == low.lower:
                 low = ahead.pop()
-            elif isinstance(outcome := edges.split(low, ahead[-1], FEW), Edge):
+            elif isinstance(outcome := finder.split(low, ahead[-1], FEW), Jump):
                 found.append(outcome)
                 low = ahead.pop()
             else:
                 ahead.append(outcome)
 
-    note = series.attempt(job, watch)
-    if not starts and series.interrupted:
+    note = call.attempt(job)
+    if not starts and call.interrupted:
         raise KeyboardInterrupt
     if not starts:
         raise LimitError(f"no step was found: {note}")
     below, at = zip(*list(found), strict=True) if found else ((), ())
     solutions = (starts[0], *at)
+    check_steps(family.geometry, solutions, below)
     if note:
-        end = edges.ball(limit_of(solutions[-1]))
-    if solutions[-1].lower == series.ceiling:
+        end = solutions[-1].threat
+    if solutions[-1].lower == family.ceiling:
         end = None
-    steps = Steps(solutions, (f"{note}; later steps are missing",) if note and end else (), {}, below, end)
-    if series.interrupted:
-        raise CurveInterrupted(steps)
-    return steps
+    return call.deliver(Steps(solutions, (f"{note}; later steps are missing",) if note and end else (), {}, below, end))

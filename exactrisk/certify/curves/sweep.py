@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from exactrisk.api import solve
-from exactrisk.data.dataset import Dataset, as_dataset
-from exactrisk.data.rationals import excerpt, float_above, float_below, spell
+from exactrisk.data.dataset import Dataset
+from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.verify import Proof
+from exactrisk.results.calls import LongCall, Progress, read_gap
+from exactrisk.results.records import Record, Tabular, exact_bounds, float_bounds
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.watch import Watch
 from exactrisk.threats import Threat
 from exactrisk.threats.problem import problem
 
-if TYPE_CHECKING:
-    import pandas
+Answer = tuple[int, Certificate, tuple[str, ...]]  # a problem's number, its proof and its notes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,31 +39,27 @@ class Run(Proof):
     def solution(self) -> Solution:
         return Solution(self.certificate, self.data, self.threat.on(self.data), notes=self.notes)
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         first, second = self.classes or (None, None)
         return {
             "first_class": first,
             "second_class": second,
             "resample": self.resample,
             "threat": self.threat.describe(),
-            "lower": float_below(self.lower),
-            "upper": float_above(self.upper),
+            **float_bounds(self.lower, self.upper),
             "status": self.status,
-            "exact_lower": spell(self.lower),
-            "exact_upper": spell(self.upper),
+            **exact_bounds(self.lower, self.upper),
         }
 
 
-class Sweep(tuple[Run, ...]):
+class Sweep(tuple[Run, ...], Tabular):
     """The runs, by class pair, then by resample, then by threat."""
 
-    def records(self) -> list[dict[str, Any]]:
+    data: Dataset  # all of it, before pairs and resamples
+    notes: tuple[str, ...] = ()
+
+    def records(self) -> list[Record]:
         return [run.record() for run in self]
-
-    def to_frame(self) -> pandas.DataFrame:
-        import pandas
-
-        return pandas.DataFrame(self.records())
 
     def __repr__(self) -> str:
         from exactrisk.certify.curves.display import sweep_table
@@ -79,15 +78,17 @@ def sweep(
     weights: Any = None,
     priors: Any = None,
     time_limit: float | None = None,
+    gap: Any = None,
     n_jobs: int | None = -1,
+    progress: Progress | None = None,
 ) -> Sweep:
     """Solve under each of the `threats`; with `pairs`, for each two classes alone; and for each resample.
 
     A resample draws each class's rows again, with replacement, and keeps the class's total weight.
-    `time_limit` is for each solve. `n_jobs` goes to joblib, whose `parallel_config` chooses the backend.
+    `time_limit` and `gap` are for each solve. `n_jobs` goes to joblib, whose `parallel_config` chooses the
+    backend. `progress` hears of each run as it ends, and after Ctrl-C the result has those that had.
     """
-    from joblib import Parallel, delayed
-
+    call = LongCall(progress=progress)
     if isinstance(X, Dataset) and threats is None:
         y, threats = None, y
     listed = list(threats) if np.iterable(threats) else [threats]
@@ -102,6 +103,7 @@ def sweep(
     if n_jobs == 0:
         raise InputError("the number of jobs must be 1 or more, or -1 for one a core")
     Watch(time_limit)  # refuses a bad limit here, rather than in each worker
+    limits = {"time_limit": time_limit, "gap": read_gap(gap)}
     weighted = data.classes[data.class_weights.numerators > 0].tolist()
     if pairs and len(weighted) < 2:
         raise InputError("class pairs need two classes with weight")
@@ -111,16 +113,43 @@ def sweep(
         for resample in range(resamples) if resamples else [None]:
             parts.append((chosen if resample is None else _resampled(chosen, [seed, resample]), classes, resample))
     tasks = list(product(parts, listed))
-    answers = Parallel(n_jobs)(delayed(_solve)(part[0], threat, time_limit) for part, threat in tasks)
-    return Sweep(
-        Run(proof, own, classes, resample, notes)
-        for ((own, classes, resample), _), (proof, notes) in zip(tasks, answers, strict=True)
-    )
+    runs: dict[int, Run] = {}
+    answers = _answers([(part[0], one.among(data, part[0])) for part, one in tasks], limits, n_jobs)
+    try:
+        for number, certificate, notes in answers:
+            own, classes, resample = tasks[number][0]
+            run = runs[number] = Run(certificate, own, classes, resample, notes)
+            if progress:
+                stage = f"{run.threat.describe()}: {len(runs):,} of {len(tasks):,} runs done"
+                progress(call.elapsed, stage, run.lower, run.upper)
+    except KeyboardInterrupt:
+        call.interrupted = True
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib counts the tasks that it cancels
+            answers.close()
+    result = Sweep(runs[number] for number in sorted(runs))
+    result.data = data
+    if len(runs) < len(tasks):
+        result.notes = (f"interrupted: {len(tasks) - len(runs):,} of {len(tasks):,} runs are missing",)
+    return call.deliver(result)
 
 
-def _solve(data: Dataset, threat: Threat, time_limit: float | None) -> tuple[Certificate, tuple[str, ...]]:
-    solution = solve(data, threat, time_limit=time_limit)
-    return solution.certificate, solution.notes
+def _answers(
+    problems: list[tuple[Dataset, Threat]], limits: dict[str, Any], n_jobs: int | None
+) -> Generator[Answer, None, None]:
+    """Each problem's answer, as soon as it is there. Leaving the loop stops the workers."""
+    from joblib import Parallel, delayed
+
+    try:
+        parallel = Parallel(n_jobs, return_as="generator_unordered")
+    except ValueError:  # some backends hand over all results at the end
+        parallel = Parallel(n_jobs)
+    yield from parallel(delayed(_solve)(number, *both, limits) for number, both in enumerate(problems))
+
+
+def _solve(number: int, data: Dataset, threat: Threat, limits: dict[str, Any]) -> Answer:
+    solution = solve(data, threat, **limits)
+    return number, solution.certificate, solution.notes
 
 
 def _resampled(data: Dataset, seed: list[int]) -> Dataset:
@@ -130,5 +159,5 @@ def _resampled(data: Dataset, seed: list[int]) -> Dataset:
     for label in range(len(data.classes)):
         rows = np.flatnonzero((data.labels == label) & weighted)
         np.add.at(counts, rng.choice(rows, len(rows)), 1)
-    redrawn = as_dataset(data, weights=data.weights.numerators * counts, categorical=data.categories is not None)
+    redrawn = data.with_weights(data.weights.numerators * counts)
     return replace(redrawn.with_priors(list(data.class_weights)), options=data.options)

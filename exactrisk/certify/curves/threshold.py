@@ -5,22 +5,23 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, cast
+from typing import Any
 
-from exactrisk.api import Progress
-from exactrisk.certify.curves.budgets import choose_budgets, position, strength
-from exactrisk.certify.curves.curve import CurveInterrupted
-from exactrisk.certify.curves.edges import Edge, Edges, limit_of
-from exactrisk.certify.curves.series import Series
+from exactrisk.certify.curves.budgets import read_family
+from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.jumps import Jump, JumpFinder
+from exactrisk.certify.curves.ranges import choose_budgets
 from exactrisk.certify.population import proportion
-from exactrisk.data.dataset import Dataset, as_dataset
+from exactrisk.data.dataset import Dataset
 from exactrisk.errors import NotOptimalError
+from exactrisk.proof.jumps import check_jump
+from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import Watch
-from exactrisk.threats import Ball
-from exactrisk.threats.metric import check_metric
+from exactrisk.threats import Threat
+from exactrisk.threats.problem import problem
 
 FEW = 10
+AHEAD = 3  # budgets of the climb that share a pass over the distances
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,19 +36,21 @@ class Threshold:
     status: str
     possible: Solution | None  # at the largest budget where the accuracy was proved possible
     impossible: Solution | None  # at the smallest where it was proved impossible
+    data: Dataset
+    family: Threat  # the threat, at any budget
     notes: tuple[str, ...] = ()
 
     @property
-    def ball(self) -> Ball | None:
+    def ball(self) -> Threat | None:
         """The exact threshold, or None if the accuracy is always possible."""
         if self.status == "bounded":
             raise NotOptimalError("the threshold is only bounded; use .possible and .impossible")
-        return cast(Ball, self.impossible.threat) if self.impossible else None
+        return self.impossible.threat if self.impossible else None
 
     @property
     def eps(self) -> float:
         """The threshold as a float."""
-        return math.inf if self.ball is None else position(self.ball)
+        return math.inf if self.ball is None else self.ball.position
 
     def __repr__(self) -> str:
         from exactrisk.certify.curves.display import verdict
@@ -59,23 +62,24 @@ def threshold(
     X: Any,
     y: Any = None,
     accuracy: Any = None,
-    metric: str = "l2",
+    metric: str | None = None,
     *,
+    threat: Threat | None = None,
     weights: Any = None,
     priors: Any = None,
     time_limit: float | None = None,
     progress: Progress | None = None,
 ) -> Threshold:
-    """The exact budget from which no classifier has this robust accuracy, with a proof on each side."""
-    watch = Watch(time_limit)
+    """The exact budget from which no classifier has this robust accuracy, with a proof on each side.
+
+    The threat is a ball in `metric` ("l2" unless given), or any other hard `threat`, whose own budget does not matter.
+    """
+    call = LongCall(time_limit, progress)
     if accuracy is None and isinstance(X, Dataset):
         y, accuracy = None, y
     target = proportion(accuracy, "the accuracy")
-    data = as_dataset(X, y, weights=weights, priors=priors, categorical=check_metric(metric) == "hamming")
-    series = Series(data, metric, watch, progress)
-    if 1 - target >= series.ceiling:
-        return Threshold(target, "always", None, None)
-    edges = Edges(series)
+    family = Family(*problem(X, y, read_family(metric, threat), weights, priors))
+    finder = JumpFinder(family, call, "an exact threshold")
     sides: dict[bool, Solution] = {}  # by whether the accuracy is possible
 
     def place(solution: Solution) -> None:
@@ -83,25 +87,24 @@ def threshold(
 
     def job() -> None:
         # Climb from below in small steps, since the budgets far past the threshold are the slow ones.
-        grid = choose_budgets(data, series.metric)
-        series.widen(grid[-1])
-        limits = map(strength, grid)
+        steps = [one.strength for one in choose_budgets(family)]
         while False not in sides:
-            limit = next(limits, None)
-            if limit is None:
-                limit = edges.beyond(limit_of(sides[True]))
-                series.widen(edges.ball(limit))
-            place(edges.solve(limit))
+            if True in sides and sides[True].threat.strength >= finder.full:
+                return
+            steps = steps or [finder.beyond(sides[True].threat.strength)]
+            if not family.covers(finder.threat(steps[0])):
+                family.widen(finder.threat(steps[: 1 + AHEAD][-1]))
+            place(finder.solve(steps.pop(0)))
         while True in sides:
-            outcome = edges.split(sides[True], sides[False], FEW)
-            if isinstance(outcome, Edge):
+            outcome = finder.split(sides[True], sides[False], FEW)
+            if isinstance(outcome, Jump):
+                check_jump(family.geometry, *outcome)
                 sides.update({True: outcome.below, False: outcome.at})
                 return
             place(outcome)
 
-    note = series.attempt(job, watch)
-    status = "bounded" if note else "exact" if True in sides else "never"
-    result = Threshold(target, status, sides.get(True), sides.get(False), (note,) if note else ())
-    if series.interrupted:
-        raise CurveInterrupted(result)
-    return result
+    note = call.attempt(job) if 1 - target < family.ceiling else None
+    possible, impossible = sides.get(True), sides.get(False)
+    status = "bounded" if note else "always" if not impossible else "exact" if possible else "never"
+    notes = (note,) if note else ()
+    return call.deliver(Threshold(target, status, possible, impossible, family.data, family.threat, notes))

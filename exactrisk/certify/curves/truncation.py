@@ -1,4 +1,4 @@
-"""L*(L) of Dai et al.: the lower bound on the risk that groups of at most L points give."""
+"""The lower bound on the risk that groups of at most L rows give. Dai et al. write it L*(L)."""
 
 from __future__ import annotations
 
@@ -6,26 +6,25 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from exactrisk.api import run
+from exactrisk.api import fill
 from exactrisk.data.rationals import excerpt, float_below, spell
 from exactrisk.errors import InputError
 from exactrisk.proof.search import UNLIMITED
+from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.ledger import Ledger
+from exactrisk.results.records import Record, Tabular
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import Watch
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
+from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True, eq=False)
-class Truncation:
-    """`bounds[L]` is L*(L), and `solution` has groups of any size. A time limit can leave sizes out."""
+class Truncation(Tabular):
+    """`bounds[L]` comes from groups of at most L rows, and `solution` from all. A time limit can leave sizes out."""
 
     bounds: dict[int, Fraction]
     solution: Solution
@@ -35,14 +34,17 @@ class Truncation:
         """How much of the risk each size misses: exactly if `solution` is optimal, and otherwise at least."""
         return {size: max(self.solution.lower - bound, Fraction(0)) for size, bound in self.bounds.items()}
 
-    def to_frame(self) -> pandas.DataFrame:
-        import pandas
-
-        rows = [
-            (size, float_below(self.bounds[size]), float_below(loss), spell(self.bounds[size]), spell(loss))
+    def records(self) -> list[Record]:
+        return [
+            {"largest": size, "bound": float_below(self.bounds[size]), "loss": float_below(loss)}
+            | {"exact_bound": spell(self.bounds[size]), "exact_loss": spell(loss)}
             for size, loss in self.losses.items()
         ]
-        return pandas.DataFrame(rows, columns=["largest", "bound", "loss", "exact_bound", "exact_loss"])
+
+
+def check_truncation(threat: Threat) -> None:
+    if threat.allowance is not None:
+        raise threat.refusal("a limit on the size of groups", "use a ball or a penalty")
 
 
 def read_sizes(largest: Any) -> list[int]:
@@ -53,9 +55,9 @@ def read_sizes(largest: Any) -> list[int]:
     return sorted(set(map(int, sizes)))
 
 
-def truncated(ledger: Ledger, sizes: list[int]) -> Iterator[tuple[int, Fraction]]:
-    """L*(L) for each of the ascending sizes. The ledger must hold no attack yet."""
-    hints, solved = None, 1
+def truncated(ledger: Ledger, sizes: list[int], hints: Groups | None = None) -> Iterator[tuple[int, Fraction]]:
+    """The bound for each of the ascending sizes. The ledger must hold no attack with larger groups."""
+    solved = 1
     for size in sizes:
         if solved < min(size, len(ledger.data.classes)) and ledger.lower < ledger.upper:
             hints, solved = solve_fast(ledger, hints, size), size
@@ -71,10 +73,12 @@ def truncation(
     weights: Any = None,
     priors: Any = None,
     time_limit: float | None = None,
+    progress: Progress | None = None,
 ) -> Truncation:
-    """L*(L) for each L in `largest` (by default, from 2 to the number of classes), beside the optimal risk."""
-    watch = Watch(time_limit)
+    """The bound for each size in `largest` (by default, from 2 to the number of classes), beside the optimal risk."""
+    call = LongCall(time_limit, progress)
     data, threat = problem(X, y, threat, weights, priors)
+    check_truncation(threat)
     sizes = read_sizes(range(2, len(data.classes) + 1) if largest is None else largest)
     ledger, bounds = Ledger(threat.on(data)), {}
 
@@ -83,5 +87,5 @@ def truncation(
             if size < UNLIMITED:
                 bounds[size] = bound
 
-    solution = run(ledger, job, watch)
-    return Truncation(dict(bounds), solution)
+    solution = fill(ledger, job, call)
+    return call.deliver(Truncation(dict(bounds), solution))
