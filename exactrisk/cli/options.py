@@ -67,7 +67,7 @@ def _add_terms(group: Any) -> None:
 def _threat(arguments: argparse.Namespace, name: str, budget: Any) -> Threat:
     """The threat that the options state, with this value for the option `name`."""
     if arguments.move:
-        if name != "eps" or arguments.power is not None or arguments.metric != "l2":
+        if (name, arguments.power, arguments.metric) != ("eps", None, "l2"):
             raise InputError("--move gives each column its own budget, so it takes --eps and --attacked, and no metric")
         attacked = arguments.attacked and ",".join(arguments.attacked).split(",")
         return Box(_read_moves(arguments.move), budget, attacked=attacked)

@@ -11,6 +11,7 @@ import numpy as np
 from exactrisk.data.rationals import Array
 from exactrisk.errors import InputError
 from exactrisk.results.gaps import blocks
+from exactrisk.results.points import simplest
 from exactrisk.runtime.files import PathLike, atomic, check_writable, inert
 
 if TYPE_CHECKING:
@@ -57,11 +58,17 @@ def _fields(attack: Attack) -> tuple[dict[str, Array], list[str]]:
     return fields, features
 
 
+def _cells(attack: Attack, points: Array) -> Array:
+    """One flat point a row. Where each column has its own budget, whole numbers stay whole."""
+    cells = points.reshape(len(points), -1)
+    return simplest(cells.astype(object)) if attack.geometry.threat.mixed and attack.data.columns else cells
+
+
 def to_frame(attack: Attack) -> Any:
     import pandas
 
     fields, features = _fields(attack)
-    points = pandas.DataFrame(attack.points.reshape(len(attack), -1), columns=features).infer_objects()
+    points = pandas.DataFrame(_cells(attack, attack.points), columns=features).infer_objects()
     return pandas.concat([pandas.DataFrame(fields), points], axis=1)
 
 
@@ -71,7 +78,7 @@ def _save_csv(attack: Attack, path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow([*fields, *map(inert, features)])
         for block in blocks(len(attack), width):
-            points = attack.place(np.arange(block.start, block.stop)).reshape(-1, width)
+            points = _cells(attack, attack.place(np.arange(block.start, block.stop)))
             parts = [*(values[block, None] for values in fields.values()), points]
             writer.writerows(np.hstack([_texts(part) for part in parts]).tolist())
 

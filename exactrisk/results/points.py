@@ -144,36 +144,43 @@ def user_moves(geometry: Geometry, rows: Array, Z: Any, name: str = "Z") -> tupl
     data, cells = geometry.data, flat_cells(geometry.data, Z, name)
     if len(cells) != len(rows):
         raise InputError(f"{name} needs one point for each of the {len(rows):,} rows, not {len(cells):,}")
-    costs, points = np.zeros(len(rows)), cells.copy()
     if geometry.threat.categorical:
         named = geometry.locations
         codes = category_codes(data, cells).values if named is None else positions(cells, named, "locations")[:, None]
-        costs = _exact_costs(geometry, rows, ExactArray(codes))
-    elif data.missing is not None:
-        numbers, missing = data.encode(cells)
-        targets = coordinates(replace(data, points=numbers, missing=missing), np.arange(len(rows)))
-        own, free = coordinates(data, rows), np.isinf(np.array(geometry.intervals(), dtype=float)).all(axis=0)
-        text = np.array([names is not None for names in data.categories or ()])
-        fitted = np.where(text, targets[:, : len(text)], fit(geometry, rows, targets[:, : len(text)], np.dtype(float)))
-        changed = (text & (targets != own)[:, : len(text)]) | (missing != data.missing[rows])
-        drawn = _drawn_far(own[:, : len(text), None], targets[:, : len(text), None], fitted[..., None], np.dtype(float))
-        costs[(drawn | (changed & ~free[data.labels[rows]])).any(axis=1)] = np.inf
-        points = np.where(fitted == targets[:, : len(text)], cells, fitted.astype(object))
-    elif cells.dtype.kind != "f" and _is_long(exact := read(cells, name)):
-        costs = _exact_costs(geometry, rows, exact)
+        costs, points = _exact_costs(geometry, rows, ExactArray(codes)), cells
     else:
-        dtype = cells.dtype if cells.dtype.kind in "iubf" else np.dtype(float)
-        exact, points = read(cells, name), np.empty(cells.shape, dtype)
-        for block in blocks(len(rows), data.dimension):
-            own, targets = data.points.floats(rows[block]), exact.floats(block)
-            points[block] = fit(geometry, rows[block], targets, dtype)
-            if geometry.hard:
-                costs[block] = np.where(_drawn_far(own, targets, points[block], dtype), np.inf, 0)
-            elif geometry.threat.norm is not None:
-                costs[block] = float_costs(geometry, targets - own)
-            else:
-                costs[block] = _exact_costs(geometry, rows[block], exact.take(block))
+        costs, points = (_table_moves if data.mixed else _numeric_moves)(geometry, rows, cells, name)
     return costs, points.reshape(len(rows), *data.shape)
+
+
+def _numeric_moves(geometry: Geometry, rows: Array, cells: Array, name: str) -> tuple[Array, Array]:
+    data, exact, norm = geometry.data, read(cells, name), geometry.threat.norm
+    if (cells.dtype.kind != "f" and _is_long(exact)) or (norm is None and not geometry.hard):
+        return _exact_costs(geometry, rows, exact), cells
+    dtype = cells.dtype if cells.dtype.kind in "iubf" else np.dtype(float)
+    costs, points = np.empty(len(rows)), np.empty(cells.shape, dtype)
+    for block in blocks(len(rows), data.dimension):
+        own, targets = data.points.floats(rows[block]), exact.floats(block)
+        points[block] = fit(geometry, rows[block], targets, dtype)
+        if geometry.hard:
+            far = _drawn_far(own, targets, points[block], by_column=geometry.threat.mixed)
+            costs[block] = np.where(far.any(axis=1), np.inf, 0)
+        else:
+            costs[block] = float_costs(geometry, targets - own)
+    return costs, points
+
+
+def _table_moves(geometry: Geometry, rows: Array, cells: Array, name: str) -> tuple[Array, Array]:
+    data = geometry.data
+    numbers, missing = data.encode(cells)
+    own, own_gaps = np.hsplit(coordinates(data, rows), 2)
+    targets, gaps = np.hsplit(coordinates(replace(data, points=numbers, missing=missing), np.arange(len(rows))), 2)
+    is_text = np.array([names is not None for names in data.categories or ()])
+    is_free = (np.abs(np.array(geometry.intervals())) == math.inf).all(axis=0)[data.labels[rows]]
+    fitted = np.where(is_text, targets, fit(geometry, rows, targets, np.dtype(float)))
+    replaced = (is_text & (targets != own)) | (gaps != own_gaps)
+    refused = _drawn_far(own, targets, fitted, by_column=True) | (replaced & ~is_free)
+    return np.where(refused.any(axis=1), np.inf, 0), np.where(fitted == targets, cells, fitted.astype(object))
 
 
 def _is_long(points: ExactArray) -> bool:
@@ -181,11 +188,11 @@ def _is_long(points: ExactArray) -> bool:
     return points.values.dtype.kind != "f" and max(largest(points.values), points.unit.denominator) >= 1 << 53
 
 
-def _drawn_far(own: Array, targets: Array, fitted: Array, dtype: np.dtype[Any]) -> Array:
-    """Which points `fit` had to change by more than the rounding of an attack in this type explains."""
-    ulp = float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
-    slack = 64 * ulp * np.abs(own).max(axis=-1) + max(64 * ulp, 2.0**-14) * np.abs(targets - own).max(axis=-1)
-    return np.abs(fitted - targets).max(axis=-1) > slack
+def _drawn_far(own: Array, targets: Array, fitted: Array, by_column: bool) -> Array:
+    """Which cells `fit` had to change by more than rounding explains, on the scale of each column or of the row."""
+    ulp = float(np.finfo(fitted.dtype).eps) if fitted.dtype.kind == "f" else 0.0
+    slack = 64 * ulp * np.abs(own) + max(64 * ulp, 2.0**-14) * np.abs(targets - own)
+    return np.abs(fitted - targets) > (slack if by_column else slack.max(axis=1, keepdims=True))
 
 
 def _exact_costs(geometry: Geometry, rows: Array, points: ExactArray) -> Array:

@@ -170,7 +170,7 @@ class BallGeometry(MetricGeometry):
 
     def full_strength(self) -> Fraction:
         diagonal = np.diff(self.data.points.corners().fractions(), axis=0)[0]
-        return self.metric.norm.lengths(diagonal / 2)
+        return Fraction(self.metric.norm.lengths(diagonal[None] / 2).item())
 
     def intervals(self) -> Intervals | None:
         if self.threat.norm != LINF:
@@ -314,9 +314,6 @@ class HammingBall(BallGeometry):
     def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
         codes = self.data.points.values[list(group)]
         return Fraction(next(radius for radius in count() if hamming.best_location(codes, radius, max) is not None))
-
-    def full_strength(self) -> Fraction:
-        return Fraction(int(super().full_strength()))
 
     def _location(self, group: Group) -> Array | None:
         codes, radius = self.data.points.values[list(group)], int(self.threat.limit)

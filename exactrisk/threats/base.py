@@ -298,7 +298,12 @@ class Geometry(ABC):
     def named(self, point: Rationals) -> Any:
         """A point in the user's terms: a tuple of fractions and categories, or a location's name."""
         width = self.data.dimension  # in a mixed table, a flag for each gap follows
-        cells = zip(point, self.data.categories or [None] * width, list(point)[width:] or [0] * width, strict=False)
+        cells = zip(
+            point,
+            self.data.categories or [None] * width,
+            point.numerators[width:].tolist() or [0] * width,
+            strict=False,
+        )
         return tuple(None if gap else x if names is None else names.item(int(x)) for x, names, gap in cells)
 
     def outlines(self, points: Array) -> Array | None:

@@ -102,7 +102,16 @@ class Box(Threat):
         return f"box ({', '.join(parts) or 'no moves'}{only})"
 
     def rule(self) -> str:
-        return f"may change each feature as far as the {self.describe()} allows, and no other"
+        if len(self.moves) > LISTED:
+            return f"may change each feature as far as the {self.describe()} allows"
+        changes = []
+        for key, move in self.moves.items():
+            name = "every other number" if key == OTHERS else f"feature {key}" if key.isdigit() else listing([key])
+            down, up = _ends(_scaled(move, self.eps), brief)
+            if move != FIXED or OTHERS in self.moves:
+                changes.append(f"{name} to anything" if move == ANY else f"{name} by {down} to {up}")
+        rows = "" if self.attacked is None else f", in rows of class {listing(self.attacked)} only"
+        return f"may change {', '.join(changes)} and nothing else{rows}" if changes else "may change nothing"
 
     def flags(self) -> list[str] | None:
         if self.listed or not self.moves or self.attacked == [] or "," in "".join(self.attacked or ()):
@@ -135,6 +144,11 @@ def _read_move(move: Any, name: str) -> Move:
         raise InputError(f'{name} must be a number, a pair (down, up) or "any", not {excerpt(move)}') from None
     if not down <= 0 <= up:
         raise InputError(f"{name} must allow no change, as 5 and (-5, 0) do, unlike {excerpt(move)}")
+    return down, up
+
+
+def _scaled(move: Move, eps: Fraction) -> Move:
+    down, up = (end if isinstance(end, float) else end * eps for end in move)
     return down, up
 
 
@@ -193,7 +207,7 @@ class BoxGeometry(Geometry):
     def __init__(self, threat: Box, data: Dataset) -> None:
         super().__init__(threat, data)
         self.base = np.array(threat.by_column(data), dtype=object).T  # down and up, at eps = 1
-        self.ends = np.array([[x if isinstance(x, float) else x * threat.eps for x in side] for side in self.base])
+        self.ends = np.array([_scaled(move, threat.eps) for move in self.base.T], dtype=object).T
         self.free = (self.base[0] == -math.inf) & (self.base[1] == math.inf)
         self.slide = np.flatnonzero(~self.free & (self.base[0] != self.base[1]))
         if len(self.slide) > STRIDE:  # the liveliest columns first, so that most pairs stop early
@@ -205,7 +219,7 @@ class BoxGeometry(Geometry):
         self.attacked = self._classes_attacked[data.labels].astype(np.int64)
 
     def intervals(self) -> Intervals:
-        return Intervals(*np.where(self._classes_attacked[:, None], self.ends[:, None], Fraction(0)))
+        return Intervals(*np.where(self._classes_attacked[:, None], self.ends[:, None], np.array(Fraction(0))))
 
     def _reach(self, ends: Array) -> Array:
         """How far the second row of a pair may lie below the first, and above it, in each column that slides.
@@ -252,7 +266,7 @@ class BoxGeometry(Geometry):
             return np.zeros((len(self.data), 0)), Fraction(1), np.zeros((2, 4, 0)), np.zeros((2, 4, 0))
         frame, unit, error = float_frame(self._sliding)
         ceiling = Fraction(2 * (float(frame.max()) - float(frame.min())) + 1)  # no pair needs more
-        reach = np.minimum(self._reach(self.ends), ceiling * unit) / unit
+        reach = np.minimum(self._reach(self.ends), np.array(ceiling * unit)) / unit
         if self._sliding.values.dtype.kind != "f" and not error:
             whole = np.frompyfunc(lambda x: float_below(math.floor(x)), 1, 1)(reach)
             whole = whole.astype(np.int16 if frame.dtype == np.uint8 else float)

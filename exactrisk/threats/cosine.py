@@ -59,7 +59,7 @@ def _sign(terms: Iterable[tuple[Fraction, int]]) -> int:
     for factor, square in terms:
         base = next((base for base in roots if math.isqrt(base * square) ** 2 == base * square), square)
         roots[base] = roots.get(base, 0) + factor * Fraction(math.isqrt(base * square), base)
-    error = sum(map(abs, roots.values()))
+    error = sum(abs(factor) for factor in roots.values())
     totals = (sum(f * math.isqrt(base << (128 << k)) for base, f in roots.items()) for k in count())
     return 0 if not error else next(1 if total > 0 else -1 for total in totals if abs(total) > error)
 

@@ -61,10 +61,9 @@ class Norm(NamedTuple):
 
     def root(self, length: Fraction) -> float:
         """About the plain length that an exact one stands for, at any scale."""
-        if self.exponent == 1 or not length:
-            return float(min(length, 10**308))
-        if math.isqrt(length.numerator * length.denominator) ** 2 == length.numerator * length.denominator:
-            return float(min(Fraction(math.isqrt(length.numerator), math.isqrt(length.denominator)), 10**308))
+        root = Fraction(math.isqrt(length.numerator), math.isqrt(length.denominator))
+        if self.exponent == 1 or root**2 == length:
+            return float(min(length if self.exponent == 1 else root, Fraction(10**308)))
         half = (length.numerator.bit_length() - length.denominator.bit_length()) // 2
         return float_below(Fraction(math.sqrt(length / Fraction(4) ** half)) * Fraction(2) ** half)
 

@@ -28,21 +28,21 @@ def _enclose(value: Decimal) -> tuple[Fraction, Fraction]:
     return Fraction(low, _GRID), Fraction(high, _GRID)
 
 
-def _whole_root(number: int, order: int) -> int | None:
-    if number < 2 or order >= number.bit_length():
-        return number if number < 2 else None
-    if order == 2:
-        return math.isqrt(number) if math.isqrt(number) ** 2 == number else None
-    root = 1 << -(-number.bit_length() // order)  # too large, so Newton's method descends to the floor
-    while (lower := ((order - 1) * root + number // root ** (order - 1)) // order) < root:
-        root = lower
-    return root if root**order == number else None
+def whole_root(number: int, order: int) -> int:
+    """Rounded down, by Newton's method from above."""
+    if order >= number.bit_length():
+        return min(number, 1)
+    root = math.isqrt(number) if order == 2 else 1 << -(-number.bit_length() // order)
+    while root**order > number:
+        root = ((order - 1) * root + number // root ** (order - 1)) // order
+    return root
 
 
 def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
     """base^exponent, if it is rational."""
-    top, bottom = (_whole_root(part, exponent.denominator) for part in base.as_integer_ratio())
-    return None if top is None or bottom is None else Fraction(top, bottom) ** exponent.numerator
+    top, bottom = (whole_root(part, exponent.denominator) for part in base.as_integer_ratio())
+    is_root = (top**exponent.denominator, bottom**exponent.denominator) == base.as_integer_ratio()
+    return Fraction(top, bottom) ** exponent.numerator if is_root else None
 
 
 def power(base: Fraction, exponent: Fraction, divisor: Fraction = Fraction(1)) -> tuple[Fraction, Fraction]:

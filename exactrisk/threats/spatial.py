@@ -27,7 +27,7 @@ class MetricThreat(Threat):
     def on(self, data: Dataset, metric: Metric | None = None) -> Any:
         return self._geometry()(self, data, metric or Metric(self.metric, data.points))
 
-    def flags(self) -> list[str]:
+    def flags(self) -> list[str] | None:
         terms = (term for term in self.to_json().items() if term[0] != "kind")
         return [word for name, value in terms for word in ("--" + name.replace("_", "-"), value)]
 
