@@ -15,7 +15,7 @@ import numpy as np
 import pandas
 
 from benchmarks.harness import Inputs, Row, command, timed
-from exactrisk import Ball, Penalty, Solution, load, solve
+from exactrisk import Ball, Box, Penalty, Solution, load, solve
 from exactrisk.data.rationals import Array
 from exactrisk.threats import Threat
 
@@ -75,7 +75,22 @@ def run(inputs: Inputs) -> Iterator[Row]:
             1000,
             lambda rows: partial(solve, *mnist(rows), Ball(765), weights=np.random.default_rng(0).random(rows)),
         )
+    yield from beside_balls(inputs)
     yield from files()
+
+
+def beside_balls(inputs: Inputs) -> Iterator[Row]:
+    """A box and a cosine ball may take twice as long as the ball with the same risk."""
+    works = [
+        ("8 features, 3 classes", mixture(30_000, 8, 3), Box("0.35"), Ball("0.35", "linf")),
+        ("embeddings", embeddings(30_000), Ball("0.03", "cosine"), Ball(eps_squared="0.0591")),
+    ]
+    if data := inputs.data("mnist", per_class=3000):
+        works.append(("MNIST", (data.X, data.y), Box(126), Ball(126, "linf")))
+    for title, (X, y), threat, ball in works:
+        (ours, solution), (theirs, _) = (timed(partial(solve, X, y, one)) for one in (threat, ball))
+        work = f"{title}, {threat.describe()}; 30,000 rows"
+        yield Row(work, ours, ball.describe(), theirs, 0.5, f"{solution.status}, {float(solution.upper):.4f}")
 
 
 def files() -> Iterator[Row]:

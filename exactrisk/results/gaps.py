@@ -12,7 +12,7 @@ from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array, Rationals, float_below, integers
 from exactrisk.runtime.watch import tick
 from exactrisk.threats.metric import ULP, at_most
-from exactrisk.threats.norms import LINF, NORMS, Norm
+from exactrisk.threats.norms import LINF, Norm
 
 CELLS = 1 << 18  # numbers in a block, which then stays in the cache
 
@@ -23,10 +23,6 @@ def blocks(count: int, width: int, cells: int = CELLS) -> Iterator[slice]:
     for start in range(0, count, size):
         tick()
         yield slice(start, min(start + size, count))
-
-
-def root(limit: Fraction, metric: str) -> float:
-    return NORMS[metric].root(limit)
 
 
 def largest(values: Array) -> float:

@@ -16,8 +16,8 @@ from exactrisk.errors import CertificateError, InputError
 from exactrisk.threats import enclosing, hamming, medians
 from exactrisk.threats.base import SLACK, Costs, Intervals, Pairs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
-from exactrisk.threats.metric import Metric, at_most, lengths
-from exactrisk.threats.norms import L2, LINF, METRICS
+from exactrisk.threats.metric import Metric, at_most
+from exactrisk.threats.norms import HAMMING, L1, L2, LINF, METRICS
 from exactrisk.threats.spatial import MetricGeometry, MetricThreat
 from exactrisk.threats.threat import json_number, parameter
 
@@ -75,7 +75,7 @@ class Ball(MetricThreat):
 
     @property
     def position(self) -> float:
-        return L2.root(self.eps_squared) if self.eps is None else float(min(self.eps, Fraction(1e308)))
+        return L2.root(self.eps_squared)
 
     def on(self, data: Dataset, metric: Metric | None = None) -> Any:
         if self.metric != "cosine":
@@ -282,7 +282,7 @@ class L1Ball(BallGeometry):
         if len(shares) != len(group) or min(shares) < 0:
             raise CertificateError(f"the witness of rows {list(group)} needs one weight a row, none negative")
         points = self.whole(group)
-        distances = lengths("l1", points - medians.weighted_median(points, shares))
+        distances = L1.lengths(points - medians.weighted_median(points, shares))
         return bool(shares @ distances * self.data.points.step > self.threat.limit * sum(shares))
 
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
@@ -299,7 +299,7 @@ class L1Ball(BallGeometry):
             return Rationals(inside, 4) * self.data.points.step
         # The median lies between each two. Go from it towards the farthest, until that ties with the next.
         median = np.sort(points, axis=0)[1]
-        distances = lengths("l1", points - median)
+        distances = L1.lengths(points - median)
         _, second, far = np.argsort(distances)
         share = Fraction(distances[far] - distances[second], 2 * distances[far] or 1)
         return Rationals.of(median + share * (points[far] - median)) * self.data.points.step
@@ -318,7 +318,7 @@ class HammingBall(BallGeometry):
     def _location(self, group: Group) -> Array | None:
         codes, radius = self.data.points.values[list(group)], int(self.threat.limit)
         guess = hamming.plurality(codes)
-        if lengths("hamming", codes - guess).max() <= radius:
+        if HAMMING.lengths(codes - guess).max() <= radius:
             return guess
         return hamming.best_location(codes, radius, max)
 

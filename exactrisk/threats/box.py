@@ -95,7 +95,7 @@ class Box(Threat):
     @cached_property
     def family(self) -> str:
         moving = {key: move for key, move in self.moves.items() if move != FIXED or OTHERS in self.moves}
-        parts = [f"{listing([key])}={_move_text(move, brief)}" for key, move in list(moving.items())[:LISTED]]
+        parts = [f"{_name(key)}={_move_text(move, brief)}" for key, move in list(moving.items())[:LISTED]]
         if len(moving) > LISTED:
             parts[3:] = [f"{len(moving) - 3:,} more with {self.with_budget(1).fingerprint()}"]
         only = "" if self.attacked is None else f"; attacks {listing(self.attacked, 1000) or 'no class'}"
@@ -106,7 +106,7 @@ class Box(Threat):
             return f"may change each feature as far as the {self.describe()} allows"
         changes = []
         for key, move in self.moves.items():
-            name = "every other number" if key == OTHERS else f"feature {key}" if key.isdigit() else listing([key])
+            name = "every other number" if key == OTHERS else _name(key)
             down, up = _ends(_scaled(move, self.eps), brief)
             if move != FIXED or OTHERS in self.moves:
                 changes.append(f"{name} to anything" if move == ANY else f"{name} by {down} to {up}")
@@ -145,6 +145,10 @@ def _read_move(move: Any, name: str) -> Move:
     if not down <= 0 <= up:
         raise InputError(f"{name} must allow no change, as 5 and (-5, 0) do, unlike {excerpt(move)}")
     return down, up
+
+
+def _name(key: str) -> str:
+    return f"feature {key}" if key.isdigit() else listing([key])
 
 
 def _scaled(move: Move, eps: Fraction) -> Move:

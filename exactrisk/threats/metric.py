@@ -19,15 +19,11 @@ from exactrisk.runtime.kernels import Kernel
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import in_threads, tick
 from exactrisk.threats.base import Pairs
-from exactrisk.threats.norms import METRICS, NORMS, check_metric  # noqa: F401
+from exactrisk.threats.norms import HAMMING, LINF, NORMS
 from exactrisk.threats.prefilter import Tile, candidate_tiles
 
 ULP = 2.0**-52
 STRIDE = 128  # columns between looks at a running maximum; sums take 8 times as many, and bytes' fit 32 bits
-
-
-def lengths(name: str, gaps: Array) -> Array:
-    return NORMS[name].lengths(gaps)
 
 
 def _add_square(total: float, gap: float) -> float:
@@ -107,7 +103,7 @@ class Metric:
         self.norm, self.exponent = NORMS[name], NORMS[name].exponent
         frame, unit, entry_error = float_frame(points)
         width = frame.shape[1]
-        if name == "linf" and width > STRIDE:  # the liveliest columns first, so that most pairs stop early
+        if self.norm == LINF and width > STRIDE:  # the liveliest columns first, so that most pairs stop early
             frame = frame.take(np.argsort(-frame[:256].std(axis=0), kind="stable"), axis=1)
         self.frame = np.ascontiguousarray(frame)
         self.unit = unit**self.exponent
@@ -121,7 +117,7 @@ class Metric:
         """Float distances in the frame's unit. One past the cutoff may be understated, but stays past it."""
         work = np.empty(0, np.int32 if self.frame.dtype == np.uint8 else float)
         first, second = first.astype(np.int32, copy=False), second.astype(np.int32, copy=False)
-        arguments = (self.frame, first, second, min(cutoff, 1e300), self.name != "linf", work)
+        arguments = (self.frame, first, second, min(cutoff, 1e300), self.norm != LINF, work)
         return _KERNELS[self.name](*arguments, steps=len(first) * (self.frame.shape[1] + 4) * 2)
 
     def bracket(self, limit: Fraction) -> tuple[float, float]:
@@ -138,7 +134,7 @@ class Metric:
             tick()
             here = slice(start, start + block)
             gaps = self.points.whole(first[here]) - self.points.whole(second[here])
-            parts.append(integers(lengths(self.name, gaps)))
+            parts.append(integers(self.norm.lengths(gaps)))
         return Rationals(np.concatenate(parts)) * self.points.step**self.exponent
 
     def tables(self, members: Array) -> Rationals:
@@ -156,8 +152,8 @@ class Metric:
             raise CertificateError(f"a meeting point has {len(point)} coordinates, not {self.frame.shape[1]}")
         step = self.points.step
         gaps = self.points.whole(rows) * (step.numerator * point.denominator) - point.numerators * step.denominator
-        scale = 1 if self.name == "hamming" else (step.denominator * point.denominator) ** self.exponent
-        return Rationals(integers(lengths(self.name, gaps)), scale)
+        scale = 1 if self.norm == HAMMING else (step.denominator * point.denominator) ** self.exponent
+        return Rationals(integers(self.norm.lengths(gaps)), scale)
 
     def within(self, pairs: Pairs, limit: Fraction) -> Array:
         """Exactly which measured pairs are at distance <= limit."""

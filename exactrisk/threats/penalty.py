@@ -18,14 +18,13 @@ from exactrisk.runtime.watch import tick
 from exactrisk.threats import floors, hamming, medians, powers
 from exactrisk.threats.base import SLACK, Costs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
-from exactrisk.threats.metric import Metric, lengths
-from exactrisk.threats.norms import METRICS
+from exactrisk.threats.metric import Metric
+from exactrisk.threats.norms import HAMMING, METRICS
 from exactrisk.threats.spatial import MetricGeometry, MetricThreat
 from exactrisk.threats.threat import json_number, parameter
 
 MAX_POWER = 100
 REMEMBERED = 1 << 17  # witnesses whose bounds are kept, since the same ones come up again and again
-DUAL_NORMS = {"l2": "l2", "l1": "linf", "linf": "l1"}
 
 
 class Penalty(MetricThreat):
@@ -178,7 +177,7 @@ class PenaltyGeometry(MetricGeometry):
         work = (vectors * self.whole(group)).sum() * self.data.points.step
         if work <= 0:
             return Fraction(0)
-        squares = lengths(self.metric.norm.dual.name, vectors) ** (2 // self.metric.exponent)
+        squares = self.metric.norm.dual.lengths(vectors) ** (2 // self.metric.exponent)
         grid = self.data.points.step.denominator
         return powers.holder_floor(work, map(Fraction, squares), self.threat.power, self.threat.tau, grid)
 
@@ -269,7 +268,7 @@ class HammingPenalty(ClosedFormPenalty):
             location: Any = hamming.plurality(codes)
         else:
             location = hamming.best_location(codes, self.data.dimension, price)
-        return price(lengths("hamming", codes - location)), location
+        return price(HAMMING.lengths(codes - location)), location
 
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         return Costs.of(self._cheapest(group, 1)[0] for group in each(groups))

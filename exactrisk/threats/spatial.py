@@ -15,7 +15,7 @@ from exactrisk.threats.base import Conflicts, Geometry, Pairs
 from exactrisk.threats.groups import Group
 from exactrisk.threats.metric import Metric
 from exactrisk.threats.norms import HAMMING, L2, NORMS, check_metric
-from exactrisk.threats.threat import Threat, parameter  # noqa: F401
+from exactrisk.threats.threat import Threat
 
 
 class MetricThreat(Threat):
@@ -25,6 +25,7 @@ class MetricThreat(Threat):
         self.norm = None if self.categorical else NORMS.get(self.metric)
 
     def on(self, data: Dataset, metric: Metric | None = None) -> Any:
+        """Several budgets can share one `metric`."""
         return self._geometry()(self, data, metric or Metric(self.metric, data.points))
 
     def flags(self) -> list[str] | None:
