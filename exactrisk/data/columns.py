@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.arrays import CellError, as_array, frame_columns, is_frame, stack_columns
-from exactrisk.data.numbers import ExactArray, read
+from exactrisk.data.exact import ExactArray
+from exactrisk.data.numbers import read
 from exactrisk.data.rationals import Array, listing
 from exactrisk.errors import InputError
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from exactrisk.data.arrays import CellError, as_array, is_frame
 from exactrisk.data.columns import Features, missing_cells, plain_array, plain_numbers, read_features
-from exactrisk.data.numbers import ExactArray, read, rule_of
+from exactrisk.data.exact import ExactArray
+from exactrisk.data.numbers import read, rule_of
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, listing, parse
 from exactrisk.errors import InputError

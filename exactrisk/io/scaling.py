@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import exact, narrow
+from exactrisk.data.exact import narrow
+from exactrisk.data.numbers import exact
 from exactrisk.data.rationals import Array, Rationals, brief, parse, significant, spell
 from exactrisk.errors import InputError
 from exactrisk.runtime.memory import reserve

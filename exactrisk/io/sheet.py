@@ -12,7 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exactrisk.data.numbers import AS_WRITTEN, DECIMALS, FIRST_RULE, ExactArray, from_decimals, narrow, read
+from exactrisk.data.exact import AS_WRITTEN, ExactArray, from_decimals, narrow
+from exactrisk.data.floats import DECIMALS, FIRST_RULE
+from exactrisk.data.numbers import read
 from exactrisk.data.rationals import Array, Rationals, excerpt, parse
 from exactrisk.errors import InputError
 from exactrisk.io.table import EMPTY, MISSING, MISSING_WORDS, NUMBER, TEXT, Table

@@ -13,7 +13,8 @@ import numpy as np
 
 from exactrisk.data.arrays import stack_columns
 from exactrisk.data.columns import is_missing
-from exactrisk.data.numbers import ExactArray, exact, read
+from exactrisk.data.exact import ExactArray
+from exactrisk.data.numbers import exact, read
 from exactrisk.data.rationals import Array, excerpt, float_below, listing
 from exactrisk.errors import InputError
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.numbers import ROUNDINGS
+from exactrisk.data.exact import ROUNDINGS
 from exactrisk.data.rationals import brief, decimal
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import current, for_at_most

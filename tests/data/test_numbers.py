@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactrisk import InputError, LimitError
-from exactrisk.data.numbers import BINARY, DECIMALS, CellError, exact, first_rule, read
+from exactrisk.data.floats import BINARY, DECIMALS
+from exactrisk.data.numbers import CellError, exact, first_rule, read
 from exactrisk.data.rationals import Rationals, brief, decimal, float_above, float_below, parse, significant, spell
 
 quick = settings(max_examples=200, deadline=None, derandomize=True)
