@@ -303,7 +303,7 @@ def test_npz_options(tmp_path):
     assert contents(data) == ([[1, 2], [9, 10]], [3, 3])
     assert list(data.weights) == [Fraction(1, 6), Fraction(5, 6)]
     assert data.notes == ("arrays that are not used: extra",)
-    with pytest.raises(InputError, match="holds x .*--features and --label"):
+    with pytest.raises(InputError, match=r"holds x .*--features and --label"):
         load(tmp_path / "a.npz")
 
 
