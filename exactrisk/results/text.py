@@ -9,20 +9,13 @@ from html import escape
 from typing import Any
 
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import spell
+from exactrisk.data.rationals import decimal, spell
 from exactrisk.proof.terms import data_terms, describe_weights, terms
 from exactrisk.proof.verify import Proof
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.quoting import printable
 
 SHORT = 10**12  # bounds with a longer denominator are shown as decimals
-
-
-def decimal(number: Fraction, places: int = 9, rounding: Callable[[Fraction], int] = round) -> str:
-    """`rounding` is `math.floor` for a lower bound and `math.ceil` for an upper one."""
-    scaled = rounding(number * 10**places)
-    whole, rest = divmod(abs(scaled), 10**places)
-    return f"{'-' * (scaled < 0)}{whole}.{rest:0{places}d}".rstrip("0").rstrip(".")
 
 
 def value(number: Fraction) -> str:

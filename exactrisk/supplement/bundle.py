@@ -50,7 +50,7 @@ def check_folder(folder: PathLike) -> Path:
 def write_bundle(proof: Proof, folder: Path) -> None:
     try:
         check.describe(proof.threat.to_json())
-    except check.NotCovered as error:
+    except check.Flaw as error:
         raise InputError(f"{error}; exactrisk verify checks it") from None
     fields = data_fields(proof.data)
     rows = ",\n".join(json.dumps(row, separators=(",", ":")) for row in fields.pop("points"))

@@ -13,16 +13,14 @@ Upper bound. Let the potentials g_i add up to at most 1 + c_G in every group. At
 largest g_i - c(x_i, z) of its rows, or 0. That adds up to 1 at most, and its risk is at most 1 - sum of w_i g_i.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache
-from itertools import combinations
-from math import floor, gcd, isqrt
+from itertools import combinations, product
+from math import ceil, floor, gcd, isqrt, lcm, prod
 from pathlib import Path
 from typing import Any
 
@@ -30,24 +28,13 @@ import numpy as np
 
 Group = tuple[int, ...]
 Json = dict[str, Any]
-Table = list[list[Any]]
-
-TERMS = {
-    "ball": ("metric", "eps", "eps_squared"),
-    "box": ("moves", "eps", "attacked"),
-    "penalty": ("metric", "tau", "power"),
-    "wasserstein": ("metric", "radius", "mean_cost", "power"),
-}
 DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError
+METRICS = "l2", "linf", "l1", "hamming", "cosine"
 CLOSED_FORMS = {("l2", 2), ("l1", 1), ("linf", 1), *(("hamming", power) for power in range(1, 101))}
 
 
 class Flaw(Exception):
     """The stated bounds do not follow."""
-
-
-class NotCovered(Flaw):
-    """The threat is not one that this checker knows."""
 
 
 def require(condition: Any, flaw: str) -> None:
@@ -58,7 +45,7 @@ def require(condition: Any, flaw: str) -> None:
 def number(text: Any, least: int | None = None) -> Fraction:
     spelt = type(text) in (str, int) and re.fullmatch(r"[-+\d./ ]+([eE][-+]?\d{1,4})?", str(text), re.ASCII)
     require(spelt, f"{text!r:.60} is not a number")
-    value = Fraction(str(text).replace(" /", "/").replace("/ ", "/"))
+    value = Fraction(re.sub(" */ *", "/", str(text)))
     require(least is None or value >= least, f"{value} is below {least}")
     return value
 
@@ -104,7 +91,7 @@ def dot(a: Iterable[Any], b: Iterable[Any]) -> Any:
     return sum(x * y for x, y in zip(a, b, strict=True))
 
 
-def smallest_ball(table: Table) -> tuple[Fraction, list[Fraction]]:
+def smallest_ball(table: Any) -> tuple[Fraction, list[Fraction]]:
     """From some points' squared distances D: the squared radius, and the points' shares l in the centre.
 
     Point j is at the squared distance (D l)_j - l'D l / 2 from it. This is Welzl's recursion.
@@ -122,7 +109,7 @@ def smallest_ball(table: Table) -> tuple[Fraction, list[Fraction]]:
     return ball(len(table), ())
 
 
-def sphere(table: Table, boundary: Group) -> tuple[Fraction, list[Fraction]]:
+def sphere(table: Any, boundary: Group) -> tuple[Fraction, list[Fraction]]:
     """The smallest through these affinely independent points, by Gaussian elimination."""
     shares = [Fraction(0)] * len(table)
     if not boundary:
@@ -240,11 +227,14 @@ class Cosine(Threat):
         points, squares = self.data.exact[list(group)], self.squares[list(group)]
         products = points @ points.T
         for square in squares:
-            factors = np.array([Fraction(2**200, isqrt(square * other * 4**200)) for other in squares])
-            gram = products * factors * factors[:, None]
+            roots = [isqrt(square * other * 4**100) for other in squares]
+            scales = np.array([prod(roots) // root for root in roots], dtype=object)  # u is x times this, over `unit`
+            gram, unit = products * scales * scales[:, None], Fraction(prod(roots), 2**100)
+            if gram.sum() * square < (self.t * unit * len(group)) ** 2:  # even their mean is too short
+                return False
             shares = smallest_ball((gram.diagonal() + gram.diagonal()[:, None] - 2 * gram).tolist())[1]
-            z_squared, with_z = shares @ gram @ shares, products @ (factors * shares)
-            if z_squared * square < self.t**2:
+            z_squared, with_z = shares @ gram @ shares, products @ (scales * shares)
+            if z_squared * square < (self.t * unit) ** 2:
                 return False
             if (with_z * abs(with_z) >= self.t**2 * z_squared * squares).all():
                 return True
@@ -316,16 +306,44 @@ class Penalty(Threat):
     def cost_ceiling(self, group: Group, point: Any) -> Any:
         return self.cost_floor(group)
 
+    def check_by_size(self, rows: list[int], g: dict[int, Fraction]) -> None:
+        """Under l2, k rows are violated if their pairs' gains k (g_i + g_j) - (k - 1) price D_ij - 2 exceed 0 in sum.
+
+        A set with a positive sum keeps one without its member of least gain. So it can be built in reverse, each
+        new member gaining the least. Gains are rounded up to a grid, and what is found is then tested exactly.
+        """
+        points, labels = self.data.points[rows], np.unique(self.data.labels, return_inverse=True)[1][rows]
+        high, rate, seen = np.array([ceil(g[i] * 2**30) for i in rows]), self.price * 2**30, set()
+
+        @cache
+        def costs(i: int) -> Any:
+            exact = length("l2", points - points[i]).astype(object) * rate.numerator // rate.denominator
+            return np.minimum(exact, 2**36).astype(np.int64)
+
+        def grow(k: int, group: list[int], total: int, gains: Any) -> None:
+            """`gains` holds each row's with all members but the newest, and `total` is the sum within the group."""
+            new = k * (high + high[group[-1]]) - (k - 1) * costs(group[-1]) - 2**31
+            new[group[-1]] = 0
+            gains, members = gains + new, tuple(sorted(rows[i] for i in group))
+            if (k, members) not in seen and gains[group[-1]] == min(gains[group]):
+                seen.add((k, members))
+                require(sum(g[i] for i in members) <= 1 + self.cost_floor(members), f"rows {members} are violated")
+                for i in np.flatnonzero((total + gains > 0) & (labels != labels[group, None]).all(axis=0)):
+                    if len(group) < k:
+                        grow(k, [*group, i], total + gains[i], gains)
+
+        for k, i in product(range(2, len(set(labels)) + 1), range(len(rows))):
+            grow(k, [i], 0, 0)
+
 
 def describe(fields: Json) -> str:
-    """The threat in words. Raises `NotCovered` unless this checker knows it."""
+    """The threat in words, if this checker knows it."""
     kind, metric = fields["kind"], fields.get("metric")
-    words = f"{kind} threat ({', '.join(f'{key} = {fields[key]}' for key in TERMS.get(kind, ()) if key in fields)})"
-    if kind == "box" or (kind == "ball" and metric in ("l2", "linf", "l1", "hamming", "cosine")):
-        return words
-    if kind in ("penalty", "wasserstein") and (metric, number(fields["power"])) in CLOSED_FORMS:
-        return words
-    raise NotCovered(f"the plain checker does not cover the {words.removesuffix(' ()')}")
+    require(kind in ("ball", "box", "penalty", "wasserstein"), f"the plain checker does not cover the {kind} threat")
+    words = f"{kind} ({', '.join(f'{key} = {value}' for key, value in fields.items() if key != 'kind')})"
+    known = metric in METRICS if kind == "ball" else kind == "box" or (metric, number(fields["power"])) in CLOSED_FORMS
+    require(known, f"the plain checker does not cover the {words}")
+    return words
 
 
 def read_threat(fields: Json, data: Data, witnesses: list[Json]) -> Threat:
@@ -354,7 +372,7 @@ def check_attack(data: Data, threat: Threat, entries: list[Json]) -> tuple[Fract
     return (1 - accuracy if entries else Fraction(0)), cost
 
 
-def check_potentials(data: Data, threat: Threat | None, potentials: list[Fraction]) -> None:
+def check_potentials(data: Data, threat: Any, potentials: list[Fraction]) -> None:
     """Refuse if the potentials of any group exceed 1 plus its cost. Without a threat, every move is free.
 
     A group costs at least as much as two parts that it is cut into. So in a smallest violated group
@@ -363,11 +381,12 @@ def check_potentials(data: Data, threat: Threat | None, potentials: list[Fractio
     g: dict[int, Fraction] = {}
     for twin, potential in zip(data.twins, potentials, strict=True):
         g[twin] = max(g.get(twin, potential), potential)
-    order = sorted((i for i in g if g[i] > 0), key=lambda i: -g[i])
+    order = sorted((i for i in g if g[i] > 0), key=lambda i: (-g[i], i))
     if sum({data.labels[i]: g[i] for i in reversed(order)}.values()) <= 1:
         return
-    if threat is None:
-        raise Flaw("the classes' highest potentials add up to more than 1")
+    require(threat and g[order[0]] <= 1, "the classes' highest potentials are too high")
+    if isinstance(threat, Penalty) and threat.metric == "l2":
+        return threat.check_by_size(order, g)
     later, rows, labels = {}, np.array(order), np.array([data.labels[i] for i in order])
     for k, i in enumerate(order):
         rivals = rows[k:][labels[k:] != labels[k]]
@@ -384,12 +403,11 @@ def check_potentials(data: Data, threat: Threat | None, potentials: list[Fractio
             if surplus + sum(best.values()) > 1:
                 search((*group, new), [i for i in candidates[k + 1 :] if i in later[new]])
 
-    place = {i: k for k, i in enumerate(order)}
     for i in order:
-        search((i,), sorted(later[i], key=place.__getitem__))
+        search((i,), sorted(later[i], key=lambda j: (-g[j], j)))
 
 
-def check_tree(data: Data, threat: Threat, nodes: Sequence[Json]) -> Fraction:
+def check_tree(data: Data, threat: Threat, nodes: list[Json]) -> Fraction:
     """A bound on the weight of any set of rows of which no two conflict, that is, differ in label and can meet.
 
     A deterministic classifier resists every attack only on such a set. Each node of the tree comes before its two
@@ -404,13 +422,11 @@ def check_tree(data: Data, threat: Threat, nodes: Sequence[Json]) -> Fraction:
         return set(rivals[threat.near(row, rivals, Fraction(0))].tolist())
 
     def bound(rows: set[int]) -> Fraction:
-        node = next(stream, None)
-        if node is None:
-            raise Flaw("a branch of the tree is missing")
+        node = next(stream, {})
+        require(node, "a branch of the tree is missing")
         if "branch" in node:  # a set leaves out this row, or else the rows that conflict with it
             (row,) = data.rows([node["branch"]])
-            rest = rows - {row}
-            return max(bound(rest), weights[row] + bound(rest - conflicting(row, rest)))
+            return max(bound(rows - {row}), weights[row] + bound(rows - {row} - conflicting(row, rows)))
         if "split" in node:
             return bound(rows & set(node["split"])) + bound(rows - set(node["split"]))
         # A set holds one row of a clique at most, and half of a cycle. What those leave uncovered counts in full.
@@ -424,12 +440,8 @@ def check_tree(data: Data, threat: Threat, nodes: Sequence[Json]) -> Fraction:
                     require(conflicting(row, partners) == partners, f"the rows {list(members)[:20]} do not conflict")
                     bare[row] = bare.get(row, Fraction(0)) - mass
         total += sum(max(weight, Fraction(0)) for weight in bare.values())
-        step = Fraction(0)  # every set weighs a multiple of this
-        for w in {weights[i] for i in rows}:
-            step = Fraction(
-                gcd(step.numerator * w.denominator, w.numerator * step.denominator), w.denominator * step.denominator
-            )
-        return total // step * step if step else step
+        step = Fraction(gcd(*(weights[i].numerator for i in rows)), lcm(*(weights[i].denominator for i in rows)))
+        return total // step * step if step else step  # every set weighs a multiple of this
 
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + len(nodes)))
     heaviest = bound(set(range(len(weights))))
@@ -441,7 +453,7 @@ def check(certificate: Json, data: Data) -> str:
     """What the certificate proves, in words. Raises `Flaw` unless it does."""
     require(certificate["format"] in (1, 2), "this checker reads formats 1 and 2")
     words = describe(certificate["threat"])
-    threat = read_threat(certificate["threat"], data, certificate.get("witnesses", []))
+    threat: Any = read_threat(certificate["threat"], data, certificate.get("witnesses", []))
     lower, upper = number(certificate["lower"]), number(certificate["upper"])
     potentials = [number(value) for value in certificate["potentials"]]
     require(len(potentials) == len(data.weights), "there must be one potential a row")
@@ -450,13 +462,10 @@ def check(certificate: Json, data: Data) -> str:
     if certificate.get("deterministic", False):
         # The rows with g = 1 have no conflict, so each one's label can be predicted wherever it can go.
         require(not isinstance(threat, Penalty), "a deterministic claim needs moves that are free or impossible")
-        require(
-            all(g.denominator == 1 for g in potentials), "the potentials are not those of a deterministic classifier"
-        )
+        require(all(g.denominator == 1 for g in potentials), "a deterministic classifier has whole potentials")
         subject = "optimal deterministic risk"
         if lower > least and certificate.get("tree"):
             least = 1 - check_tree(data, threat, certificate["tree"])
-    priced: Threat | None = threat
     if isinstance(threat, Penalty) and certificate["threat"]["kind"] == "wasserstein":
         # The attack is free within the allowance. Charging s for each unit of cost takes at most s * allowance off.
         fields, s = certificate["threat"], number(certificate["multiplier"], 0)
@@ -464,10 +473,10 @@ def check(certificate: Json, data: Data) -> str:
         allowance = number(fields["radius"], 0) ** threat.power if "radius" in fields else number(fields["mean_cost"])
         require(cost <= allowance, f"the attack's mean cost is {cost}, and only {allowance} is allowed")
         least, most = error, most + s * allowance
-        priced = Penalty(data, threat.metric, threat.power, s) if s else None
+        threat = Penalty(data, threat.metric, threat.power, s) if s else None
     require(lower <= least, f"the lower bound {lower} does not follow; {least} does")
     require(upper >= most, f"the upper bound {upper} does not follow; the potentials give {most}")
-    check_potentials(data, priced, potentials)
+    check_potentials(data, threat, potentials)
     return f"{subject} = {lower}; {words}" if lower == upper else f"{lower} <= {subject} <= {upper}; {words}"
 
 
@@ -477,12 +486,10 @@ def main(folder: Path) -> int:
         paths = folder / "certificate.json", folder / "data.json"
         certificate, fields = (json.loads(path.read_bytes(), parse_float=str) for path in paths)
         data = Data(fields)
-        lines = [f"valid: {check(certificate, data)}", f"on the {len(data.cells)} rows of data.json, which says:"]
-        lines, status = lines + [f"  {heading}: {text}" for heading, text in fields["about"].items()], 0
-    except Flaw as flaw:
-        lines, status = [f"refused: {flaw}"], 1
-    except DAMAGE as error:
-        lines, status = [f"refused: a file is missing or damaged: {error!r}"], 1
+        about = [f"  {heading}: {text}" for heading, text in fields["about"].items()]
+        lines, status = [f"valid: {check(certificate, data)}", "on the rows of data.json, which says:", *about], 0
+    except (Flaw, *DAMAGE) as error:
+        lines, status = [f"refused: {error if isinstance(error, Flaw) else f'a missing or damaged file: {error!r}'}"], 1
     for line in lines:
         print(line.encode("unicode_escape").decode())  # text from a file must not steer the terminal
     return status

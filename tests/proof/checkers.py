@@ -22,10 +22,8 @@ def plain_verdict(fields, data):
     fields, table = (json.loads(json.dumps(part), parse_float=str) for part in (fields, data_fields(data)))
     try:
         plain.check(fields, plain.Data(table))
-    except plain.NotCovered:
-        return None
-    except (plain.Flaw, *plain.DAMAGE):
-        return False
+    except (plain.Flaw, *plain.DAMAGE) as error:
+        return None if "does not cover" in str(error) else False
     return True
 
 
