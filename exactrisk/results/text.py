@@ -10,7 +10,7 @@ from typing import Any
 
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import decimal, spell
-from exactrisk.proof.terms import data_terms, describe_weights, terms
+from exactrisk.proof.terms import describe_weights, terms
 from exactrisk.proof.verify import Proof
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.quoting import printable
@@ -33,10 +33,6 @@ def interval(lower: Fraction, upper: Fraction) -> str:
     text = f"between {decimal(lower, places, math.floor)} and {decimal(upper, places, math.ceil)}"
     short = max(lower.denominator, upper.denominator) < SHORT
     return f"{text} ({spell(lower)} and {spell(upper)})" if short else text
-
-
-def data_line(data: Dataset) -> tuple[str, str]:
-    return data_terms(data)[0]
 
 
 def statement(proof: Proof) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from exactrisk.data.rationals import MAX_DIGITS, brief, float_below, spell
+from exactrisk.data.rationals import MAX_DIGITS, brief, spell
 from exactrisk.errors import InputError, LimitError
 from exactrisk.threats import powers
 from exactrisk.threats.penalty import Penalty
@@ -58,7 +58,7 @@ class Wasserstein(Penalty):
     @property
     def position(self) -> float:
         if self.radius is not None:
-            return float_below(self.radius)
+            return float(min(self.radius, Fraction(1e308)))
         logarithm = math.log(self.strength.numerator) - math.log(self.strength.denominator)
         return math.exp(min(logarithm / self.power, 709))
 

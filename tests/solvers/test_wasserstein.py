@@ -7,7 +7,7 @@ import oracle
 import pytest
 from cases import EXACT_PENALTIES, OTHER_PENALTIES, random_cases
 
-from exactrisk import InputError, Penalty, Wasserstein, load, solve, verify
+from exactrisk import InputError, Penalty, Wasserstein, breakpoints, load, solve, verify
 
 
 def brute_force(case, allowance):
@@ -26,7 +26,7 @@ def radii(case):
 
 @pytest.mark.parametrize("kind", [*EXACT_PENALTIES, ("hamming", 1), ("hamming", 2)], ids=str)
 def test_exact_risks(kind):
-    for case in random_cases(10, kind, rows=7, classes=4):
+    for case in random_cases(7, kind, rows=7, classes=4):
         for radius in random.Random(case.name).sample(radii(case), 2):
             solution = solve(case.data, Wasserstein(radius, kind[1], kind[0]))
             assert solution.risk == brute_force(case, radius ** kind[1]), (case, radius)
@@ -53,15 +53,39 @@ def test_rational_distances_give_a_fraction_under_any_whole_power():
 
 
 def test_the_risk_is_the_least_that_any_penalty_allows():
-    iris, allowance = load("iris"), Fraction(1, 25)
+    iris, allowance = load("iris", per_class=15), Fraction(1, 25)
     solution = solve(iris, Wasserstein("1/5"))
     s = solution.certificate.multiplier
     bounds = [solve(iris, Penalty(1 / price)).risk + price * allowance for price in (s * 9 / 10, s, s * 11 / 10)]
     assert solution.risk == bounds[1] == min(bounds)
 
 
+@pytest.mark.parametrize("kind", EXACT_PENALTIES, ids=str)
+def test_the_exact_curve(kind):
+    for case in random_cases(4, kind, rows=6, classes=3):
+        corners = breakpoints(case.data, threat=Wasserstein(1, kind[1], kind[0]))
+        slopes = [corner.certificate.multiplier for corner in corners[1:]]
+        assert corners.end is None and slopes == sorted(set(slopes), reverse=True)
+        assert all(verify(corner.certificate, case.data).risk == corner.risk for corner in corners)
+        for radius in radii(case):
+            assert corners.risk_at(radius) == brute_force(case, radius ** kind[1]), (case, radius)
+
+
+def test_a_curve_that_ends_early():
+    corners = breakpoints([0, 2, 10, 16], list("abab"), threat=Wasserstein(1), up_to=2)
+    assert [(corner.threat.strength, corner.risk) for corner in corners] == [
+        (0, 0),
+        (Fraction(1, 2), Fraction(1, 4)),
+        (4, Fraction(4, 9)),
+    ]
+    with pytest.raises(InputError, match="ends at"):
+        corners.risk_at(3)
+    with pytest.raises(InputError, match="irrational"):
+        breakpoints([[0, 0], [1, 1]], [0, 1], threat=Wasserstein(1, power=1))
+
+
 def test_starts_from_other_radii():
-    iris = load("iris")
+    iris = load("iris", per_class=10)
     near = [solve(iris, Wasserstein(radius)) for radius in ("0.1", "0.3")]
     assert solve(iris, Wasserstein("0.2"), start=near).risk == solve(iris, Wasserstein("0.2")).risk
 

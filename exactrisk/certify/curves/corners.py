@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from exactrisk.api import optimize
+from exactrisk.certify.curves.budgets import budget_text
 from exactrisk.certify.curves.curve import Curve
 from exactrisk.errors import InputError, LimitError
 from exactrisk.proof.jumps import check_corners
@@ -30,7 +31,6 @@ class Corners(Curve):
     """The solutions at radius 0 and at each corner. Between two of them the risk is linear in radius^power."""
 
     end: Threat | None = None  # the curve is known up to this ball, or for every radius
-    shape = "corners"
 
     def risk_at(self, radius: Any) -> Fraction:
         """The optimal risk at any radius."""
@@ -42,6 +42,16 @@ class Corners(Curve):
             return self[-1].risk
         corner = self[following]
         return corner.risk - corner.certificate.multiplier * (corner.threat.strength - cost)
+
+    def between(self) -> tuple[str, dict[str, Any]]:
+        end = "for every radius" if self.end is None else f"up to radius = {budget_text(self.end)}"
+        words = f"the risk is linear in radius^power from each line to the next; the corners are complete {end}"
+        return words, {"end": self.end and self.end.to_json()}
+
+    def path(self) -> tuple[list[float], list[float]]:
+        last = self.budgets[-1] if self.end else 1.1 * self.budgets[-1] or 1
+        radii = sorted({*self.budgets, *np.linspace(0, last, 200).tolist()})
+        return radii, [float(self.risk_at(radius)) if radius < last else float(self[-1].risk) for radius in radii]
 
 
 def corners(geometry: Geometry, end: Threat | None, call: LongCall) -> Corners:
