@@ -51,6 +51,11 @@ def sampling_margin(data: Dataset, confidence: Any) -> Fraction:
     delta = 1 - proportion(confidence, "the confidence")
     if delta in (0, 1):
         raise InputError(f"the confidence must lie strictly between 0 and 1, not {brief(1 - delta)}")
+    if data.options.scale in ("std", "range"):
+        raise InputError(
+            f"the population bound needs a threat that was fixed beforehand, and the scale {data.options.scale} "
+            "comes from this sample; give the factors as numbers, chosen without these rows"
+        )
     weights = data.weights.numerators
     if (weights != weights[np.unique(data.labels, return_index=True)[1]][data.labels]).any():
         raise InputError(

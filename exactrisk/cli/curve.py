@@ -10,6 +10,7 @@ from exactrisk.certify.curves.display import curve_json, table, threshold_json, 
 from exactrisk.certify.curves.saved import save_certificates
 from exactrisk.certify.curves.steps import breakpoints
 from exactrisk.certify.curves.threshold import threshold
+from exactrisk.cli.models import add_model_options, read_bounds, read_model
 from exactrisk.cli.options import add_budget_options, read_budgets, read_family, read_list
 from exactrisk.cli.output import (
     add_table_options,
@@ -17,9 +18,12 @@ from exactrisk.cli.output import (
     finished,
     print_table,
 )
+from exactrisk.data.dataset import Dataset
 from exactrisk.errors import InputError
 from exactrisk.results.style import check_picture_path, save
 from exactrisk.runtime.files import check_writable
+
+OPTIMUM_SHARE = 0.8  # of the time limit, if there are models to audit too
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="PREFIX",
         help="save each line's proof, as PREFIXl2-ball-eps-0.5.json or the like, and resume from those already there",
     )
+    add_model_options(parser, several=True)
     add_table_options(parser)
 
 
@@ -53,8 +58,10 @@ def _check(arguments: argparse.Namespace) -> None:
             raise InputError("--breakpoints and --accuracy need exact risks; leave out --gap")
     if arguments.up_to is not None and not arguments.breakpoints:
         raise InputError("--up-to belongs to --breakpoints; for a range, give --eps START:STOP:STEP")
-    if arguments.accuracy is not None and (arguments.plot or arguments.csv):
-        raise InputError("--accuracy gives one budget, so it has no plot and no table")
+    if arguments.accuracy is not None and (arguments.plot or arguments.csv or arguments.model):
+        raise InputError("--accuracy gives one budget, so it has no plot, no table and no models")
+    if arguments.bounds and not arguments.model:
+        raise InputError("--bounds needs a --model; it does not change the optimum")
     if arguments.plot is not None:
         check_picture_path(arguments.plot)
     if arguments.certificates is not None:
@@ -63,6 +70,7 @@ def _check(arguments: argparse.Namespace) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     _check(arguments)
+    models = {path: read_model(path, arguments.ties) for path in arguments.model or ()}
     data, threats = read_budgets(arguments)
     family, prefix = read_family(arguments), arguments.certificates
     if arguments.accuracy is not None:
@@ -78,9 +86,26 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         options = {"largest": arguments.largest, "gap": arguments.gap, "certificates": prefix}
         job = partial(curve, data, budgets=threats, **options)
-    result = finished(partial(job, threat=family), arguments)
-    print_table(arguments, table(result, notes=False), curve_json(result), result.records())
+    job = partial(job, threat=family)
+    if models:
+        result = _with_models(job, models, data, arguments)
+    else:
+        result = finished(job, arguments)
+        print_table(arguments, table(result, notes=False), curve_json(result), result.records())
     if arguments.breakpoints and prefix is not None:
-        save_certificates(prefix, result)
+        save_certificates(prefix, result.curve if models else result)
     if arguments.plot is not None:
         save(result.plot().figure, arguments.plot)
+
+
+def _with_models(job: Callable[..., Any], models: dict[str, Any], data: Dataset, arguments: argparse.Namespace) -> Any:
+    from exactrisk.certify.audit.curve import audit_curve
+    from exactrisk.certify.audit.model import UserModel
+
+    for model in models.values():
+        UserModel(model, data)  # refuses a model that does not fit the data, before the work
+    limit = arguments.time_limit
+    optimum = finished(job, argparse.Namespace(time_limit=limit and OPTIMUM_SHARE * limit))
+    result = finished(partial(audit_curve, models, optimum, bounds=read_bounds(arguments.bounds)), arguments)
+    print_table(arguments, result.table(), curve_json(optimum) | {"models": result.json()}, result.records())
+    return result

@@ -167,6 +167,8 @@ def test_the_population_bound(capsys):
     assert float(tilted.margin) == pytest.approx(math.sqrt(math.log(2) * (3 / 8) / 2))
     with pytest.raises(InputError, match="independent"):
         population_bound(solve([[0], [1], [2]], [0, 0, 1], Ball(1), weights=[1, 2, 1]))
+    with pytest.raises(InputError, match="beforehand"):
+        population_bound(solve(load("iris", scale="std"), TIES))
     words = ["solve", "iris", "--eps", "1", "--json", "--confidence"]
     assert main([*words, "0.95"]) == 0
     printed = json.loads(capsys.readouterr().out)
@@ -341,3 +343,15 @@ def test_models_on_a_curve():
     result = audit_curve(models, curve(X, y, [0.5, 1.5, 2.5]))
     assert result.to_frame()["linear_exact_upper"].tolist() == ["0", "1/3", "1"] and "at least 0.333333" in str(result)
     assert [line.get_label() for line in result.plot().lines][-2:] == ["linear", r"\$step, at least"]
+
+
+def test_a_model_on_a_curve_on_the_command_line(tmp_path, capsys):
+    data, model, picture = tmp_path / "data.npz", tmp_path / "model.npz", tmp_path / "curve.png"
+    np.savez(data, X=[[0, 0], [4, 0]], y=[0, 1])
+    np.savez(model, coef=[[1, -1]], intercept=[-2])
+    words = ["curve", str(data), "--metric=l1", "--eps=1,2", "--model", str(model), "--ties=last", "--json"]
+    assert main([*words, "--bounds=0:4", "--plot", str(picture)]) == 0 and picture.exists()
+    assert [fields["exact_upper"] for fields in json.loads(capsys.readouterr().out)["models"][str(model)]] == [
+        "0",
+        "1/2",
+    ]

@@ -30,8 +30,7 @@ class Bounds(NamedTuple):
 
     def floats(self) -> tuple[Array, Array]:
         """The nearest floats."""
-        low, high = (np.clip(ends, -1e300, 1e300).astype(float) for ends in self)
-        return low, high
+        return self.low.astype(float), self.high.astype(float)
 
 
 def _text(end: Any) -> str:
@@ -69,10 +68,12 @@ def _column(name: Any, data: Dataset) -> int:
 
 def _ends(given: Any, default: float, data: Dataset) -> Array:
     array = as_array(given, "bounds")
-    cells = [
+    cells: list[Any] = [
         default if cell is None or str(cell) in ("", str(default)) else exact(cell, "a bound") for cell in array.flat
     ]
     ends = np.array(cells, dtype=object)
+    if any(cell != default and abs(cell) > 1e308 for cell in cells):
+        raise InputError("a bound is too large for a float; give None for a side that is open")
     try:
         return ends if len(ends) == data.dimension else np.broadcast_to(ends.reshape(array.shape), data.shape).ravel()
     except ValueError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -40,6 +40,9 @@ class CurveAudit(Tabular):
                 cells = float_bounds(result.lower, result.upper) | exact_bounds(result.lower, result.upper)
                 record.update({f"{name}_{key}": cell for key, cell in cells.items()})
         return records
+
+    def json(self) -> dict[str, list[Record]]:
+        return {name: [exact_bounds(one.lower, one.upper) for one in line] for name, line in self.audits.items()}
 
     def plot(self, ax: Any = None) -> Any:
         """A model's line is solid where its risk is known, and dashed where it is only a lower bound."""
@@ -95,7 +98,16 @@ def audit_curve(
     if not named or any(model is None for model in named.values()):
         raise InputError("audit_curve needs a model, or a mapping from names to models")
     audits = {
-        str(name): [Judge(call, model, one.geometry, **options).verdict(one) for one in curve]
+        str(name): _rising([Judge(call, model, one.geometry, **options).verdict(one) for one in curve])
         for name, model in named.items()
     }
     return call.deliver(CurveAudit(curve, audits))
+
+
+def _rising(audits: list[Audit]) -> list[Audit]:
+    """An attack that works at one budget works at every larger one."""
+    best = Fraction(0)
+    for place in sorted(range(len(audits)), key=lambda place: audits[place].solution.threat.strength):
+        best = max(best, audits[place].lower or best)
+        audits[place] = replace(audits[place], lower=best)
+    return audits

@@ -124,9 +124,8 @@ def _predict(model: UserModel, points: Array) -> Array:
 
 def _agrees(rule: LinearModel, points: Array, chosen: Array) -> bool:
     scores = rule.scores(points)[0]
-    sizes = np.abs(points) @ np.abs(rule.float_slopes).max(axis=0) + np.abs(rule.offsets.floats()).max()
     shortfalls = scores.max(axis=1) - scores[np.arange(len(points)), chosen]
-    return bool(((chosen >= 0) & (shortfalls <= NEAR_TIE * sizes)).all())
+    return bool(((chosen >= 0) & (shortfalls <= NEAR_TIE * rule.sizes(points))).all())
 
 
 def _steps_to_boundary(rule: LinearModel, points: Array) -> Array:

@@ -87,9 +87,20 @@ class LinearModel:
 
     def scores(self, points: Array, spread: Array | float = 0.0) -> tuple[Array, Array]:
         """Float scores, and for each point a bound on the error of their differences, up to `spread` away."""
-        slopes, offsets = self.float_slopes, self.offsets.floats()
-        sizes = (np.abs(points) + spread) @ np.abs(slopes).max(axis=0) + np.abs(offsets).max()
-        return points @ slopes.T + offsets, sizes * rounding_error(slopes.shape[1]) + 1e-100
+        errors = self.sizes(np.abs(points) + spread) * rounding_error(points.shape[1]) + 1e-100
+        return points @ self.float_slopes.T + self._float_offsets, errors
+
+    def sizes(self, points: Array) -> Array:
+        """For each point, a bound on the sum of the sizes of any score's terms."""
+        return np.abs(points) @ self._largest_slopes + np.abs(self._float_offsets).max()
+
+    @cached_property
+    def _float_offsets(self) -> Array:
+        return self.offsets.floats()
+
+    @cached_property
+    def _largest_slopes(self) -> Array:
+        return np.abs(self.float_slopes).max(axis=0)
 
     def choices(self, points: ExactArray) -> Array:
         """The position of each point's predicted class."""

@@ -159,13 +159,17 @@ class _Margins:
     def _directions(self) -> Array:
         return self.model.directions(self.own)
 
+    @cached_property
+    def _float_limits(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        return self.attacker.bounds.floats(), self.steps.floats()
+
     def _enclose(self, points: Array) -> tuple[Array, Array]:
         """For each row and rival, a length below which no move ties; for each row, one at which some move wins.
 
         The second is -1 if the row is lost as it stands. Rounding anywhere acts like a small change of the margin.
         """
         attacker, directions = self.attacker, self._directions
-        (low, high), (down, up) = attacker.bounds.floats(), self.steps.floats()
+        (low, high), (down, up) = self._float_limits
         spread = sum(np.where(np.abs(ends) < FAR, np.abs(ends), 0) for ends in (low, high, down, up))
         scores, errors = self.model.scores(points, spread)
         margins = scores[:, [self.own]] - scores

@@ -36,11 +36,15 @@ class Trial:
     ) -> None:
         if not isinstance(batch_size, Integral) or batch_size < 1:
             raise InputError(f"batch_size must be a whole number, 1 or more, not {excerpt(batch_size)}")
-        self.model, self.geometry, self.bounds, self.batch_size = model, geometry, bounds, batch_size
+        self.model: UserModel = model
+        self.geometry: Geometry = geometry
+        self.bounds: Bounds | None = bounds
+        self.batch_size: int = batch_size
         self.data: Dataset = geometry.data
         self.threat: Threat = geometry.threat
         self.dtype: np.dtype[Any] = _batch_type(self.data, dtype, floats_only=model.torch is not None)
-        self.rows, self.costs = np.arange(len(self.data)), np.full(len(self.data), math.inf)
+        self.rows: Array = np.arange(len(self.data))
+        self.costs: Array = np.full(len(self.data), math.inf)
         self.outputs: list[Array] = []  # on the data
         self.findings: dict[str, Any] = {}  # fields of the `Audit`
         self.notes: list[str] = []
