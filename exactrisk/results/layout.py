@@ -78,13 +78,16 @@ class Plane(Layout):
         self.means = np.ma.filled(sample.mean(axis=0), 0)
         if count <= 2:
             names = [data.columns[j] if data.columns else f"x{j + 1}" for j in self.columns]
+            gaps = np.zeros(count) if data.missing is None else data.missing[:, self.columns].any(axis=0)
+            names = [f"{name} (at the mean if missing)" if gap else name for name, gap in zip(names, gaps, strict=True)]
             self.axes = names[0], "" if self.lanes else names[1]
             self.centre, self.directions = np.zeros(count), np.eye(count, 2)
         else:
             self.axes = "first principal direction", "second principal direction"
             centred = np.ma.filled(sample - self.means, 0)
             # Without a norm that joins them, the features need not share a unit.
-            units = np.ones(count) if geometry.threat.norm else np.ptp(centred, axis=0)
+            spreads = np.maximum(centred.std(axis=0), np.ptp(centred, axis=0) / 10)
+            units = np.ones(count) if geometry.threat.norm else spreads
             units = np.where(units > 0, units, 1)
             self.centre, self.directions = self.means, _principal(centred / units) / units[:, None]
         rows = np.arange(len(data))

@@ -132,31 +132,39 @@ def plot_attack(solution: Solution, ax: Any = None, *, balls: bool = True, legen
     if len(chosen):
         groups, places = solution.attack.members.take(chosen), layout.meetings(solution, chosen)
         starts, size = layout.points[groups.rows], float(np.clip(8 / len(chosen) ** 0.5, 0.7, 2.5))
+        # Among few rows a star goes behind, where its tips still show if a group meets at one of its members.
+        depth, area = (2.5, 240) if len(solution.data) <= NUMBERED_ROWS else (4, 20 * size**2)
         arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": size / 150}
-        ax.quiver(*starts.T, *(places[groups.owners] - starts).T, color="0.2", zorder=4, headwidth=4, **arrows)
-        stars = ax.scatter(*places.T, 20 * size**2, "white", marker="*", ec="black", lw=0.6, zorder=5)
+        ax.quiver(*starts.T, *(places[groups.owners] - starts).T, color="0.2", zorder=depth, headwidth=4, **arrows)
+        stars = ax.scatter(*places.T, area, "white", marker="*", ec="black", lw=0.6, zorder=depth)
         weighed = len(solution.data) <= WEIGHED_ROWS
         entries.append((stars, "meeting point, and the\nmass from each member" if weighed else "meeting point"))
         if weighed:
             masses = [short(mass, 2) for mass in solution.attack.group_masses.take(chosen)]
-            label_points(ax, places, masses, color="0.3", style="italic")
+            label_points(ax, places, masses, 3, color="0.3", style="italic")
     set_title(ax, title_of(solution))
     draw_key(ax, entries if legend else [])
     return ax
 
 
 def _threat_words(threat: Threat) -> str:
-    return threat.describe() if len(threat.describe()) <= TITLE else textwrap.shorten(threat.family, TITLE)
+    """Its description, or the start of a long one and its budget."""
+    if len(threat.describe()) <= TITLE:
+        return threat.describe()
+    budget = "" if threat.budget is None else f", {threat.budget_name} = {short(threat.budget)}"
+    return textwrap.shorten(threat.family, TITLE - len(budget), placeholder=" ...") + budget
 
 
 def title_of(solution: Solution) -> str:
     lower, upper = solution.lower, solution.upper
     risk = short(lower) if lower == upper else f"between {short(lower, 4, math.floor)} and {short(upper, 4, math.ceil)}"
-    return f"{_threat_words(solution.threat)}: {'deterministic risk' if solution.deterministic else 'risk'} {risk}"
+    threat, subject = _threat_words(solution.threat), "deterministic risk" if solution.deterministic else "risk"
+    line = f"{threat}: {subject} {risk}"
+    return line if len(line) <= TITLE else f"{threat}:\n{subject} {risk}"
 
 
 def set_title(ax: Any, text: str) -> None:
-    ax.set_title(plain(textwrap.fill(text, TITLE)), fontsize="medium")
+    ax.set_title(plain("\n".join(textwrap.fill(line, TITLE + 1) for line in text.splitlines())), fontsize="medium")
 
 
 def plot_class_pairs(solution: Solution, ax: Any = None) -> Any:

@@ -2,12 +2,14 @@
 
 import networkx
 import numpy as np
+import pandas
 import pytest
 from matplotlib.figure import Figure
 from pictures import overprinted
+from toy import Brighten
 
 import exactrisk
-from exactrisk import Ball, FiniteSpace, InputError, Penalty, curve, exercise, load, solve
+from exactrisk import Ball, Box, FiniteSpace, InputError, Penalty, Wasserstein, curve, exercise, load, solve
 from exactrisk.data.dataset import as_dataset
 from exactrisk.results.images import Images
 
@@ -93,6 +95,24 @@ def test_any_finite_space_can_be_drawn(space):
     solution = solve([0, 0, 2, 4], list("abcb"), space)
     for plot in (exactrisk.plot_attack, exactrisk.plot_regions):
         assert overprinted(plot(solution, Figure((7, 5), layout="constrained").subplots()).figure) == []
+
+
+@pytest.mark.parametrize(
+    ("X", "threat", "meeting"),
+    [
+        ([[0, 0], [3, 0]], Box([(0, 3), 0], attacked=["a"]), [3, 0]),
+        (pandas.DataFrame({"n": [0, 2], "m": [1, 1], "t": ["u", "v"]}), Box({"n": 1, "t": "any"}), [1, 1]),
+        ([[4, 3], [4, -3]], Ball(0.2, "cosine"), [5, 0]),
+        ([[0, 0], [2, 0]], Wasserstein(0.5), [1, 0]),
+        ([[0, 0], [1, 1]], Brighten(1), [1, 1]),
+    ],
+    ids=["box", "table", "cosine", "wasserstein", "toy"],
+)
+def test_every_threat_is_drawn(ax, X, threat, meeting):
+    solution = solve(X, ["a", "b"], threat)
+    assert solution.plot(ax).collections[-1].get_offsets().tolist() == [pytest.approx(meeting)]
+    exactrisk.plot_class_pairs(solution, pairs := ax.figure.add_subplot())
+    assert pairs.images[0].get_array().sum() / 200 == pytest.approx(float(solution.risk))
 
 
 def test_categories_are_refused_by_name(ax):

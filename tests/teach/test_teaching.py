@@ -12,7 +12,19 @@ import pytest
 from cases import CASES, random_cases
 from test_programs import methods
 
-from exactrisk import Ball, InputError, Interrupted, Penalty, conflict_graph, exercise, explain, grade, load, solve
+from exactrisk import (
+    Ball,
+    InputError,
+    Interrupted,
+    Penalty,
+    Wasserstein,
+    conflict_graph,
+    exercise,
+    explain,
+    grade,
+    load,
+    solve,
+)
 from exactrisk.cli import main
 from exactrisk.formulations.multimarginal import Multimarginal
 
@@ -72,6 +84,22 @@ def test_an_odd_cycle_is_counted():
     ring = [(3, 0), (9, 0), (11, 6), (6, 10), (1, 6)], list("ababc"), Ball("3.5")
     text = words(*ring, deterministic=True)
     assert "defended weight is at most 2/5" in text and "price of not randomizing is 1/10" in text
+
+
+@pytest.mark.parametrize("case", [random_cases(2, kind)[1] for kind in ("box", "table", "cosine")], ids=str)
+def test_every_threat_is_explained(case):
+    risk = oracle.risk(case.X, case.y, case.threat, case.weights)
+    assert re.search(f"The optimal risk is {risk}[ .]", words(case.data, case.threat))
+
+
+def test_a_wasserstein_ball_subtracts_nothing_and_has_a_multiplier():
+    two = [0, 2], ["a", "b"], Wasserstein("1/2")
+    assert "rows 0 and 1 1/8 1/8" in words(*two) and "less the attacker's cost" not in words(*two)
+    assert grade(*two, attack=[([0, 1], "1/8")], potentials=[1, 1], multiplier="1/2").status == "optimal"
+    marks = grade(*two, attack=[([0, 1], 1)], potentials=[1, 1], multiplier="1/4")
+    assert [flaw.rows for flaw in marks.flaws] == [(), (0,), (1,), (0, 1)]
+    with pytest.raises(InputError, match="Wasserstein.*multiplier"):
+        grade(*two, potentials=[1, 1])
 
 
 def test_the_program_is_built_once(monkeypatch):
