@@ -98,7 +98,7 @@ def test_a_wasserstein_ball_subtracts_nothing_and_has_a_multiplier():
     assert grade(*two, attack=[([0, 1], "1/8")], potentials=[1, 1], multiplier="1/2").status == "optimal"
     marks = grade(*two, attack=[([0, 1], 1)], potentials=[1, 1], multiplier="1/4")
     assert [flaw.rows for flaw in marks.flaws] == [(), (0,), (1,), (0, 1)]
-    with pytest.raises(InputError, match="Wasserstein.*multiplier"):
+    with pytest.raises(InputError, match=r"Wasserstein.*multiplier"):
         grade(*two, potentials=[1, 1])
 
 
