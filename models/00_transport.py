@@ -121,7 +121,7 @@ line = np.linspace(-0.5, 6.5, 300)
 offers = np.subtract.outer(x, line) ** 2 - phi.value
 assert np.allclose((cost - phi.value).min(axis=0), psi.value)
 
-ax = plt.subplots(figsize=(6, 3), layout="constrained")[1]
+ax = plt.subplots(figsize=(6, 3), layout="compressed")[1]
 ax.plot(line, offers.T, ":", label=[rf"$c({a}, z) - \phi({a})$" for a in x])
 ax.plot(line, offers.min(axis=0), "k", label=r"$\phi^c$")
 ax.plot(z, psi.value.ravel(), "ko", label=r"$\psi$")
@@ -200,4 +200,4 @@ assert np.allclose(left_over.min(axis=0), 0)
 answer = [([0, 3], "1/8"), ([1, 4], "1/8"), ([2, 5], "1/8")]
 marks = grade(X, y, Ball(eps), weights=weights, attack=answer)
 print(marks)
-assert marks.best
+assert marks.best, "not optimal yet"

@@ -16,7 +16,7 @@ import pyomo.environ as pyo
 from exactrisk import Ball, grade, plot_problem, plot_regions, solve
 
 points, labels = [(0, 0), (6, 0), (3, 4)], ["a", "b", "c"]
-for eps, ax in zip((2, 3, 4), plt.subplots(1, 3, figsize=(11, 3.6), layout="constrained")[1], strict=True):
+for eps, ax in zip((2, 3, 4), plt.subplots(1, 3, figsize=(11, 3.6), layout="compressed")[1], strict=True):
     plot_problem(points, labels, Ball(eps), ax=ax, legend=eps == 4)
 plt.show()
 
@@ -132,7 +132,7 @@ for name, (X, eps, w, groups, formula) in cases.items():
 # In case 4 (i) each potential is $1/2$: where two balls overlap, the best classifier tosses a coin.
 
 # %%
-left, right = plt.subplots(1, 2, figsize=(11, 4), layout="constrained")[1]
+left, right = plt.subplots(1, 2, figsize=(11, 4), layout="compressed")[1]
 solution = solve(points, labels, Ball(3))
 solution.plot(left)
 plot_regions(solution, right)
@@ -168,7 +168,7 @@ assert (slackness["mass"] * slackness["slack"] == 0).all()
 answer = [([0, 1], "1/4"), ([0, 2], "3/20"), ([1, 2], "1/10")]
 marks = grade(points, labels, Ball(3), weights=even, attack=answer)
 print(marks)
-assert marks.best
+assert marks.best, "not optimal yet"
 
 # %% [markdown]
 # **2.** At $\varepsilon = 2.5$ only the pairs (0, 2) and (1, 2) meet. Give optimal potentials for `even`.
@@ -177,7 +177,7 @@ assert marks.best
 answer = [1, 1, 0]
 marks = grade(points, labels, Ball(2.5), weights=even, potentials=answer)
 print(marks)
-assert marks.best
+assert marks.best, "not optimal yet"
 
 # %% [markdown]
 # **3.** At $\varepsilon = 3.125$, the potentials $(1/2, 1/2, 1/2)$ break one constraint. Of which group?

@@ -99,7 +99,7 @@ nx.draw(
     network,
     places,
     ax,
-    labels={node: node if isinstance(node, str) else f"{node[0]} {node[1]}" for node in network},
+    labels={node: node if isinstance(node, str) else f"{node[0]}\nat {node[1]}" for node in network},
     node_color=["skyblue" if node in near_source else "0.88" for node in network],
     edge_color=["tab:red" if arc in severed else "0.3" for arc in network.edges],
     width=[3 if flows[a][b] else 0.7 for a, b in network.edges],

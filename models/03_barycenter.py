@@ -79,7 +79,7 @@ assert exact.risk == F(4, 15) and abs(primal.value - 11 / 15) < 1e-7 and abs(dua
 # classes lie on one another, and a mass of 1/3 covers them.
 
 # %%
-for scale, ax in zip((4, 6, 15), plt.subplots(3, figsize=(8, 7), layout="constrained")[1], strict=True):
+for scale, ax in zip((4, 6, 15), plt.subplots(3, figsize=(8, 7), layout="compressed")[1], strict=True):
     solution = solve(X, y, Penalty(scale))
     print(f"tau = {scale}: lambda =", {str(z): str(mass) for (z,), mass in solution.barycenter.items()})
     solution.plot(ax)
@@ -122,4 +122,4 @@ for large in (20, 100, 1000):
 answer = ["9/10", "2/5", "9/10"]
 marks = grade(X, y, Penalty(15), potentials=answer)
 print(marks)
-assert marks.best
+assert marks.best, "not optimal yet"

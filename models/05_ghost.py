@@ -41,7 +41,7 @@ def transport(cost, marginal):
 
 
 def draw(matrices):
-    axes = plt.subplots(1, len(matrices), figsize=(4.2 * len(matrices), 4), layout="constrained")[1]
+    axes = plt.subplots(1, len(matrices), figsize=(4.2 * len(matrices), 4), layout="compressed")[1]
     for ax, (title, matrix) in zip(axes, matrices.items(), strict=True):
         names = [*range(len(X)), "ghost"][: len(matrix)]
         ax.imshow(matrix, cmap="Blues", vmin=0, vmax=1.6 * matrix.max())
@@ -72,7 +72,7 @@ assert abs(dual.solve("HIGHS") - value) < 1e-7
 sums = first.value.ravel() + second.value.ravel()
 g = np.round(sums[:-1] + sums[-1], 6)
 marks = grade(X, y, Ball(eps), potentials=g)
-print("g =", g + 0, marks, sep="\n")
+print(f"g = {g + 0}", marks, sep="\n")
 assert marks.best
 
 # %% [markdown]

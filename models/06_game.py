@@ -74,7 +74,7 @@ defender_first = cp.Problem(
     cp.Maximize(w @ g), [cp.sum(f, axis=0) == 1, *(g[i] <= f[y[i], z] for i, z in np.argwhere(reach))]
 )
 values = attacker_first.solve("HIGHS"), defender_first.solve("HIGHS")
-print("attacker first, defender first:", values)
+print("attacker first, defender first:", *values)
 show("The attacker's plan", pi.value, "point")
 show("The defender's probabilities", f.value, "class")
 assert np.allclose([*values, best_reply(pi.value), worst_case(f.value)], 1 / 2)
@@ -91,7 +91,7 @@ pi_star = np.zeros(reach.shape)
 np.add.at(pi_star, (exact.attack.sources, exact.attack.points), exact.attack.masses)
 assert exact.risk == F(1, 2) and np.allclose([worst_case(f_star), best_reply(pi_star)], 1 / 2)
 
-left, right = plt.subplots(1, 2, figsize=(12, 4.4), layout="constrained")[1]
+left, right = plt.subplots(1, 2, figsize=(12, 4.4), layout="compressed")[1]
 exact.plot(left)
 plot_regions(exact, right)
 plt.show()
@@ -118,4 +118,4 @@ print("against the worst attack, and against pi_star:", *answer)
 answer = [1, 0, 1, 0, 0]
 marks = grade(X, y, space, weights=[4, 1, 1, 1, 1], potentials=answer)
 print(marks)
-assert marks.best
+assert marks.best, "not optimal yet"

@@ -84,7 +84,7 @@ print(exact)
 assert abs(1 - exact.risk - deterministic) < 1e-7 and abs(1 - exact.details.randomized.risk - randomized) < 1e-7
 assert exact.details.price == F(1, 10)
 
-left, right = plt.subplots(1, 2, figsize=(10, 4.4), layout="constrained")[1]
+left, right = plt.subplots(1, 2, figsize=(10, 4.4), layout="compressed")[1]
 exact.details.randomized.plot(left, legend=False)
 exact.plot(right)
 plt.show()

@@ -70,7 +70,7 @@ print("u =", u.value + 0, "and the best kernel:", kernel.value + 0, sep="\n")
 # %%
 def draw(sets, title, span):
     """One line for each set. A filled end belongs to the set, and a hollow one does not."""
-    ax = plt.subplots(figsize=(7.5, 0.9 + 0.42 * len(sets)), layout="constrained")[1]
+    ax = plt.subplots(figsize=(7.5, 0.9 + 0.42 * len(sets)), layout="compressed")[1]
     for line, region in enumerate(sets.values()):
         for (low, _), (high, _) in region.pieces():
             ax.plot(np.clip([float(low), float(high)], *span), [line, line], f"C{line}", lw=3)

@@ -87,7 +87,7 @@ assert np.allclose(masses, m.value, atol=1e-4) and np.allclose(potentials, g.val
 # loop crawls.
 
 # %%
-ax = plt.subplots(figsize=(7, 4), layout="constrained")[1]
+ax = plt.subplots(figsize=(7, 4), layout="compressed")[1]
 for eta in (0.5, 0.2, 0.1, 0.07, 0.05, 0.02):
     masses, _, errors = by_hand(eta)
     rounds = f"{len(errors)} rounds" if errors[-1] < 1e-9 else f"unfinished after {len(errors)} rounds"
@@ -96,12 +96,14 @@ for eta in (0.5, 0.2, 0.1, 0.07, 0.05, 0.02):
 ax.set(title="The smaller reg is, the longer the loop crawls", xlabel="round", ylabel="marginal error")
 ax.legend()
 plt.show()
+assert np.isclose(sinkhorn(X, y, ball, weights=w, reg=0.1, plain=True).estimate, 1 - by_hand(0.1)[0].sum())
 assert len(by_hand(0.5)[2]) < len(by_hand(0.1)[2]) < len(errors)
 
 # %% [markdown]
 # **An unconverged plan proves nothing.** Its sums are wrong, so it is no attack, and its estimate can fall on either
 # side of the truth. The loop also starts from $e^{-1/\eta}$, which is 0 in floating point for small $\eta$, and then
 # divides by that. `sinkhorn` avoids this by working with logarithms, and avoids the crawl by adding Newton steps.
+# With `plain=True` it takes none, and is the loop above.
 
 # %%
 early = by_hand(0.05, rounds=3)[0]

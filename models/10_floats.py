@@ -49,7 +49,7 @@ exact = solve(X, y, Ball(0.15, "linf"))
 print(len(in_floats), "conflicts in floats, and", len(in_tenths), "in truth; the risk is", exact.risk)
 assert np.allclose(risks(in_floats, w), 5 / 150) and np.allclose(risks(in_tenths, w), float(exact.risk))
 
-ax = plt.subplots(figsize=(7, 3), layout="constrained")[1]
+ax = plt.subplots(figsize=(7, 3), layout="compressed")[1]
 excess = np.array([np.abs(X[i] - X[j]).max() - 0.3 for i, j in in_tenths])
 errors, counts = np.unique(excess[np.abs(excess) < 1e-9], return_counts=True)
 ax.bar_label(ax.bar([f"{error:+.1e}" for error in errors], counts, color=np.where(errors > 0, "C1", "C0")))

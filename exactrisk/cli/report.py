@@ -4,9 +4,9 @@ import argparse
 import re
 from functools import partial
 
+from exactrisk.certify.curves.budgets import budget_text
 from exactrisk.certify.curves.curve import curve
-from exactrisk.certify.curves.display import budget_text
-from exactrisk.cli.options import add_budget_options, read_budgets
+from exactrisk.cli.options import add_budget_options, read_budgets, read_family
 from exactrisk.cli.output import finished
 from exactrisk.data.rationals import excerpt, listing
 from exactrisk.errors import InputError
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     shape = arguments.shape and tuple(map(int, re.split("[x,]", arguments.shape)))
     data, threats = read_budgets(arguments)
     Images.of(data, shape)  # refuses a shape that does not fit, before the work
-    solutions = finished(partial(curve, data, budgets=threats, metric=arguments.metric), arguments)
+    solutions = finished(partial(curve, data, budgets=threats, threat=read_family(arguments)), arguments)
     report(solutions, arguments.output, shape=shape)
     print(
         f"{arguments.output}: {len(solutions)} {'budget' if len(solutions) == 1 else 'budgets'}; open it in a browser"

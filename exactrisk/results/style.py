@@ -49,7 +49,7 @@ def new_axes(ax: Any = None, size: tuple[float, float] = (6, 4)) -> Any:
         return ax
     import matplotlib.pyplot as plt
 
-    return plt.subplots(figsize=size, layout="constrained")[1]
+    return plt.subplots(figsize=size, layout="compressed")[1]
 
 
 def check_picture_path(path: PathLike) -> None:

@@ -10,6 +10,7 @@ import pandas
 import pytest
 from browsers import Chromium, Firefox
 from PIL import Image
+from toy import Brighten
 
 from exactrisk import breakpoints, class_pairs, curve, load, report
 from exactrisk.cli import main
@@ -119,7 +120,7 @@ def test_a_budget_has_a_link_and_survives_back(visit, triangle, tmp_path):
 def test_breakpoints_are_drawn_as_steps(visit):
     page = visit(breakpoints(load("three-points")), "#eps=2.99")
     paths = page.each("#curve g path", "it.getAttribute('d')")
-    assert len(paths) == 4 and all(re.fullmatch(r"M[\d. ]+H[\d.]+", path) for path in paths)
+    assert len(paths) == 4 and all(re.fullmatch(r"M[\d.]+,([\d.]+)L[\d.]+,\1", path) for path in paths)
     assert page.text("#lower") == "1/3"
 
 
@@ -166,6 +167,30 @@ def test_dark_mode_shows_the_attack(visit, triangle):
     grey = np.array(Image.open(io.BytesIO(page.screenshot())).crop(box).convert("L"))
     assert np.median(grey) < 80 and (grey > 180).sum() > 400  # light lines on a dark ground
     assert "at random: a (50%), c (50%)" in page.text("#legend")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "penguins --per-class 9 --move bill_length_mm=9 --move *=500 --move island=any --move sex=any --eps 1",
+        "iris --per-class 9 --metric cosine --eps 0.01",
+        "three-points --wasserstein 2",
+    ],
+    ids=["box", "cosine", "wasserstein"],
+)
+def test_every_threat_has_a_page_whose_commands_work(visit, words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["report", *words.split(), "-o", "report.html"]) == 0
+    page = visit()
+    risk = page.text("#lower")
+    assert risk != "0" and page.each("#moves", "it.getTotalLength()") > [0] and page.text("#upper-sum").endswith(risk)
+    for line in page.text("#commands").splitlines():
+        assert main(shlex.split(line)[1:]) == 0 and f" {risk} " in capsys.readouterr().out
+
+
+def test_a_threat_of_ones_own(visit):
+    page = visit(curve([[0, 0], [1, 1]], ["a", "b"], [Brighten(0), Brighten(1)]), "#eps=1")
+    assert page.text("#lower") == "1/2" and "brightening" in page.text("#meaning")
 
 
 @pytest.mark.parametrize("metric", ["l2", "hamming"])

@@ -13,13 +13,12 @@ from typing import Any
 import numpy as np
 
 from exactrisk import __version__
+from exactrisk.certify.curves.budgets import budget_text
 from exactrisk.certify.curves.curve import Curve
-from exactrisk.certify.curves.display import budget_text
-from exactrisk.certify.curves.steps import Steps
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array, Rationals, excerpt, significant
 from exactrisk.errors import InputError
-from exactrisk.results.causes import class_pairs
+from exactrisk.results.causes import Causes
 from exactrisk.results.images import Images
 from exactrisk.results.layout import moves, numeric_columns
 from exactrisk.results.solution import Solution
@@ -32,6 +31,8 @@ from exactrisk.teach.report.picture import Picture, png
 GROUPS = 2000  # for each budget
 PAIRS = 45  # of classes, for each budget
 PICTURED = 12  # groups of images for each budget, though each pair gets 2 at least
+EVEN_ROWS = 2000  # up to here the pairs' shares are worth another pass over the distances, and then are unique
+TRACE = 1e-6  # a smaller share of the risk is rounding
 COLUMNS, CELLS = 16, 100_000  # of features: so many columns, or more if there is room
 
 
@@ -105,9 +106,8 @@ class _Report:
             # The page opens where something has begun to happen.
             "start": next((k for k, one in enumerate(self.solutions) if 3 * one.lower >= highest), 0),
         }
-        if isinstance(self.curve, Steps):
-            last = self.solutions[-1].threat.position
-            content["steps"] = {"end": self.curve.end.position if self.curve.end else 1.15 * last or 1}
+        if (between := self.curve.between()) and (path := self.curve.path()):
+            content["known"] = {"words": between[0], "path": list(zip(*path, strict=True))}
         if self.images:
             rows = sorted(self.originals)
             pictures = map(png, self.images(data.points.floats(np.array(rows, dtype=int))))
@@ -137,15 +137,16 @@ class _Report:
 
     def _pairs(self, solution: Solution, every: Array) -> dict[str, Any]:
         """The pairs of classes that cause risk, the worst first, each with some of its own groups of images."""
-        risks = np.triu(class_pairs(solution))
-        ranked = sorted(np.argwhere(risks > 0).tolist(), key=lambda pair: -risks[*pair])
+        quick = len(self.data) > EVEN_ROWS or bool(words.unsolved(solution))
+        risks = np.triu(Causes(solution, quick).matrix)
+        ranked = sorted(np.argwhere(risks > TRACE * risks.sum()).tolist(), key=lambda pair: -risks[*pair])
         total, pairs = risks.sum(), []
         for a, b in ranked[:PAIRS]:
             share = risks[a, b] / total
-            text = f"{risks[a, b]:.4g}, or {share:.0%} of it all"
+            text = f"{risks[a, b]:.4g}, or {share:.1%} of it all"
             cards = self._cards(solution, every, a, b, max(2, PICTURED // len(ranked)))
             pairs.append({"pair": (a, b), "risk": text, "share": share, "cards": cards})
-        return {"pairs": pairs, "pairCount": len(ranked)}
+        return {"pairs": pairs, "pairCount": len(ranked), "oneAttack": quick}
 
     def _cards(self, solution: Solution, every: Array, a: int, b: int, count: int) -> list[dict[str, Any]]:
         if self.images is None:
@@ -154,6 +155,8 @@ class _Report:
         holds_both = members.sums(np.isin(self.data.labels, (a, b)).astype(int)) == 2
         own = every[holds_both[every]]
         own = own[np.argsort(members.sizes[own], kind="stable")[:count]]  # groups of just these two show it best
+        if not len(own):
+            return []
         self.originals.update(members.take(own).rows.tolist())
         meetings = map(png, self.images(solution.attack.coordinates(own)))
         return [{"rows": rows, "meeting": image} for rows, image in zip(members.take(own), meetings, strict=True)]

@@ -77,20 +77,23 @@ function drawLegend(frame) {
   );
 }
 
-// The risk never falls as the budget grows. That is all that is known between two budgets, unless they are steps.
+// The risk never falls as the budget grows. That is all that is known between two budgets, unless a path is.
 function drawCurve(chosen) {
-  const { steps, ticks } = content, first = frames[0].position, last = steps?.end ?? frames.at(-1).position;
+  const { known, ticks } = content, first = frames[0].position, last = known?.path.at(-1)[0] ?? frames.at(-1).position;
   const x = (position) => 60 + 325 * (position - first) / (last - first || 1), y = (risk) => 185 - 160 * risk / ticks.at(-1)[0];
   const label = (text, at, anchor) => svg("text", { x: at[0], y: at[1], "text-anchor": anchor, fill: "currentColor" }, [text]);
   const line = (d, width) => svg("path", { d, fill: "none", stroke: "currentColor", "stroke-width": width });
   const ring = (cx, cy, r, fill) => svg("circle", { cx, cy, r, fill, stroke: "currentColor", "stroke-width": 1.5 });
   const marks = frames.flatMap((frame, k) => {
     const [low, high] = frame.bounds.map((bound) => y(bound.value)), left = x(frame.position), next = frames[k + 1];
-    const right = x(next?.position ?? last), here = high < low - 1 ? line(`M${left} ${low}V${high}`, 4) : ring(left, low, 2, "currentColor");
-    if (steps) return [line(`M${left} ${low}H${right}`, 2), here, ...(next ? [ring(right, low, 2.5, "var(--paper)")] : [])];
-    if (!next) return [here];
-    return [svg("path", { d: `M${left} ${low}H${right}V${y(next.bounds[1].value)}H${left}z`, fill: "currentColor", "fill-opacity": 0.25 }), here];
+    const here = high < low - 1 ? line(`M${left} ${low}V${high}`, 4) : ring(left, low, 2, "currentColor");
+    if (known || !next) return [here];
+    const box = `M${left} ${low}H${x(next.position)}V${y(next.bounds[1].value)}H${left}z`;
+    return [svg("path", { d: box, fill: "currentColor", "fill-opacity": 0.25 }), here];
   });
+  const points = (known?.path ?? []).map(([position, risk]) => [x(position), y(risk)]);
+  const path = points.slice(1).map((to, k) => // a jump leaves a hollow dot where the lower step ends
+    to[0] === points[k][0] ? ring(...points[k], 2.5, "var(--paper)") : line(`M${points[k]}L${to}`, 2));
   byId("curve").replaceChildren(
     line("M60 20V185H390", 0.5),
     ...ticks.map(([risk, text]) => label(text, [54, y(risk) + 4], "end")),
@@ -98,7 +101,7 @@ function drawCurve(chosen) {
     label(frames[0].budget, [60, 202], "start"),
     label(frames.length > 1 ? frames.at(-1).budget : "", [x(frames.at(-1).position), 202], "end"),
     label(content.budget, [222, 216], "middle"),
-    svg("g", {}, marks),
+    svg("g", {}, [...path, ...marks]),
     svg("g", { class: "chosen" }, [ring(x(chosen.position), y(chosen.bounds[0].value), 6.5, "none")]),
   );
 }
@@ -112,7 +115,8 @@ function drawPairs(frame) {
     ...cards.map(card),
   ])));
   say("pairs-caption",
-    frame.pairs.length ? "The part of the risk that this attack draws from each two classes, the largest first. Another optimal attack may share it out differently." : nothingMeets(frame),
+    frame.pairs.length ? "The part of the risk that each two classes cause, the largest first." : nothingMeets(frame),
+    frame.pairs.length && (frame.oneAttack ? "The shares are those of the attack above; another may differ." : "Where several attacks are optimal, the shares are spread evenly over them."),
     frame.pairCount > frame.pairs.length && `These are ${frame.pairs.length} of ${count(frame.pairCount)} pairs.`,
     content.images && frame.pairs.length && "Beside each pair are a few of its groups: the attacker turns the originals into the image on their left.");
 }
@@ -171,7 +175,7 @@ function frameInAddress() {
   if (exact >= 0) return exact;
   const [top, bottom = 1] = location.hash.split("=")[1]?.split("/") ?? [], wanted = top / bottom;
   if (!(wanted >= 0)) return content.start;
-  if (content.steps) return frames.findLastIndex((frame) => frame.position <= wanted);
+  if (content.known) return Math.max(0, frames.findLastIndex((frame) => frame.position <= wanted));
   const distances = frames.map((frame) => Math.abs(frame.position - wanted));
   return distances.indexOf(Math.min(...distances));
 }
@@ -186,7 +190,7 @@ say("about", content.about);
 say("notes", ...content.notes.map((note) => `Note: ${note}.`));
 say("footer", `Made by exactrisk ${content.version}. Each budget's bounds were checked in exact arithmetic. They hold for these rows, and promise nothing about new data. Rows count from 0, and the weights add up to 1. A number after ≈ is rounded.`);
 say("potentials-caption", `A row's potential is the classifier's chance of being right about it under attack${content.hard ? "" : ", plus the price of the move"}.`);
-say("curve-caption", content.steps ? "The risk is constant from each filled dot up to the next hollow one." : "Between two solved budgets the risk lies in the shaded box. A bar spans the bounds of an unsolved one.");
+say("curve-caption", content.known ? `Between the dots: ${content.known.words}.` : "Between two solved budgets the risk lies in the shaded box. A bar spans the bounds of an unsolved one.");
 byId("view").hidden = !plane;
 if (plane) {
   const [width, height] = plane.size;

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
-from exactrisk.certify.curves.display import budget_text
+from exactrisk.certify.curves.budgets import budget_text
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import significant
 from exactrisk.proof.terms import terms
