@@ -189,7 +189,7 @@ def test_every_threat_has_a_page_whose_commands_work(visit, words, tmp_path, mon
 
 
 def test_a_threat_of_ones_own(visit):
-    page = visit(curve([[0, 0], [1, 1]], ["a", "b"], [Brighten(0), Brighten(1)]), "#eps=1")
+    page = visit(curve([[0, 0, 0], [1, 1, 1]], ["a", "b"], [Brighten(0), Brighten(1)]), "#eps=1")
     assert page.text("#lower") == "1/2" and "brightening" in page.text("#meaning")
 
 
