@@ -44,6 +44,10 @@ from .proof.certificate import Certificate as Certificate
 from .results.attack import Attack as Attack
 from .results.causes import class_pairs as class_pairs
 from .results.classifier import Classifier as Classifier
+from .results.objects_plots import plot_barycenter as plot_barycenter
+from .results.objects_plots import plot_least_favourable_pair as plot_least_favourable_pair
+from .results.objects_plots import plot_perturbed as plot_perturbed
+from .results.objects_plots import plot_strata as plot_strata
 from .results.plots import plot_attack as plot_attack
 from .results.plots import plot_class_pairs as plot_class_pairs
 from .results.plots import plot_meetings as plot_meetings

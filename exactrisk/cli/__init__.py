@@ -23,7 +23,7 @@ COMMANDS = {
     "curve": "find the risk at many budgets, its breakpoints, or the budget at which an accuracy is lost",
     "sweep": "solve many budgets, class pairs and resamples in parallel",
     "compare": "set Sinkhorn, or your own solver's results, beside the exact answer",
-    "figure": "redraw Figure 5 or 6 of García Trillos, Jacobs and Kim, with the exact answer",
+    "figure": "draw a figure of the two papers from exact solutions",
     "export": "write one of the papers' programs as an LP or MPS file",
     "attack": "save the optimal attack as NPZ or CSV",
     "audit": "judge a claimed accuracy or a linear model, and list what causes the risk",

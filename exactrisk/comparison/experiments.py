@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from exactrisk.certify.curves.curve import curve, record
+from exactrisk.api import solve
+from exactrisk.certify.curves.curve import curve
 from exactrisk.comparison.sinkhorn import SinkhornSolution, read_reg, sinkhorn
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import float_above, float_below
 from exactrisk.errors import LimitError
 from exactrisk.results.calls import Progress
+from exactrisk.results.records import float_bounds
 from exactrisk.results.solution import Solution
+
+STEEP = 0.025  # a rise of the risk between two budgets that is looked into
+HALVINGS = 6
 
 
 class Experiment(NamedTuple):
@@ -19,18 +25,18 @@ class Experiment(NamedTuple):
     exact: Sequence[Solution]  # by rising budget
     entropic: dict[float, list[SinkhornSolution]]  # by reg; shorter if the groups became too many
     notes: list[str]
+    steps: Sequence[Solution] = ()  # the exact ones, and more where the risk rises steeply
 
     def records(self) -> list[dict[str, Any]]:
         """One line for each run of Sinkhorn, with the exact risk at its budget."""
         return [
             {
                 "metric": self.metric,
-                "eps": record(exact)["eps"],
-                "risk": record(exact)["risk"],
+                "eps": exact.threat.position,
+                "risk": float(exact.lower),
                 "reg": reg,
                 "estimate": run.estimate,
-                "lower": float_below(run.lower),
-                "upper": float_above(run.upper),
+                **float_bounds(run.lower, run.upper),
                 "converged": run.converged,
             }
             for reg, runs in self.entropic.items()
@@ -44,7 +50,8 @@ def experiment(
     """With no `budgets`, `curve` chooses them."""
     entropic: dict[float, list[SinkhornSolution]] = {read_reg(reg): [] for reg in regs}
     solved = curve(data, budgets=budgets, metric=metric, progress=progress)
-    exact, notes = sorted(solved, key=lambda solution: record(solution)["eps"]), list(solved.notes)
+    exact, notes = sorted(solved, key=_strength), list[str]()
+    exact = [one if one.status == "optimal" else solve(data, one.threat, progress=progress) for one in exact]
     for done, solution in enumerate(exact):
         try:
             for reg, runs in entropic.items():
@@ -57,3 +64,21 @@ def experiment(
             notes.append(f"Sinkhorn stops before the {solution.threat.describe()}: {error}")
             break
     return Experiment(metric, exact, entropic, notes)
+
+
+def with_steps(found: Experiment, progress: Progress | None = None) -> Experiment:
+    """Halve the steep intervals, until a jump shows as one."""
+    steps = list(found.exact)
+    for _ in range(HALVINGS):
+        middles = [
+            below.threat.with_strength((_strength(below) + _strength(above)) / 2)
+            for below, above in pairwise(steps)
+            if above.lower - below.lower > STEEP
+        ]
+        if middles:
+            steps = sorted([*steps, *curve(steps[0].data, budgets=middles, progress=progress)], key=_strength)
+    return found._replace(steps=steps)
+
+
+def _strength(solution: Solution) -> Fraction:
+    return solution.threat.strength

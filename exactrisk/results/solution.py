@@ -88,9 +88,10 @@ class Solution(Proof):
         return plot_attack(self, ax, **options)
 
     def _lines(self) -> list[tuple[str, str]]:
+        from exactrisk.results.objects_text import object_lines
         from exactrisk.results.text import summary_lines
 
-        return summary_lines(self)
+        return summary_lines(self) + object_lines(self)
 
     def __str__(self) -> str:
         from exactrisk.results.text import aligned
