@@ -25,7 +25,7 @@ def regions_figure(experiment: Experiment) -> Figure:
     """A column for each budget; a row for each `reg`, and one for the exact classifier."""
     rows: dict[str, Any] = {f"Sinkhorn, reg {reg:g}": runs for reg, runs in experiment.entropic.items()}
     rows["exact"], count = experiment.exact, len(experiment.exact)
-    figure = Figure((max(2.7 * count + 0.4, 6.5), 3.3 * len(rows) + 0.6), layout="constrained")
+    figure = Figure((max(2.7 * count + 0.4, 6.5), 3.5 * len(rows) + 0.7), layout="compressed")
     grid = figure.subplots(len(rows), count, sharex=True, sharey=True, squeeze=False)
     span = np.ptp(experiment.exact[0].data.points.floats(), axis=0).max() or 1
     for axes, (name, solutions) in zip(grid, rows.items(), strict=True):
