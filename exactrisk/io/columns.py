@@ -110,7 +110,8 @@ def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled:
         lines.append(f"{_flaw(table, int(rows[cells.argmax()]), j, what)}{count}.")
     if len(columns) > _LISTED:
         lines.append(f"So it is with the columns {listing(list(map(table.key, columns[_LISTED:])), 200)}.")
-    drop = [j for j in columns if j in features and (text[:, j].any() or missing[:, j].mean() > 0.5)]
+    labelled = ~missing[:, roles.label].any(axis=1)  # a footnote is no reason to drop a column
+    drop = [j for j in columns if j in features and (text[labelled, j].any() or missing[:, j].mean() > 0.5)]
     answer: dict[str, Any] = {"drop": tuple(map(table.key, drop))} if drop else {}
     remedies = ["Correct the cells", *([f"leave out the columns with --drop {table.typed(drop)}"] if drop else [])]
     if missing[:, sorted(set(columns).difference(drop))].any():

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
 from exactrisk.io.table import Table
 
 # A wheel holds the folder inside the package, and a checkout beside it.
@@ -19,12 +18,11 @@ def list_instances() -> list[str]:
 
 def read_instance(name: str) -> Table:
     """These files are tidy, so they do without the general reader and the time that its imports take."""
-    names, *rows = (line.split(",") for line in (FOLDER / f"{name}.csv").read_text(encoding="utf-8").splitlines())
-    return Table(name, names, [_typed(cells) for cells in zip(*rows, strict=True)], label=len(names) - 1)
-
-
-def _typed(cells: tuple[str, ...]) -> Array:
-    if cells[0][0].isalpha():
-        return np.array(cells)
-    numbers = np.array([cell or "nan" for cell in cells], dtype=float)
-    return numbers.astype(np.uint8) if all(map(str.isdigit, cells)) and numbers.max() < 256 else numbers
+    header, *lines = (FOLDER / f"{name}.csv").read_text(encoding="utf-8").splitlines()
+    names, first = header.split(","), lines[0].split(",")
+    numeric = [j for j, cell in enumerate(first) if not cell[0].isalpha()]
+    filled = [line.replace(",,", ",nan,").replace(",,", ",nan,") for line in lines]
+    numbers = np.loadtxt(filled, float if "." in lines[0] else np.uint8, delimiter=",", usecols=numeric)
+    columns = dict(zip(numeric, numbers.T, strict=True))
+    texts = {j: np.array([line.split(",")[j] for line in lines]) for j in range(len(names)) if j not in columns}
+    return Table(name, names, [(columns | texts)[j] for j in range(len(names))], label=len(names) - 1)

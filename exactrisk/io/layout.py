@@ -106,6 +106,7 @@ class _Head:
         elif not self.numeric.any():  # then a row of data whose cells all are rare looks like a header too
             top = max(full, key=lambda i: (self.names_a_role(i), filled[i]))
         else:
+            full = [i for i in full if NUMBER not in self.kinds[i, self.numeric] or self.names_a_role(i)] or full[:1]
             top = max(full, key=lambda i: (self.names_a_role(i), filled[i], i))
             self.ask_about_second_header([i for i in full if _length(self.kinds[i]) == self.width or i == top], top)
         length, count = _length(self.kinds[top]), self.sheet.counts

@@ -85,6 +85,8 @@ def load(
 
     def read(tried: DataOptions) -> Dataset:
         found = content(tried.skip_rows, tried.header)
+        if not isinstance(found, Table) and tried.label and not tried.labels and _is_one_table(found):
+            found = Table(Path(source).name, list(map(str, range(found["X"].shape[1]))), list(found["X"].T))
         y = _second_file(tried, Path(source), found) if tried.labels else None
         if isinstance(found, Table):
             return table_dataset(found, tried if y is None else replace(tried, label=None), needs, y)
@@ -103,6 +105,10 @@ def load(
     data = _choose_rows(data.recording(scale=None))
     data = data if scale is None else scaled(data, options.scale)
     return data if priors is None else data.with_priors(priors, rule_of(reading))
+
+
+def _is_one_table(arrays: Arrays) -> bool:
+    return list(arrays) == ["X"] and np.ndim(arrays["X"]) == 2
 
 
 def _texts(given: Any) -> tuple[str, ...]:

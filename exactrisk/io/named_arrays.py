@@ -70,7 +70,9 @@ def _roles(arrays: Arrays, source: str, options: DataOptions) -> tuple[str, str 
     if len(tables) == 1 and (options.labels or len(labels) == 1):
         return tables[0], None if options.labels else labels[0], weight
     if len(arrays) == 1:
-        raise InputError(f"{source} holds one array and no labels. Name their file with --labels FILE.")
+        raise InputError(
+            f"{source} holds one array. Name the file of its labels with --labels FILE, or their column with --label."
+        )
     shapes = listing([f"{name} {np.shape(array)}" for name, array in arrays.items()]) or "nothing"
     answer = {"features": (tables[0],), "label": labels[0]} if tables and labels and not options.labels else {}
     raise Question(f"{source} holds {shapes}. Name the arrays with --features and --label.", **answer)

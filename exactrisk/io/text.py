@@ -18,8 +18,9 @@ from exactrisk.io.sheet import Sheet
 
 _SEPARATORS = "\t;,| "  # the earlier wins a tie
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d([\d.,/]*\d)?\.?(e[-+]?\d+)?", re.I)
-# numpy.savetxt starts its header so. A row of data that is commented out must not come back.
-_COMMENT = re.compile(r"^# (?![-+.\d])(?!.*[,;\t|] *[-+.]?\d)", re.M)
+_COMMENTS = re.compile(r"(# .*\n)+")  # at the top of the file
+# numpy.savetxt puts the names in the last comment. A row of data that is commented out must not come back.
+_NAMES = re.compile(r"# (?![-+.\d])(?!.*[,;\t|] *[-+.]?\d)")
 _LIBSVM = re.compile(r"\S+( +(qid:\d+ +)?\d+:[-+.\d]\S*)+ *")
 
 
@@ -36,12 +37,11 @@ def _decoded(content: bytes, source: str) -> str:
 
 def split_text(content: bytes, source: str, skip: int) -> Sheet:
     """The cells below the first `skip` lines."""
-    text = _decoded(content, source).split("\n", skip)[-1]
-    top = re.match(rf"(.*\n?){{,{HEAD}}}", text).group()  # type: ignore[union-attr]
-    if _COMMENT.search(top):
-        text = (plain := _COMMENT.sub("", top)) + text[len(top) :]
-        top = plain
-    head = [line[:4096] for line in top.split("\n") if line.strip(_SEPARATORS)]
+    text = "".join(_decoded(content, source).split("\n", skip)[skip:])
+    if comments := _COMMENTS.match(text):
+        *notes, last = comments.group().split("\n")[:-1]
+        text = "\n" * len(notes) + (last[2:] if _NAMES.match(last) else "") + text[comments.end() - 1 :]
+    head = [line[:4096] for line in text[: HEAD << 16].split("\n", HEAD)[:HEAD] if line.strip(_SEPARATORS)]
     if head and all(_LIBSVM.fullmatch(line[:200].rpartition(" ")[0] if line[200:] else line) for line in head[-3:]):
         raise InputError(
             f"{source} is in the LIBSVM (SVMlight) format, which is not read. Convert it: X, y = "

@@ -197,6 +197,12 @@ def test_other_formats_are_named(tmp_path, name, content, format):
         load(tmp_path / name)
 
 
+def test_labels_in_a_column_of_one_array(tmp_path):
+    np.save(tmp_path / "a.npy", np.c_[Y, FLAT])
+    data = load(tmp_path / "a.npy", **load(tmp_path / "a.npy", label=0).resolved.given())
+    assert (data.X.tolist(), data.y.tolist()) == (FLAT.tolist(), Y)
+
+
 def test_a_mixed_file_is_its_data_frame(read):
     frame = pd.DataFrame(
         {"pay": [1.5, None, 2, 1.5], "home": ["own", "NA", None, "own"], "post": ["02134", "10115"] * 2, "label": Y[:4]}
