@@ -58,7 +58,7 @@ def verify_against(
     if unusable := [name for name in options if not is_file or name not in vars(DataOptions())]:
         raise InputError(f"{listing(unusable)}: verify takes only the data options of load, and only with a file")
     reading = first_rule(claim.reading) if claim.format == 1 else claim.reading
-    kind = {"categorical": claim.threat.categorical, "mixed": claim.threat.mixed, "reading": reading}
+    kind: dict[str, Any] = {"categorical": claim.threat.categorical, "mixed": claim.threat.mixed, "reading": reading}
     hints = [OLD_GUESS] if claim.format == 1 and is_file and os.path.isfile(X) and "features" not in options else []
     try:
         source = _load_as_recorded(claim, partial(load, X, **kind), options) if is_file else X
