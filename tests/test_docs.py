@@ -37,7 +37,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             for line in block.replace("\\\n", " ").splitlines():
                 if line.startswith("exactrisk "):
                     assert main(shlex.split(line, comments=True)[1:]) == 0, line
-        elif page.name.startswith("tutorial"):  # a text block quotes the output of the block before it
+        elif language == "text" and page.name.startswith("tutorial"):  # it quotes the block before it
             assert [line for line in squeezed(block) if line not in printed] == []
         printed = squeezed(capsys.readouterr().out)
     plt.close("all")
