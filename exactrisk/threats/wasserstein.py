@@ -36,7 +36,7 @@ class Wasserstein(Penalty):
             self.allowance = powers.power(self.budget, self.power)
         elif self.power.denominator == 1:
             cost, degree = parameter(mean_cost, "mean_cost"), self.power.numerator
-            root = Fraction(_whole_root(cost.numerator, degree), _whole_root(cost.denominator, degree))
+            root = Fraction(*(powers.whole_root(part, degree) for part in cost.as_integer_ratio()))
             self.budget, self.allowance = root if root**degree == cost else None, (cost, cost)
         else:
             raise InputError("mean_cost is for whole powers only; give the radius")
@@ -99,11 +99,3 @@ class Wasserstein(Penalty):
     def from_json(cls, fields: dict[str, Any]) -> Wasserstein:
         numbers = {name: json_number(fields[name], name) for name in ("radius", "mean_cost") if name in fields}
         return cls(power=json_number(fields["power"], "power"), metric=fields["metric"], **numbers)
-
-
-def _whole_root(number: int, degree: int) -> int:
-    """Rounded down, by Newton's method from above."""
-    root = 1 << -(-number.bit_length() // degree)
-    while root**degree > number:
-        root = ((degree - 1) * root + number // root ** (degree - 1)) // degree
-    return root
