@@ -19,6 +19,7 @@ from exactrisk.lp.exact import solve_exactly
 from exactrisk.lp.program import Vertex, dual_signs, slacks
 from exactrisk.lp.sifting import sift
 from exactrisk.proof.check import Violation
+from exactrisk.results.ledger import Ledger
 from exactrisk.results.objects import summed
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.watch import tick
@@ -102,7 +103,7 @@ class ProgramSolution:
         own = Rationals(np.maximum(own.numerators, 0), own.denominator)
         potentials = constant(len(form.data), 0).replace(form.rows, own).take(form.data.twins)
         if not self.program.deterministic:
-            ledger.offer_plan(Groups.of(self.plan), Rationals.of(self.plan.values()))
+            _offer(ledger, self.plan)
         multiplier = Fraction(0)
         if form.geometry.threat.allowance is None:
             ledger.conflicts()
@@ -116,6 +117,15 @@ class ProgramSolution:
 
     def __repr__(self) -> str:
         return f"<ProgramSolution: the {self.program.title} has the value {brief(self.objective)}>"
+
+
+def _offer(ledger: Ledger, plan: GroupMasses) -> None:
+    groups, masses = Groups.of(plan), Rationals.of(plan.values())
+    if (allowance := ledger.geometry.threat.allowance) is not None:
+        # Where costs are irrational, a group's own meeting point may be a hair dearer than the one it used.
+        cost = masses.dot(ledger.geometry.ceilings(groups, ledger.finder).values)
+        masses *= allowance[0] / cost if cost > allowance[0] else 1
+    ledger.offer_plan(groups, masses)
 
 
 def find(program: Program) -> ProgramSolution:

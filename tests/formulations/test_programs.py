@@ -3,14 +3,29 @@
 from fractions import Fraction as F
 
 import networkx
+import numpy as np
 import oracle
 import pytest
 from cases import CASES, OTHER_PENALTIES, random_case, random_cases
 
-from exactrisk import Ball, FiniteSpace, InputError, LimitError, Penalty, conflict_graph, load, program, solve, verify
+from exactrisk import (
+    Ball,
+    FiniteSpace,
+    InputError,
+    LimitError,
+    Penalty,
+    Wasserstein,
+    conflict_graph,
+    load,
+    program,
+    solve,
+    verify,
+)
 
 TRIANGLE = [(0, 0), (6, 0), (3, 4)], ["a", "b", "c"]
-SMALL = [case for kind in (None, "finite", "hamming") for case in random_cases(8, kind, rows=6, classes=3)]
+SMALL = [
+    case for kind in (None, "finite", "hamming", "table", "cosine") for case in random_cases(5, kind, rows=6, classes=3)
+]
 
 
 def methods(case):
@@ -48,6 +63,17 @@ def test_the_maps_between_the_forms_lose_nothing(case):
     for method in methods(case):
         source = program(case.data, case.threat, method=method).convert(source)
         assert source.risk == exact.risk and source.objective == source.dual_objective, method
+
+
+@pytest.mark.parametrize("method", ["barycenter", "stratified", "multimarginal"])
+def test_a_wasserstein_ball_is_one_more_constraint(method):
+    assert solve([0, 2], ["a", "b"], Wasserstein("1/2"), method=method).risk == F(1, 8)
+    points, labels = np.random.default_rng(8).random((6, 2)) * 4, list("abcabc")
+    assert solve(points, labels, Wasserstein(0.5), method=method).risk == solve(points, labels, Wasserstein(0.5)).risk
+    irrational = solve(points, labels, Wasserstein(0.5, 1), method=method)
+    assert irrational.upper - irrational.lower < 1e-8
+    with pytest.raises(InputError, match="Wasserstein"):
+        program(points, labels, Wasserstein(0.5), method="mot")
 
 
 def test_each_program_has_the_papers_own_variables():
