@@ -1,7 +1,8 @@
-"""A whole curve beside its hardest budget alone."""
+"""A whole curve beside its hardest budget alone, and the gaps that a time limit leaves."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
@@ -15,6 +16,11 @@ WORKS = [
     ("MNIST 1, 4, 7; 1,000 a class", "mnist", {"classes": (1, 4, 7), "per_class": 1000}, "l2", 1020),
     ("MNIST 3, 7; 5,000 a class", "mnist", {"classes": (3, 7), "per_class": 5000}, "l2", 1020),
     ("MNIST; 1,000 a class", "mnist", {"per_class": 1000}, "l2", 900),
+]
+LIMIT = 120
+WHOLE = [
+    ("digits, 8 to 33", "digits", {}, [8 + Fraction(4 * k, 3) for k in range(20)]),
+    ("MNIST; 400 a class, 400 to 1825", "mnist", {"per_class": 400}, [400 + 75 * k for k in range(20)]),
 ]
 
 
@@ -30,6 +36,15 @@ def run(inputs: Inputs) -> Iterator[Row]:
     words = ("digits", "--eps")
     ours, alone = (timed(partial(command, *line))[0] for line in (("curve", *words, "1:20:1"), ("solve", *words, 20)))
     yield Row("`exactrisk curve`, digits, l2 to 20", ours, "`exactrisk solve` at 20", alone, 1 / 3)
+
+    for title, name, options, budgets in WHOLE:
+        if (data := inputs.data(name, **options)) is None:
+            continue
+        curve(data, budgets[:: len(budgets) // 4], time_limit=10)  # compiles
+        start = time.perf_counter()
+        gaps = [float(one.upper - one.lower) for one in curve(data, budgets, time_limit=LIMIT)]
+        result = f"widest gap {max(gaps):.3f} (goal 0.06); {gaps.count(0)} of {len(gaps)} optimal"
+        yield Row(f"The whole l2 curve: {title}", time.perf_counter() - start, "its time limit", LIMIT, result=result)
 
     iris, digits = load("iris"), load("digits")
     ours, steps = timed(partial(breakpoints, iris))

@@ -8,15 +8,12 @@ from typing import Any
 
 from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
-from exactrisk.errors import Interrupted as Interrupted
 from exactrisk.results.ambiguity import rounding_notes
-from exactrisk.results.calls import LongCall
-from exactrisk.results.calls import Progress as Progress
+from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
 from exactrisk.results.starts import best_of, read_starts, resume
-from exactrisk.runtime.watch import Watch
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
 from exactrisk.threats.base import Conflicts, Geometry
@@ -118,10 +115,3 @@ def fill(ledger: Ledger, job: Callable[[], Any], call: LongCall, method: str = "
         notes = scale_notes(ledger.geometry, certificate.upper)
     seconds = dict(call.stage_seconds)
     return Solution(certificate, ledger.data, ledger.geometry, method, seconds, tuple(notes), details[-1])
-
-
-def run(
-    ledger: Ledger, job: Callable[[], Any], watch: Watch, method: str = "auto", progress: Progress | None = None
-) -> Solution:
-    call = LongCall(watch.remaining, progress)
-    return call.deliver(fill(ledger, job, call, method))

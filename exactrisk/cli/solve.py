@@ -9,6 +9,7 @@ from exactrisk.api import METHODS, solve
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import finished
 from exactrisk.data.dataset import Dataset
+from exactrisk.results.objects_text import object_json, object_lines
 from exactrisk.results.solution import Solution
 from exactrisk.results.text import aligned, as_json, solution_lines
 from exactrisk.runtime.files import check_writable
@@ -70,4 +71,4 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.certificate is not None:
             solution.certificate.save(arguments.certificate)
     finally:  # a full disk or a closed pipe loses at most one of the two
-        print(json.dumps(fields) if arguments.json else aligned(lines))
+        print(json.dumps(fields | object_json(solution)) if arguments.json else aligned(lines + object_lines(solution)))

@@ -59,10 +59,9 @@ class Kernel:
         try:
             return compiled(*arguments)
         except Exception as error:
-            if numba.config.DISABLE_JIT or (
-                not isinstance(error, OSError) and tuple(map(numba.typeof, arguments)) in compiled.signatures
-            ):
-                raise  # the loop itself failed
+            ran = isinstance(compiled, FunctionType) or tuple(map(numba.typeof, arguments)) in compiled.signatures
+            if ran and not isinstance(error, OSError):
+                raise  # the loop itself failed, compiled or under NUMBA_DISABLE_JIT
         # The cache is damaged, or its disk is full. Empty it for the next process, and do without.
         with suppress(OSError):
             self._jit(cache=True).recompile()

@@ -36,9 +36,9 @@ class Watch:
     """The clock of one call. It starts when it is made; one made inside a job also stops with that job."""
 
     def __init__(self, time_limit: float | None = None) -> None:
-        self.outer = _current.get(None)
+        self.outer: Watch | None = _current.get(None)
         self.start = time.monotonic()
-        self.deadline = min(self.start + _seconds(time_limit), self.outer.deadline if self.outer else math.inf)
+        self.deadline: float = min(self.start + _seconds(time_limit), self.outer.deadline if self.outer else math.inf)
         self.halt = np.zeros(1, np.uint8)  # compiled loops poll this flag
         self.gap: Fraction = self.outer.gap if self.outer else Fraction(0)  # bounds this close are enough
         self.stage = "starting"
@@ -176,11 +176,11 @@ def cores() -> int:
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, in order, on all cores. The work should release the GIL."""
-    jobs = [partial(contextvars.copy_context().run, _ticked, partial(work, item)) for item in items]
+    jobs = [(contextvars.copy_context(), partial(work, item)) for item in items]
     if len(jobs) < 2:
-        results = [job() for job in jobs]
+        results = [_ticked(job) for _, job in jobs]
     else:
         with ThreadPoolExecutor(cores(), "exactrisk") as pool:
-            results = list(pool.map(lambda job: job(), jobs))
+            results = list(pool.map(lambda both: both[0].run(_ticked, both[1]), jobs))
     tick()  # a loop that saw the halt flag returned early: its result must not be used
     return results

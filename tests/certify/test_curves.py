@@ -1,6 +1,8 @@
-"""Curves, breakpoints, thresholds and L*(L), against separate solves and brute force."""
+"""Curves, breakpoints, thresholds and truncations, against separate solves and brute force."""
 
 import json
+import sys
+import time
 from fractions import Fraction as F
 from itertools import pairwise
 
@@ -8,9 +10,26 @@ import numpy as np
 import oracle
 import pytest
 from cases import BALL_CASES, random_cases
+from toy import Brighten
 
-from exactrisk import Ball, InputError, Penalty, breakpoints, curve, load, solve, threshold, truncation, verify
+from exactrisk import (
+    Ball,
+    Box,
+    InputError,
+    Interrupted,
+    Penalty,
+    Wasserstein,
+    breakpoints,
+    curve,
+    load,
+    solve,
+    threshold,
+    truncation,
+    verify,
+)
+from exactrisk.certify.curves import schedule
 from exactrisk.cli import main
+from exactrisk.runtime.watch import tick
 
 SMALL = [case for kind in ("l2", "linf", "l1", "hamming") for case in random_cases(6, kind, rows=7, classes=4)]
 HAIR = F(1, 10**30)
@@ -41,7 +60,7 @@ def test_the_breakpoints_of_three_points():
     ("name", "threats"),
     [
         ("iris", [Ball(eps, "linf") for eps in (0.25, 0, 3, 0.15, 0.15, 2)]),
-        ("digits", [Ball(eps) for eps in (17, 12, 16)]),
+        ("digits", [Ball(eps) for eps in (15, 12, 14)]),
         ("gaussians", [Penalty(tau) for tau in (4, 0.1, 1)]),
     ],
 )
@@ -109,3 +128,135 @@ def test_the_command(tmp_path, capsys):
     assert answer("--accuracy", "0.5")["impossible"]["threat"]["eps"] == "25/8"
     for words in (["--eps", "1:0:1"], ["--eps", "1", "--breakpoints"], ["--power", "2"], ["--eps", "x"]):
         assert main(["curve", "three-points", *words]) == 2
+
+
+IRIS = load("iris")
+FAMILIES = [
+    (Box({0: (-0.2, 0), 2: 0.3, 3: 0.2}, attacked=["versicolor"]), [0, 1, 2, 50]),
+    (Ball(0.5, "cosine"), [0.001, 0.0001, 0.002]),
+    (Wasserstein(1), [0, 0.1, 0.3]),
+    (Penalty(1, 1, "l1"), [0.3, 0.6]),
+    (Brighten(1), [0, 0.1, 1]),
+]
+
+
+@pytest.mark.parametrize(("threat", "budgets"), FAMILIES, ids=str)
+def test_a_curve_of_any_threat_equals_separate_solves(threat, budgets):
+    data = load("iris", per_class=12)
+    for solution, budget in zip(curve(data, budgets, threat=threat), budgets, strict=True):
+        assert verify(solution.certificate, data).risk == solve(data, threat.with_budget(budget)).risk
+
+
+@pytest.mark.parametrize("case", random_cases(4, "box") + random_cases(4, "table"), ids=str)
+def test_the_steps_and_a_threshold_of_a_box(case):
+    def risk(eps):
+        return oracle.risk(case.X, case.y, case.threat.with_budget(eps), case.weights)
+
+    steps = breakpoints(case.data, threat=case.threat)
+    for before, step in pairwise(steps):
+        assert risk(step.threat.budget - HAIR) == before.risk < step.risk == risk(step.threat.budget)
+        assert threshold(case.data, 1 - before.risk, threat=case.threat).ball == step.threat
+    assert steps[-1].risk == risk(10**6)
+    assert threshold(case.data, 1 - steps[-1].risk, threat=case.threat).status == "always"
+
+
+def test_what_cannot_be_served_is_refused_by_name():
+    for call, name in [
+        (lambda: breakpoints(IRIS, threat=Penalty(1)), "penalty"),
+        (lambda: threshold(IRIS, 0.9, threat=Wasserstein(1)), "Wasserstein"),
+        (lambda: curve(IRIS, [1], threat=Wasserstein(1), largest=2), "Wasserstein"),
+        (lambda: curve(IRIS, threat=Brighten(1)), "brightening"),
+        (lambda: curve(IRIS, [Ball(1), Penalty(1)]), "differ only"),
+    ]:
+        with pytest.raises(InputError, match=name):
+            call()
+
+
+@pytest.mark.parametrize("metric", ["l2", "linf"])
+def test_a_chosen_range_skips_the_budgets_at_which_nothing_meets(metric):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(256, size=(120, 400)), np.arange(120) % 2  # all distances are alike, as between images
+    risks = [solution.risk for solution in curve(X, y, metric=metric)]
+    assert risks.count(0) <= 3 and len(set(risks)) >= 7 and risks[-1] == F(1, 2)
+
+
+@pytest.fixture
+def hard(monkeypatch):
+    """The solver never finishes at the budgets in `stuck`, and lists those where it has."""
+    optimize, stuck, solved = schedule.optimize, set(), set()
+
+    def stalling(ledger, hints):
+        budget = ledger.geometry.threat.position
+        while budget in stuck and ledger.lower < ledger.upper:
+            tick("stalling")
+            time.sleep(0.005)
+        optimize(ledger, hints)
+        solved.add(budget)
+
+    monkeypatch.setattr(schedule, "optimize", stalling)
+    monkeypatch.setattr(schedule, "SHORTEST", 0.1)
+    return stuck, solved
+
+
+def test_a_hard_budget_starves_no_other_and_borrows_their_bounds(hard, monkeypatch):
+    stuck, solved = hard
+    stuck.add(0.2)
+
+    def press(*_):
+        if {0.15, 0.25} <= solved:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(schedule, "LONGEST_QUICK", 0.5)
+    with pytest.raises(Interrupted) as stop:
+        curve(IRIS, [0.15, 0.2, 0.25], "linf", progress=press)
+    low, middle, high = stop.value.result
+    assert "interrupted" in middle.notes[0]
+    proof = verify(middle.certificate, IRIS)
+    assert (proof.lower, proof.upper) == (low.risk, high.risk) == (F(7, 150), F(19, 150))
+
+
+def test_a_gap_and_starts_spare_the_solver(hard):
+    ends = curve(IRIS, [0.15, 0.25], "linf")
+    hard[0].update([0.15, 0.2, 0.25])
+    gaps = [one.upper - one.lower for one in curve(IRIS, [0.15, 0.2, 0.25], "linf", gap=0.08, start=ends)]
+    assert gaps == [0, F(2, 25), 0]
+
+
+def test_a_curve_resumes_from_its_files_and_never_spoils_them(hard, tmp_path):
+    prefix, budgets = f"{tmp_path}/", [0.15, F(1, 3)]
+    risks = [solution.risk for solution in curve(IRIS, budgets, "linf", certificates=prefix)]
+    files = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert files.keys() == {"linf-ball-eps-0.15.json", "linf-ball-eps-1_3.json"}
+    curve(IRIS, budgets, "linf", certificates=prefix, time_limit=0)
+    with pytest.raises(InputError, match="another prefix"):
+        curve(load("wine"), budgets, "linf", certificates=prefix)
+    assert files == {path.name: path.read_text() for path in tmp_path.iterdir()}
+    hard[0].update([0.15, 1 / 3])
+    assert [solution.risk for solution in curve(IRIS, budgets, "linf", certificates=prefix)] == risks
+    assert curve(IRIS, [0.1], "l2", certificates=prefix)[0].status == "optimal"
+
+
+def test_small_groups_come_first_and_a_chosen_range_ends(hard, monkeypatch):
+    module = sys.modules["exactrisk.certify.curves.curve"]
+    monkeypatch.setattr(module, "BESIDE_TRUNCATION", 0.2)
+    monkeypatch.setattr(module, "CHOSEN_RANGE", 0.2)
+    data = load("three-points")
+    chosen = curve(data, time_limit=0).budgets
+    hard[0].update([3, *chosen])
+    result = curve(data, [3], largest=2)
+    assert result.truncated == {2: (F(1, 2),)} and result[0].lower == F(1, 2) and "largest" in result.notes[0]
+    assert "a chosen range gets" in curve(data).notes[0]
+
+
+def test_a_picture_draws_no_line_through_an_interval_or_a_jump():
+    ax = curve(IRIS, [0.15, 0.25], "linf", time_limit=0).plot()
+    assert not any(np.isfinite(line.get_ydata()).any() for line in ax.lines) and ax.collections
+    assert [line.get_linestyle() for line in curve(IRIS, [0.15, 0.25], "linf").plot().lines] == ["None"]
+    moves = np.diff(breakpoints(load("three-points")).plot().lines[0].get_xydata(), axis=0)
+    assert not moves.prod(axis=1).any()
+
+
+def test_every_table_states_its_terms():
+    data = load("iris", scale=1000, per_class=5, priors=[1, 2, 3])
+    for text in (repr(curve(data, [1])), curve(data, [1])._repr_html_(), repr(threshold(data, 0.9))):
+        assert "--scale 1000" in text and "1/6" in text

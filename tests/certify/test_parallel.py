@@ -7,7 +7,7 @@ import joblib
 import pytest
 from dask.distributed import Client, LocalCluster
 
-from exactrisk import Ball, InputError, load, solve, sweep, verify
+from exactrisk import Ball, Box, InputError, Interrupted, load, solve, sweep, verify
 from exactrisk.cli import main
 
 BUDGETS = (15, 16, 17, 16)
@@ -73,3 +73,23 @@ def test_labels_stay_text_in_a_spreadsheet(tmp_path, capsys):
     (tmp_path / "data.csv").write_text("x,label\n0,=1+1\n1,@b\n")
     assert main(["sweep", str(tmp_path / "data.csv"), "--eps", "1", "--pairs", "--jobs", "1", "--csv"]) == 0
     assert capsys.readouterr().out.splitlines()[1].startswith("'=1+1,'@b,")
+
+
+@pytest.mark.parametrize("backend", ["sequential", "threading", "multiprocessing"])
+@pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
+def test_ctrl_c_keeps_the_runs_that_had_ended(backend):
+    def press(seconds, stage, lower, upper):
+        if "2 of 6" in stage:
+            raise KeyboardInterrupt
+
+    with joblib.parallel_config(backend=backend), pytest.raises(Interrupted) as stop:
+        sweep(IRIS, BALLS, pairs=True, n_jobs=2, progress=press)
+    runs = stop.value.result
+    assert [verify(run.certificate, run.data).risk for run in runs] == [run.risk for run in runs]
+    assert len(runs) == 2 and "4 of 6 runs are missing" in repr(runs)
+
+
+def test_pairs_and_resamples_of_a_mixed_table():
+    box = Box({"bill_length_mm": 20, "*": 500, "island": "any", "sex": "any"}, attacked=["Adelie"])
+    runs = sweep(load("penguins", per_class=15, mixed=True), [box], pairs=True, resamples=1, n_jobs=1)
+    assert [verify(run.certificate, run.data).risk > 0 for run in runs][::2] == [True, False]

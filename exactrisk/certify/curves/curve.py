@@ -143,6 +143,8 @@ def curve(
     call, width = LongCall(time_limit, progress), read_gap(gap)
     if isinstance(X, Dataset) and budgets is None:
         y, budgets = None, y
+    elif isinstance(X, Dataset) and y is not None and metric is None and isinstance(budgets, str):
+        y, budgets, metric = None, y, budgets
     listed, member, notes = read_threats(budgets, metric, eps_squared, taus, power, threat)
     sizes = [] if largest is None else read_sizes(largest)
     if sizes:

@@ -14,6 +14,7 @@ import numpy as np
 
 from exactrisk.api import optimize
 from exactrisk.certify.curves.family import Family
+from exactrisk.errors import InputError
 from exactrisk.proof.check import Violation
 from exactrisk.results.calls import LongCall
 from exactrisk.results.solution import Solution
@@ -32,10 +33,11 @@ class Jump(NamedTuple):
 
 class JumpFinder:
     def __init__(self, family: Family, call: LongCall, feature: str) -> None:
-        if not family.threat.hard:
-            raise family.threat.refusal(feature, "its risk has no jumps, so use a curve")
         self.family, self.geometry, self.call = family, family.geometry, call
-        self.full = self.geometry.full_strength()
+        try:
+            self.full = self.geometry.full_strength()
+        except InputError:  # its message names a budget, and the user has given none
+            raise InputError(f"{feature} cannot serve the {family.threat.family}; use a curve") from None
         self._reach = cache(self._least_for_attack)
         self._hints: Groups | None = None
 

@@ -21,7 +21,8 @@ from exactrisk.witnesses.finder import Finder
 INTERVALS = 18  # at most; 0 and a budget past the outliers may come on top
 PROBES, PROBED_PAIRS = 200, 2_000_000  # the rows whose nearest rivals are found, and the pairs that this may take
 DEALT_PAIRS = 150_000  # among the rows that are dealt into groups
-BULK = 0.9  # the share of those groups that the evenly spaced budgets cover
+FIRST = 0.02  # the share of the probed rows that may meet below the first evenly spaced budget
+BULK = 0.7  # the share of the dealt groups that the evenly spaced budgets cover
 ROUND = tuple(map(Fraction, ("1", "1.25", "1.5", "2", "2.5", "3", "4", "5", "6", "7.5", "10")))
 
 
@@ -33,24 +34,30 @@ def choose_budgets(family: Family) -> list[Threat]:
     if not widths.any():
         return [threat.with_budget(1 if threat.subtracts_cost else 0)]
     bulk, last = float(np.quantile(widths[widths > 0], BULK, method="higher")), float(widths.max())
+    unit = None
     if threat.hard:
-        low, (bulk, last) = _first_conflict(family), _merging(family, groups, bulk, last)
+        nearest = _nearest_rivals(family)
+        unit = _resolution(np.append(nearest[nearest < np.inf], widths))
+        low, (bulk, last) = float(np.quantile(nearest, FIRST, method="lower")), _merging(family, groups, bulk, last)
     elif threat.subtracts_cost:  # the risk nears its ceiling only as the costs vanish
         low, bulk, last = 0.0, bulk * len(classes), 0.0
     else:  # an allowance, whose pair budgets are the costs themselves
         low, bulk, last = 0.0, 1.2 * _radius_of(threat, bulk / 2), 0.0
-    budgets = _grid(min(low, 0.9 * bulk), bulk, last, threat.budget_step)
+    budgets = _grid(low if low < 0.999 * bulk else 0.0, bulk, last, unit)
+    if (step := threat.budget_step) is not None:
+        budgets = sorted({step * math.ceil(budget / step) for budget in budgets})
     if threat.budget_bound is not None:
         budgets = [budget for budget in budgets if budget < threat.budget_bound]
     return [threat.with_budget(budget) for budget in budgets if budget or not threat.subtracts_cost]
 
 
 def _grid(low: float, bulk: float, last: float, unit: Fraction | None) -> list[Fraction]:
-    top = Fraction(last if bulk < last < bulk + 0.3 * (bulk - low) else bulk)
-    step = _round_above((top - Fraction(low)) / (INTERVALS - 1))
-    step = step if unit is None else unit * math.ceil(step / unit)
-    first, final = math.floor(Fraction(low) / step), math.ceil(top / step - Fraction(1, 10**9))
-    multiples = {0, *range(first, final + 1), max(final, math.ceil(Fraction(last) / step - Fraction(1, 10**9)))}
+    top = Fraction(last if bulk < last < bulk + 0.2 * (bulk - low) else bulk)
+    least = (top - Fraction(low)) / (INTERVALS - 1)
+    step = unit * math.ceil(least / unit) if unit and least < 4 * unit else _round_above(least)
+    noise = Fraction(1, 10**9)  # of the floats, in steps
+    first, final = math.floor(Fraction(low) / step + noise), math.ceil(top / step - noise)
+    multiples = {0, *range(first, final + 1), max(final, math.ceil(Fraction(last) / step - noise))}
     return [multiple * step for multiple in sorted(multiples)]
 
 
@@ -59,16 +66,27 @@ def _round_above(number: Fraction) -> Fraction:
     return next((step for factor in ROUND if (step := factor * decade) >= number), 10 * decade)
 
 
-def _first_conflict(family: Family) -> float:
-    """About the budget at which the nearest rivals meet."""
+def _nearest_rivals(family: Family) -> Array:
+    """For some rows, the budget at which each first meets a row of another class."""
     rows, labels = family.rows, family.data.labels
     probes = np.random.default_rng(0).permutation(rows)[: min(PROBES, 10 + PROBED_PAIRS // len(rows))]
-    nearest = math.inf
+    nearest = np.full(len(labels), np.inf)
     for part in np.array_split(probes, 1 + len(probes) * len(rows) // DEALT_PAIRS):
         tick()
-        first, second = np.nonzero(labels[rows, None] != labels[part])
-        nearest = min(nearest, family.geometry.pair_budgets(part[second], rows[first]).min(initial=math.inf))
-    return nearest
+        rivals, own = np.nonzero(labels[rows, None] != labels[part])
+        np.minimum.at(nearest, part[own], family.geometry.pair_budgets(part[own], rows[rivals]))
+    return nearest[probes]
+
+
+def _resolution(budgets: Array) -> Fraction | None:
+    """The unit of which many pair budgets are all multiples, as with pixels under linf. A finer step shows nothing."""
+    gaps = np.diff(np.unique(budgets))
+    if len(budgets) < 50 or not len(gaps) or not gaps.min() > 1e-6 * budgets.max():
+        return None
+    multiples = budgets / gaps.min()
+    return (
+        Fraction(gaps.min()).limit_denominator(100_000) if np.allclose(multiples, multiples.round(), 0, 1e-6) else None
+    )
 
 
 def _deal(family: Family, classes: list[Array]) -> tuple[Groups, Array]:
@@ -95,7 +113,7 @@ def _merging(family: Family, groups: Groups, bulk: float, last: float) -> tuple[
     """Groups meet later than their pairs do, though in a ball no more than twice as late."""
     count, factors, bound = len(groups), [], family.threat.budget_bound or math.inf
     for factor in (1, 1.05, 1.1, 1.15, 1.2, 1.25, 1.3, 1.35, 1.42, 1.6, 2):
-        if groups.sizes.max() < 3 or factor * bulk >= bound:
+        if groups.sizes.max() < 3 or factor * bulk * 1.002 >= bound:
             break
         tick()
         geometry = family.geometry.under(family.threat.with_budget(Fraction(f"{factor * bulk * 1.001:.4g}")))

@@ -44,7 +44,7 @@ class Truncation(Tabular):
 
 def check_truncation(threat: Threat) -> None:
     if threat.allowance is not None:
-        raise threat.refusal("a limit on the size of groups", "use a ball or a penalty")
+        raise InputError(f"a limit on the size of groups cannot serve the {threat.family}; use a ball or a penalty")
 
 
 def read_sizes(largest: Any) -> list[int]:
