@@ -161,12 +161,29 @@ def test_a_projector_shows_the_tables_beside_the_picture(visit):
     assert "ball" in page.text("#legend") and picture["bottom"] <= 720
 
 
+def contrast(page):
+    """The picture's usual shade of grey, and how many pixels stand far out from it."""
+    box = page.each("#picture", "['left', 'top', 'right', 'bottom'].map((side) => it.getBoundingClientRect()[side])")
+    grey = np.array(Image.open(io.BytesIO(page.screenshot())).crop(box[0]).convert("L"))
+    return np.median(grey), (np.abs(grey - np.median(grey)) > 125).sum()
+
+
 def test_dark_mode_shows_the_attack(visit, triangle):
     page = visit(triangle, "#eps=3", PROJECTOR)
-    box = page.each("#picture", "['left', 'top', 'right', 'bottom'].map((side) => it.getBoundingClientRect()[side])")[0]
-    grey = np.array(Image.open(io.BytesIO(page.screenshot())).crop(box).convert("L"))
-    assert np.median(grey) < 80 and (grey > 180).sum() > 400  # light lines on a dark ground
-    assert "at random: a (50%), c (50%)" in page.text("#legend")
+    ground, marks = contrast(page)
+    assert ground < 80 and marks > 400 and "at random: a (50%), c (50%)" in page.text("#legend")
+
+
+def test_so_does_a_page_that_is_darkened_by_force(visit, tab, triangle):
+    if not isinstance(tab, Chromium):
+        pytest.skip("only Chromium darkens pages")
+    tab.page.emulate_media(color_scheme="light")
+    tools = tab.page.context.new_cdp_session(tab.page)
+    tools.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
+    _, marks = contrast(visit(triangle, "#eps=3", PROJECTOR))
+    tools.send("Emulation.setAutoDarkModeOverride", {})
+    tab.page.emulate_media(color_scheme="dark")
+    assert marks > 400
 
 
 @pytest.mark.parametrize(
