@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     two_classes = len(data.classes) == 2 and all(data.class_weights)
     if two_classes and solution.geometry.hard and solution.status == "optimal":
         fields["d_eps"] = spell(attack.d_eps)
-        lines.append(("D_eps", value(attack.d_eps)))
+        lines.append(("Cannot be confused", f"{value(attack.d_eps)} of the lighter class (D_eps)"))
     saved = "; save them with -o FILE"
     if arguments.output is not None:
         attack.save(arguments.output)

@@ -147,15 +147,6 @@ class BallGeometry(MetricGeometry):
     def moves(self, rows: Array, point: Rationals) -> Costs:
         return Costs.free(at_most(self.metric.to_point(rows, point), self.threat.limit))
 
-    def float_meetings(self, members: Array) -> Array | None:
-        if self.threat.norm != LINF:
-            return super().float_meetings(members)
-        values = self.data.points.values[members]
-        return self.float_mean(np.stack([values.min(axis=1), values.max(axis=1)], axis=1))
-
-    def pair_budgets(self, first: Array, second: Array) -> Array:
-        return self._half_distances(first, second)
-
     def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
         return max(self.metric.to_point(np.array(group), self.meeting_point(group, witnesses)))
 
@@ -172,6 +163,22 @@ class BallGeometry(MetricGeometry):
         diagonal = np.diff(self.data.points.corners().fractions(), axis=0)[0]
         return Fraction(self.metric.norm.lengths(diagonal[None] / 2).item())
 
+    def _sum_pruner(self) -> Pruner:
+        radius = self.metric.bracket(self.threat.limit)[1] * (1 + SLACK)
+        loops = {"floor": medians.sum_exceeds_radii, **medians.sum_loops(self.metric.name)}
+        return Pruner(loops, self.metric.frame, np.array([radius]), medians.scratch_width(len(self.data.classes)))
+
+    # No check rests on the rest.
+
+    def float_meetings(self, members: Array) -> Array | None:
+        if self.threat.norm != LINF:
+            return super().float_meetings(members)
+        values = self.data.points.values[members]
+        return self.float_mean(np.stack([values.min(axis=1), values.max(axis=1)], axis=1))
+
+    def pair_budgets(self, first: Array, second: Array) -> Array:
+        return self._half_distances(first, second)
+
     def intervals(self) -> Intervals | None:
         if self.threat.norm != LINF:
             return None
@@ -184,11 +191,6 @@ class BallGeometry(MetricGeometry):
         turn = np.linspace(0, 2 * np.pi, 72, endpoint=False)
         circle = np.column_stack([np.cos(turn), np.sin(turn)])
         return points[:, None] + self.threat.position * circle / self.threat.norm.floats(circle)[:, None]
-
-    def _sum_pruner(self) -> Pruner:
-        radius = self.metric.bracket(self.threat.limit)[1] * (1 + SLACK)
-        loops = {"floor": medians.sum_exceeds_radii, **medians.sum_loops(self.metric.name)}
-        return Pruner(loops, self.metric.frame, np.array([radius]), medians.scratch_width(len(self.data.classes)))
 
 
 class L2Ball(BallGeometry):
@@ -215,19 +217,6 @@ class L2Ball(BallGeometry):
         meets[ties] = [self.smallest_ball(group)[0] <= self.threat.limit for group in each(groups.take(ties))]
         return meets
 
-    def float_meetings(self, members: Array) -> Array | None:
-        if members.shape[1] == 2:
-            return super().float_meetings(members)
-        centres, clear = self.float_centres(members)
-        return np.where(clear[:, None], centres, np.nan)
-
-    def float_centres(self, members: Array) -> tuple[Array, Array]:
-        """Of the smallest balls around groups of one size; and which of those are clearly small enough."""
-        groups, points = Groups.columns(*members.T), self.data.points.floats(members)
-        verdicts, shares = self.enclose(groups, self.metric.measure(*groups.pairs()[1:]), 1e-13)
-        centres = np.einsum("gm,gmj->gj", shares.reshape(members.shape), points)
-        return np.clip(centres, points.min(axis=1), points.max(axis=1)), verdicts > 0
-
     def smallest_ball(self, group: Group) -> tuple[Fraction, Rationals]:
         """Its squared radius, and the members' shares in its centre."""
         tables = self.metric.tables(np.array([group]))
@@ -240,6 +229,21 @@ class L2Ball(BallGeometry):
 
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
         return self.mix(group, self.smallest_ball(group)[1] if len(group) > 2 else None)
+
+    # No check rests on the rest.
+
+    def float_meetings(self, members: Array) -> Array | None:
+        if members.shape[1] == 2:
+            return super().float_meetings(members)
+        centres, clear = self.float_centres(members)
+        return np.where(clear[:, None], centres, np.nan)
+
+    def float_centres(self, members: Array) -> tuple[Array, Array]:
+        """Of the smallest balls around groups of one size; and which of those are clearly small enough."""
+        groups, points = Groups.columns(*members.T), self.data.points.floats(members)
+        verdicts, shares = self.enclose(groups, self.metric.measure(*groups.pairs()[1:]), 1e-13)
+        centres = np.einsum("gm,gmj->gj", shares.reshape(members.shape), points)
+        return np.clip(centres, points.min(axis=1), points.max(axis=1)), verdicts > 0
 
 
 class L1Ball(BallGeometry):

@@ -300,9 +300,8 @@ class BoxGeometry(Geometry):
 
     def _gaps(self, first: Array, second: Array) -> tuple[Array, Array]:
         """The exact differences in steps of the sliding columns, and each pair's line of `_reach`."""
-        return self._sliding.whole(second) - self._sliding.whole(first), 2 * self.attacked[first] + self.attacked[
-            second
-        ]
+        gaps = self._sliding.whole(second) - self._sliding.whole(first)
+        return gaps, 2 * self.attacked[first] + self.attacked[second]
 
     @cached_property
     def _whole_reach(self) -> Array:
@@ -349,52 +348,12 @@ class BoxGeometry(Geometry):
             allowed &= (gaps[:, width:] == 0) | (self.free & (self.attacked[rows, None] > 0))
         return Costs.free(allowed.all(axis=1))
 
-    def _middles(self, members: Array, exactly: bool) -> Array:
-        """For groups of one size: the middle of what all can reach, or a whole number near it if they hold such.
-
-        In the other columns it is a member's own cell: one who stays, if any does.
-        """
-        points, attacked = coordinates(self.data, members, exactly), self.attacked[members]
-        middles, sliding = points[np.arange(len(members)), attacked.argmin(axis=1)], points[..., self.slide]
-        lowest, highest = sliding.min(axis=1), sliding.max(axis=1)
-        span = max((highest - lowest).ravel().tolist(), default=0) if exactly else 10**307  # no move need be longer
-        down, up = np.clip(self.ends[:, self.slide], -span, span).astype(points.dtype)
-        low = np.maximum((sliding + attacked[..., None] * down).max(axis=1), lowest)
-        high = np.minimum((sliding + attacked[..., None] * up).min(axis=1), highest)
-        middle = low + (high - low) / 2
-        whole = (middle + Fraction(1, 2) if exactly else middle + 0.5) // 1
-        middles[:, self.slide] = np.where(
-            (sliding // 1 == sliding).all(1) & (low <= whole) & (whole <= high), whole, middle
-        )
-        return middles
-
-    def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
-        return Rationals.of(self._middles(np.array([group]), exactly=True)[0])
-
-    def float_meetings(self, members: Array) -> Array:
-        middles = self._middles(members, exactly=False)
-        # They lie on a grid. Where floats can tell its points apart, rounding to it leaves short decimals.
-        ends = [end for end in set(self.ends.ravel()) if abs(end) < math.inf]
-        grid = 2 * math.lcm(*(number.denominator for number in (self.data.points.step, *ends)))
-        if grid < 1e12 / float(np.abs(middles[:, self.slide]).max(initial=1)):
-            middles[:, self.slide] = np.rint(middles[:, self.slide] * grid) / grid
-        return middles
-
     def _needs(self, gaps: Array, reach: Array) -> Array:
         """The eps at which each row of gaps closes, given each one's reach at eps = 1 below and above."""
         reach = np.where(gaps > 0, reach[1], reach[0])
         usual = (reach > 0) & (reach < math.inf)
         needs = np.where(usual, np.abs(gaps) / np.where(usual, reach, 1), 0)
         return np.where((reach == 0) & (gaps != 0), math.inf, needs).max(axis=1, initial=0)
-
-    def pair_budgets(self, first: Array, second: Array) -> Array:
-        frame, unit = self._filter[:2]
-        reach, needs = self._reach(self.base).astype(float) / float(unit), np.empty(len(first))
-        for block in np.array_split(np.arange(len(first)), 1 + len(first) * len(self.slide) // 100_000):
-            a, b = first[block], second[block]
-            gaps = np.subtract(frame[b], frame[a], dtype=float)
-            needs[block] = self._needs(gaps, reach[:, 2 * self.attacked[a] + self.attacked[b]])
-        return np.where(self._agree(first, second), needs, np.inf)
 
     def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
         gaps, line = self._gaps(*Groups.of([group]).pairs()[1:])
@@ -412,6 +371,47 @@ class BoxGeometry(Geometry):
         if not self._unit_reaches():
             return Fraction(0)
         return np.diff(self._sliding.corners().fractions(), axis=0).max() / min(self._unit_reaches())
+
+    # No check rests on the rest.
+
+    def _middles(self, members: Array, exactly: bool) -> Array:
+        """For groups of one size: the middle of what all can reach, or a whole number near it if they hold such.
+
+        In the other columns it is a member's own cell: one who stays, if any does.
+        """
+        points, attacked = coordinates(self.data, members, exactly), self.attacked[members]
+        middles, sliding = points[np.arange(len(members)), attacked.argmin(axis=1)], points[..., self.slide]
+        lowest, highest = sliding.min(axis=1), sliding.max(axis=1)
+        span = max((highest - lowest).ravel().tolist(), default=0) if exactly else 10**307  # no move need be longer
+        down, up = np.clip(self.ends[:, self.slide], -span, span).astype(points.dtype)
+        low = np.maximum((sliding + attacked[..., None] * down).max(axis=1), lowest)
+        high = np.minimum((sliding + attacked[..., None] * up).min(axis=1), highest)
+        middle = low + (high - low) / 2
+        whole = (middle + Fraction(1, 2) if exactly else middle + 0.5) // 1
+        suits = (sliding // 1 == sliding).all(axis=1) & (low <= whole) & (whole <= high)
+        middles[:, self.slide] = np.where(suits, whole, middle)
+        return middles
+
+    def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
+        return Rationals.of(self._middles(np.array([group]), exactly=True)[0])
+
+    def float_meetings(self, members: Array) -> Array:
+        middles = self._middles(members, exactly=False)
+        # They lie on a grid. Where floats can tell its points apart, rounding to it leaves short decimals.
+        ends = [end for end in set(self.ends.ravel()) if abs(end) < math.inf]
+        grid = 2 * math.lcm(*(number.denominator for number in (self.data.points.step, *ends)))
+        if grid < 1e12 / float(np.abs(middles[:, self.slide]).max(initial=1)):
+            middles[:, self.slide] = np.rint(middles[:, self.slide] * grid) / grid
+        return middles
+
+    def pair_budgets(self, first: Array, second: Array) -> Array:
+        frame, unit = self._filter[:2]
+        reach, needs = self._reach(self.base).astype(float) / float(unit), np.empty(len(first))
+        for block in np.array_split(np.arange(len(first)), 1 + len(first) * len(self.slide) // 100_000):
+            a, b = first[block], second[block]
+            gaps = np.subtract(frame[b], frame[a], dtype=float)
+            needs[block] = self._needs(gaps, reach[:, 2 * self.attacked[a] + self.attacked[b]])
+        return np.where(self._agree(first, second), needs, np.inf)
 
 
 def _finite(numbers: Array) -> Array:

@@ -113,13 +113,6 @@ class CosineGeometry(Geometry):
     def pair_batches(self, rows: Array, labels: Array) -> Iterator[Pairs]:
         return (pairs.take(self._true_conflicts(pairs)) for pairs in self.outer.pair_batches(rows, labels))
 
-    def pair_table(self, rows: Array) -> Array:
-        return self.outer.pair_table(rows)
-
-    def pair_budgets(self, first: Array, second: Array) -> Array:
-        squares = np.minimum(self.units.measure(first, second) / 4, 1)  # of the sine of half the angle
-        return np.where(squares < 1, squares / (1 + np.sqrt(1 - squares)), np.inf)
-
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         meets = self.inner.ceilings(groups, witnesses).finite if self.inner else groups.sizes == 1
         close = np.flatnonzero(~meets)[self.outer.ceilings(groups.take(~meets), witnesses).finite]
@@ -160,6 +153,15 @@ class CosineGeometry(Geometry):
     def moves(self, rows: Array, point: Rationals) -> Costs:
         x, z = self.data.points.whole(rows), point.numerators
         return Costs.free((_versus(x @ z, self.cosine, L2.lengths(x) * (z @ z)) >= 0) & any(z))
+
+    # No check rests on the rest.
+
+    def pair_table(self, rows: Array) -> Array:
+        return self.outer.pair_table(rows)
+
+    def pair_budgets(self, first: Array, second: Array) -> Array:
+        squares = np.minimum(self.units.measure(first, second) / 4, 1)  # of the sine of half the angle
+        return np.where(squares < 1, squares / (1 + np.sqrt(1 - squares)), np.inf)
 
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
         """Any multiple would do. This one has the first member's largest entry, and few digits if it can."""

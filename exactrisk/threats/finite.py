@@ -113,10 +113,10 @@ class FiniteSpace(Threat):
         if count <= LISTED:
             sources, locations = ([listing([name]) for name in names] for names in (self.sources, self.locations))
             moves = (
-                f"{sources[a]} to {locations[z]}: {brief(self.prices[a, z] * self.step)}"
+                f"{sources[a]}->{locations[z]} costs {brief(self.prices[a, z] * self.step)}"
                 for a, z in np.argwhere(self.allowed)
             )
-            return f"{space}, with the costs {', '.join(moves)}"
+            return f"{space}, where {', '.join(moves)}"
         dearest = brief(self.prices.max() * self.step)
         return f"{space}, with {count:,} moves that cost up to {dearest} ({self.fingerprint()})"
 
@@ -202,19 +202,6 @@ class FiniteGeometry(Geometry):
     def pair_values(self, first: Array, second: Array) -> Array:
         return np.where(self._share[self.sources[first], self.sources[second]], 0.0, np.inf)
 
-    def reachable(self, rows: Array) -> Array:
-        return self.threat.allowed[self.sources[rows]]
-
-    def network(self) -> tuple[Array, Array]:
-        index = {str(name): z for z, name in enumerate(self.threat.locations)}
-        homes = np.array([index.get(str(name), -1) for name in self.threat.sources])
-        sources, ends = np.nonzero(self.threat.allowed)
-        moves = np.column_stack([homes[sources], ends])[(homes[sources] >= 0) & (homes[sources] != ends)]
-        return homes[self.sources], moves if self.threat.edges is None else self.threat.edges
-
-    def named(self, point: Rationals) -> Any:
-        return self.threat.locations[int(point[0])]
-
     def pruner(self) -> Pruner:
         frame = self.float_costs * (1 - SLACK)
         return Pruner({"floor": _cheapest}, frame, self.sources.astype(float), frame.shape[1])
@@ -230,6 +217,26 @@ class FiniteGeometry(Geometry):
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         return Costs.of(self._best(group)[0] for group in each(groups))
 
+    def moves(self, rows: Array, point: Rationals) -> Costs:
+        sources, location = self.sources[rows], int(point[0])
+        prices = Rationals(integers(self.threat.prices[sources, location])) * self.threat.step
+        return Costs(prices, self.threat.allowed[sources, location])
+
+    # No check rests on the rest.
+
+    def reachable(self, rows: Array) -> Array:
+        return self.threat.allowed[self.sources[rows]]
+
+    def network(self) -> tuple[Array, Array]:
+        index = {str(name): z for z, name in enumerate(self.threat.locations)}
+        homes = np.array([index.get(str(name), -1) for name in self.threat.sources])
+        sources, ends = np.nonzero(self.threat.allowed)
+        moves = np.column_stack([homes[sources], ends])[(homes[sources] >= 0) & (homes[sources] != ends)]
+        return homes[self.sources], moves if self.threat.edges is None else self.threat.edges
+
+    def named(self, point: Rationals) -> Any:
+        return self.threat.locations[int(point[0])]
+
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
         if len(group) == 1:  # a point that stays, stays at its own location where it has one
             source = self.sources[group[0]]
@@ -237,8 +244,3 @@ class FiniteGeometry(Geometry):
             own = [z for z in free if str(self.threat.locations[z]) == str(self.threat.sources[source])]
             return Rationals.whole([*own, *free][:1])
         return Rationals.whole([self._best(group)[1]])
-
-    def moves(self, rows: Array, point: Rationals) -> Costs:
-        sources, location = self.sources[rows], int(point[0])
-        prices = Rationals(integers(self.threat.prices[sources, location])) * self.threat.step
-        return Costs(prices, self.threat.allowed[sources, location])

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -146,12 +146,22 @@ class Metric:
         tables[:, first, second] = tables[:, second, first] = distances.numerators.reshape(count, -1)
         return Rationals(tables, distances.denominator)
 
+    @cached_property
+    def _largest(self) -> int | None:
+        """A positive bound on the size of the entries, if they are machine integers."""
+        values = self.points.values
+        return max(int(values.max()), -int(values.min()), 1) if values.dtype.kind in "iu" else None
+
     def to_point(self, rows: Array, point: Rationals) -> Rationals:
         """The true distances from some rows to any point."""
         if len(point) != self.frame.shape[1]:
             raise CertificateError(f"a meeting point has {len(point)} coordinates, not {self.frame.shape[1]}")
         step = self.points.step
-        gaps = self.points.whole(rows) * (step.numerator * point.denominator) - point.numerators * step.denominator
+        factor, target = step.numerator * point.denominator, point.numerators * step.denominator
+        if self._largest and (self._largest * factor + max(map(abs, target))) ** 2 * len(point) < 1 << 63:
+            gaps = self.points.values[rows].astype(np.int64) * factor - target.astype(np.int64)
+        else:
+            gaps = self.points.whole(rows) * factor - target
         scale = 1 if self.norm == HAMMING else (step.denominator * point.denominator) ** self.exponent
         return Rationals(integers(self.norm.lengths(gaps)), scale)
 

@@ -50,6 +50,28 @@ class MetricGeometry(Geometry):
         pairs = Pairs(first, second, self.metric.measure(first, second, self.metric.bracket(self.pair_limit)[1]))
         return np.where(self.metric.within(pairs, self.pair_limit), pairs.values, np.inf)
 
+    def under(self, threat: Threat) -> Geometry:
+        if isinstance(threat, MetricThreat) and threat.metric == self.metric.name:
+            return threat.on(self.data, self.metric)
+        return threat.on(self.data)
+
+    def narrow(self, wider: Conflicts) -> Conflicts:
+        return Conflicts(wider.covered, wider.pairs.take(self.metric.within(wider.pairs, self.pair_limit)))
+
+    def whole(self, group: Group) -> Array:
+        """The members' points, as integers in multiples of the data's step."""
+        return self.data.points.whole(np.array(group))
+
+    def fractions(self, group: Group) -> Array:
+        return self.data.points.fractions(np.array(group))
+
+    def mix(self, group: Group, shares: Rationals | None = None) -> Rationals:
+        """The members' mean, or their weighted mean."""
+        weights = np.ones(len(group), dtype=object) if shares is None else shares.numerators
+        return (Rationals(weights @ self.whole(group), sum(weights)) * self.data.points.step).reduced()
+
+    # No check rests on the rest.
+
     def pair_table(self, rows: Array) -> Array:
         if self.metric.norm != L2 or not 1e-15 < self.metric.span < 1e15:
             return super().pair_table(rows)
@@ -69,14 +91,6 @@ class MetricGeometry(Geometry):
         unit = 1.0 if self.threat.categorical else norm.root(self.metric.unit)
         return self.metric.measure(first, second) ** (1 / norm.exponent) * (unit / 2)
 
-    def under(self, threat: Threat) -> Geometry:
-        if isinstance(threat, MetricThreat) and threat.metric == self.metric.name:
-            return threat.on(self.data, self.metric)
-        return threat.on(self.data)
-
-    def narrow(self, wider: Conflicts) -> Conflicts:
-        return Conflicts(wider.covered, wider.pairs.take(self.metric.within(wider.pairs, self.pair_limit)))
-
     def float_meetings(self, members: Array) -> Array | None:
         return self.float_mean(self.data.points.values[members]) if members.shape[1] == 2 else None
 
@@ -88,15 +102,3 @@ class MetricGeometry(Geometry):
         return ExactArray(
             values.sum(axis=1, dtype=object if values.dtype == object else float), points.unit / size
         ).floats()
-
-    def whole(self, group: Group) -> Array:
-        """The members' points, as integers in multiples of the data's step."""
-        return self.data.points.whole(np.array(group))
-
-    def fractions(self, group: Group) -> Array:
-        return self.data.points.fractions(np.array(group))
-
-    def mix(self, group: Group, shares: Rationals | None = None) -> Rationals:
-        """The members' mean, or their weighted mean."""
-        weights = np.ones(len(group), dtype=object) if shares is None else shares.numerators
-        return (Rationals(weights @ self.whole(group), sum(weights)) * self.data.points.step).reduced()

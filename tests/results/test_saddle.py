@@ -14,7 +14,7 @@ from cases import BALL_CASES, BALLS, CASES, EXACT_PENALTIES, random_cases
 
 from exactrisk import Ball, Box, FiniteSpace, InputError, NotOptimalError, Penalty, load, solve
 from exactrisk.cli import main
-from exactrisk.results.points import user_moves
+from exactrisk.results.moves import user_moves
 
 KINDS = (*BALLS, *EXACT_PENALTIES, "hamming", ("hamming", 1), ("hamming", 2), "finite")
 SMALL = [*CASES, *(case for kind in KINDS for case in random_cases(3, kind))]

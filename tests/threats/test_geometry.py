@@ -254,7 +254,7 @@ def test_a_weight_may_be_a_function():
 
 def test_a_finite_space_states_its_costs_and_reads_whole_ones():
     space = FiniteSpace([[0, "1/4"], [2, 0]], ["west", "east"])
-    assert "west to east: 1/4, east to west: 2" in space.describe()
+    assert "west->east costs 1/4, east->west costs 2" in space.describe()
     costs = {"west": {"west": 0, "east": "1/4"}, "east": {"west": 2, "east": 0}}
     assert read_threat(space.to_json() | {"costs": costs}) == space
     large, other = 1 - np.eye(9, dtype=int), 1 - np.eye(9, dtype=int)

@@ -17,7 +17,8 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array, Rationals, excerpt, listing
 from exactrisk.errors import InputError
 from exactrisk.results.gaps import blocks
-from exactrisk.results.points import rows_as_given, user_moves
+from exactrisk.results.moves import user_moves
+from exactrisk.results.points import rows_as_given
 from exactrisk.results.rounding import float_type
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.watch import tick
