@@ -38,10 +38,11 @@ class FiniteSpace(Threat):
         self.allowed = ~np.isin(table.astype(str), ("inf", "None"))
         prices = read(np.where(self.allowed, table, table.dtype.type(0)), "costs")
         self.prices, self.step = prices.whole(), prices.step
-        for row in np.flatnonzero((self.prices < 0).any(axis=1))[:1]:
-            raise InputError(f"row {row} of costs has a negative entry; costs must be 0 or more")
-        for row in np.flatnonzero(~(self.allowed & (self.prices == 0)).any(axis=1))[:1]:
-            raise InputError(f"row {row} of costs has no zero; staying in place must be free")
+        negative, stuck = (self.prices < 0).any(axis=1), ~(self.allowed & (self.prices == 0)).any(axis=1)
+        if negative.any():
+            raise InputError(f"row {negative.argmax()} of costs has a negative entry; costs must be 0 or more")
+        if stuck.any():
+            raise InputError(f"row {stuck.argmax()} of costs has no zero; staying in place must be free")
         self.locations = _names(locations, table.shape[1], "locations")
         square = sources is None and table.shape[0] == table.shape[1]
         self.sources = self.locations if square else _names(sources, table.shape[0], "sources")
