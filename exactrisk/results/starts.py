@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from exactrisk.data.rationals import excerpt
@@ -21,7 +22,8 @@ def same_family(one: Threat, other: Threat) -> bool:
     """Whether two threats differ at most in their budget."""
     if one.budget_name is None or one.budget_name != other.budget_name:
         return one == other
-    return one.with_budget(0 if one.hard else 1) == other.with_budget(0 if other.hard else 1)
+    budget = Fraction(1, 2)  # a penalty has no 0, and a cosine ball no 1
+    return one.with_budget(budget) == other.with_budget(budget)
 
 
 def read_starts(start: Any, threat: Threat) -> list[Certificate]:
@@ -44,8 +46,8 @@ def read_starts(start: Any, threat: Threat) -> list[Certificate]:
 def best_of(own: Certificate, others: list[Certificate]) -> Certificate:
     """Under `own`'s threat: the best attack of a budget that is no larger, and the best potentials of no smaller."""
 
-    def excess(other: Certificate) -> Any:
-        return 0 if own.threat.budget_name is None else other.threat.strength - own.threat.strength
+    def excess(other: Certificate) -> Fraction:
+        return Fraction(0) if own.threat.budget_name is None else other.threat.strength - own.threat.strength
 
     attack = max([own, *(other for other in others if excess(other) <= 0)], key=lambda one: one.lower)
     defence = min([own, *(other for other in others if excess(other) >= 0)], key=lambda one: one.upper)

@@ -37,6 +37,7 @@ QUICK_SHARE = 0.25  # of the time, for the first pass
 SHORTEST, LONGEST_QUICK = 0.4, 5.0  # seconds in a turn; a shorter one would be spent on starting
 FEW_CONFLICTS, MOST_CONFLICTS = 2_000_000, 50_000_000  # in a pass over the distances that budgets share
 CONFLICTS_A_SECOND = 200_000  # of the time left, which keeps that pass to a small part of it
+TERMS_A_SECOND = 5e10  # about, in that pass; each pair costs as much as 50 more features
 SAMPLED_PAIRS = 100_000
 
 
@@ -100,10 +101,12 @@ class Schedule:
             if self._lower[index] < self._upper[index]:
                 break
             self.tasks[index].done = True
-        quick = QUICK_SHARE * self._left()
+        quick, data = QUICK_SHARE * self._left(), self.family.data
+        # If the distances alone may take all the time, each budget first gets the attack that needs few of them.
+        slow_pass = len(data) ** 2 / 2 * (data.dimension + 50) / TERMS_A_SECOND > self.call.remaining / 3
         for index in self._open():
             length = min(max(quick / (count - index), SHORTEST), LONGEST_QUICK)
-            quick -= self._improve(index, length)
+            quick -= self._improve(index, length, share=not slow_pass)
         while (waiting := self._open()) and self._left() > 0:
             gaps = np.minimum.accumulate(self._upper[::-1])[::-1] - np.maximum.accumulate(self._lower)
             # A gap that does not yield must not take all the time. A closed one only awaits its check.
@@ -150,12 +153,12 @@ class Schedule:
     def _adopt(self, index: int, seed: Certificate) -> None:
         self._turn(index, lambda ledger: resume(ledger, seed), math.inf)
 
-    def _improve(self, index: int, seconds: float) -> float:
+    def _improve(self, index: int, seconds: float, share: bool = True) -> float:
         """Give a budget a turn of at most this length, and return how long it took."""
         task, seed = self.tasks[index], self._best(index)
         if self._left() <= 0:
             return 0.0
-        if seed.lower < self.family.ceiling:
+        if share and seed.lower < self.family.ceiling:
             self._share_distances(index)
 
         def job(ledger: SharingLedger) -> None:
