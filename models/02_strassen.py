@@ -20,7 +20,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from exactrisk import Ball, breakpoints, grade, plot_problem, solve
+from exactrisk import Ball, breakpoints, grade, plot_least_favourable_pair, plot_problem, solve
 
 cats, dogs, eps = [0, 1, 2, 9], [3, 8, 10, 11, 20], 1  # places on a line
 mu, nu = dict.fromkeys(cats, F(1, 9)), dict.fromkeys(dogs, F(1, 9))
@@ -124,6 +124,17 @@ print("potentials:", potentials(A, eps))
 print(grade(X, y, Ball(eps), potentials=potentials(A, eps)))
 exact = solve(X, y, Ball(eps), method="strassen")
 assert exact.risk == flow and surplus([X[row] for row in exact.details.set_a]) == T
+
+# %% [markdown]
+# ## The least favourable pair
+#
+# Move each matched mass to the middle between its cat and its dog. The two classes then become the **least
+# favourable pair** (Theorems 8 to 11): no two distributions within the budget are harder to tell apart. Where they
+# overlap, any classifier errs.
+
+# %%
+plot_least_favourable_pair(exact)
+plt.show()
 
 # %% [markdown]
 # ## Exercises

@@ -24,7 +24,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from exactrisk import Penalty, grade, solve
+from exactrisk import Penalty, grade, plot_perturbed, solve
 
 X, y, tau = np.array([-3, 0, 3]), np.array([0, 1, 2]), 15
 w = np.full(len(X), 1 / len(X))
@@ -82,7 +82,7 @@ assert exact.risk == F(4, 15) and abs(primal.value - 11 / 15) < 1e-7 and abs(dua
 for scale, ax in zip((4, 6, 15), plt.subplots(3, figsize=(8, 7), layout="compressed")[1], strict=True):
     solution = solve(X, y, Penalty(scale))
     print(f"tau = {scale}: lambda =", {str(z): str(mass) for (z,), mass in solution.barycenter.items()})
-    solution.plot(ax)
+    plot_perturbed(solution, ax)
 plt.show()
 
 # %% [markdown]

@@ -16,7 +16,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pyomo.environ as pyo
 
-from exactrisk import Ball, grade, plot_problem, program, solve, truncation
+from exactrisk import Ball, grade, plot_problem, plot_strata, program, solve, truncation
 
 X, y, eps = [0, 1, 2, 6, 7, 12], "abcabc", 1  # on a line, so whole locations are enough
 plot_problem(X, list(y), Ball(eps))
@@ -95,7 +95,7 @@ back = exact.details.program.convert(groups)
 assert groups.objective == back.objective == 1 - exact.risk == F(1, 2)
 for A, stratum in exact.strata.items():
     print("stratum", "".join(A), {group: str(mass) for group, mass in stratum.coupling.items()})
-exact.plot()
+plot_strata(exact)
 plt.show()
 
 # %% [markdown]

@@ -162,28 +162,28 @@ def test_a_projector_shows_the_tables_beside_the_picture(visit):
 
 
 def contrast(page):
-    """The picture's usual shade of grey, and how many pixels stand far out from it."""
-    box = page.each("#picture", "['left', 'top', 'right', 'bottom'].map((side) => it.getBoundingClientRect()[side])")
+    """The usual shade of grey around the attack, and how far the lowest star stands out from it."""
+    box = page.each("#moves", "['left', 'top', 'right', 'bottom'].map((side) => it.getBoundingClientRect()[side])")
     grey = np.array(Image.open(io.BytesIO(page.screenshot())).crop(box[0]).convert("L"))
-    return np.median(grey), (np.abs(grey - np.median(grey)) > 125).sum()
+    return np.median(grey), abs(grey[-2, grey.shape[1] // 2] - np.median(grey))
 
 
 def test_dark_mode_shows_the_attack(visit, triangle):
     page = visit(triangle, "#eps=3", PROJECTOR)
-    ground, marks = contrast(page)
-    assert ground < 80 and marks > 400 and "at random: a (50%), c (50%)" in page.text("#legend")
+    ground, star = contrast(page)
+    assert ground < 80 and star > 150 and "at random: a (50%), c (50%)" in page.text("#legend")
 
 
 def test_so_does_a_page_that_is_darkened_by_force(visit, tab, triangle):
     if not isinstance(tab, Chromium):
         pytest.skip("only Chromium darkens pages")
-    tab.page.emulate_media(color_scheme="light")
     tools = tab.page.context.new_cdp_session(tab.page)
     tools.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
-    _, marks = contrast(visit(triangle, "#eps=3", PROJECTOR))
+    tab.page.emulate_media(color_scheme="null")
+    _, star = contrast(visit(triangle, "#eps=3", PROJECTOR))
     tools.send("Emulation.setAutoDarkModeOverride", {})
     tab.page.emulate_media(color_scheme="dark")
-    assert marks > 400
+    assert star > 150
 
 
 @pytest.mark.parametrize(

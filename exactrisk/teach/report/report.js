@@ -31,6 +31,9 @@ const MARKERS = [circle, polygon(4, 0.5, 1.25), polygon(3, 0, 1.4), polygon(4, 0
 const marker = (k) => MARKERS[k % MARKERS.length];
 const star = polygon(10, 0, 1.3, 0.45);
 
+// A browser that darkens a page by force leaves its drawings as they are, so each brings its own ground.
+const ground = () => svg("rect", { width: "100%", height: "100%", fill: "var(--paper)" });
+
 // A point is solid if it is always defended, hollow if it is given up, and pale in between.
 const KINDS = [["given up", 0], ["partly defended", 0.45], ["defended", 1]];
 const NEAR = 1e-6; // irrational costs leave potentials just short of 0 and 1
@@ -41,7 +44,7 @@ const dot = (d, fill, kind, width = 1.5) => [
 ];
 
 function drawPicture(frame) {
-  const layers = [], size = Math.max(22, Math.min(190, 1200 / Math.sqrt(labels.length)));
+  const layers = [ground()], size = Math.max(22, Math.min(190, 1200 / Math.sqrt(labels.length)));
   const [width, height] = plane.size, { codes, values } = frame.potentials, { reach, regions } = frame;
   if (regions) layers.push(svg("image", { href: regions.image, width, height, preserveAspectRatio: "none" }));
   const balls = classes.map(() => ""), marks = classes.map(() => KINDS.map(() => ""));
@@ -95,6 +98,7 @@ function drawCurve(chosen) {
   const path = points.slice(1).map((to, k) => // a jump leaves a hollow dot where the lower step ends
     to[0] === points[k][0] ? ring(...points[k], 2.5, "var(--paper)") : line(`M${points[k]}L${to}`, 2));
   byId("curve").replaceChildren(
+    ground(),
     line("M60 20V185H390", 0.5),
     ...ticks.map(([risk, text]) => label(text, [54, y(risk) + 4], "end")),
     label("optimal risk", [60, 12], "middle"),
