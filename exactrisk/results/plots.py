@@ -178,10 +178,16 @@ def plot_class_pairs(solution: Solution, ax: Any = None) -> Any:
     for row, column in np.argwhere(matrix > 0) if len(names) <= NAMED_CLASSES else ():
         value = matrix[row, column]
         colour = "white" if value > top / 2 else "black"
-        ax.text(column, row, f"{value:.2g}", ha="center", va="center", fontsize="x-small", color=colour)
+        text = f"{value:.2g}" if value >= 0.1 else f"{value:.2f}" if value >= 0.01 else "<.01"
+        ax.text(column, row, text, ha="center", va="center", fontsize="x-small", color=colour)
     ax.figure.colorbar(image, ax.inset_axes((1.04, 0, 0.04, 1)), label="risk caused by the pair, %")
     set_title(ax, title_of(solution))
     return ax
+
+
+def _clipped(label: object) -> str:
+    """A label that fits above an image."""
+    return plain(label if len(str(label)) <= 12 else f"{str(label)[:10]}...")
 
 
 def plot_meetings(solution: Solution, ax: Any = None, *, count: int = 6, shape: Sequence[int] | None = None) -> Any:
@@ -198,15 +204,15 @@ def plot_meetings(solution: Solution, ax: Any = None, *, count: int = 6, shape: 
         raise InputError(f"no two images meet under the {solution.threat.describe()}; raise the budget")
     groups = solution.attack.members.take(chosen)
     lines = int(groups.sizes.max()) + 1
-    ax = new_axes(ax, (1.15 * len(groups) + 0.3, 1.25 * lines + 0.4))
+    ax = new_axes(ax, (1.15 * len(groups) + 0.3, 1.4 * lines + 0.3))
     for column, (group, meeting) in enumerate(zip(groups, images(solution.attack.coordinates(chosen)), strict=True)):
-        captions = ["meeting", *(f"{data.source_rows[row]}: {plain(data.y[row])}" for row in group)]
+        captions = ["meeting", *(f"row {data.source_rows[row]}\n{_clipped(data.y[row])}" for row in group)]
         for line, tile in enumerate([meeting, *images(data.points.floats(np.array(group)))]):
-            left, top = 1.15 * column, 1.3 * line + 0.15 * (line > 0)
+            left, top = 1.15 * column, 1.5 * line
             extent = (left, left + 1, top + 1, top)
             ax.imshow(tile, cmap="gray", vmin=0, vmax=255, extent=extent, interpolation="nearest")
             ax.text(left + 0.5, top - 0.05, captions[line], ha="center", fontsize="x-small")
-    ax.set(xlim=(0, 1.15 * len(groups) - 0.15), ylim=(1.3 * lines - 0.15, -0.25))
+    ax.set(xlim=(0, 1.15 * len(groups) - 0.15), ylim=(1.5 * lines - 0.5, -0.25))
     ax.set_axis_off()
     set_title(ax, title_of(solution))
     return ax
