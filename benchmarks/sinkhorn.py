@@ -15,6 +15,7 @@ from benchmarks.harness import Inputs, Row, command, timed
 from exactrisk import Ball, Dataset, sinkhorn, solve
 
 REGS = (0.2, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01)
+COUNTS = (5, 10, 20, 40, 1000)
 ERROR = 1e-3
 
 
@@ -37,13 +38,22 @@ def run(inputs: Inputs) -> Iterator[Row]:
             continue
         risk = solve(data, Ball(eps)).risk
         own = next(one for one in REGS if abs(sinkhorn(data, Ball(eps), reg=one).estimate - risk) <= ERROR)
-        ours = timed(partial(sinkhorn, data.X, data.y, Ball(eps), reg=own))[0]
-        # POT runs to its own stopping rule, as ours does; then it is stopped as early as hindsight allows.
-        for yardstick, counts in (("POT's `sinkhorn_log`", [1000]), ("the same, stopped early", [5, 10, 20, 40, 1000])):
+        whole = timed(partial(sinkhorn, data.X, data.y, Ball(eps), reg=own))[0]
+        early = next(
+            job
+            for count, reg in product(COUNTS, REGS)
+            for job in [partial(sinkhorn, data.X, data.y, Ball(eps), reg=reg, plain=True, max_iterations=count)]
+            if abs(job().estimate - risk) <= ERROR
+        )
+        # Both run to their own stopping rules; then both are stopped as early as hindsight allows.
+        for yardstick, counts, ours, words in (
+            ("POT's `sinkhorn_log`", [1000], whole, f"reg {own}"),
+            ("the same, stopped early", COUNTS, timed(early)[0], "plain, reg {reg}, {max_iterations} iterations"),
+        ):
             for count, reg in product(counts, REGS):
                 theirs, estimate = timed(partial(by_pot, data, eps, reg, count), patience=0.2)
                 if abs(estimate - risk) <= ERROR:
-                    result = f"reg {own}; POT: reg {reg}, up to {count} iterations"
+                    result = f"{words.format(**early.keywords)}; POT: reg {reg}, up to {count} iterations"
                     yield Row(f"Sinkhorn to {ERROR}, {title}, l2 {eps}", ours, yardstick, theirs, 2, result)
                     break
     for title, name, options, eps in (
