@@ -19,6 +19,7 @@ from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.records import Record, Tabular, exact_bounds, float_bounds
 from exactrisk.results.solution import Solution
+from exactrisk.runtime.watch import for_at_most, tick
 from exactrisk.threats import Threat
 from exactrisk.threats.problem import problem
 
@@ -113,7 +114,7 @@ def compare(
     if reg is None:
         reg = DEFAULT_REGS if estimate is None and plan is None and potentials is None else ()
     regs = [read_reg(one) for one in (reg if np.iterable(reg) and not isinstance(reg, str) else [reg])]
-    own, notes = [] if estimate is None else [Entry("estimate", read_estimate(estimate))], []
+    own, notes = [] if estimate is None else [Entry("estimate", read_estimate(estimate))], list[str]()
     for source, given, judge in (
         ("plan", plan, partial(judge_plan, form=form, regs=regs, largest=largest)),
         ("potentials", potentials, partial(judge_potentials, form=form, largest=largest)),
@@ -155,9 +156,16 @@ def _on_a_ledger(judge: Callable[..., Verdict], data: Dataset, threat: Threat, g
 
 
 def _judged(call: LongCall, source: str, judge: Callable[[], Verdict], notes: list[str]) -> list[Entry]:
+    """The user's row, if half of the time left is enough to check it."""
     verdicts: list[Verdict] = []
-    if cause := call.attempt(lambda: verdicts.append(judge())):
-        notes.append(f"the check of your {source} is missing: {cause}")
+
+    def job() -> None:
+        with for_at_most(call.remaining / 2):
+            tick(f"the check of your {source}")
+            verdicts.append(judge())
+
+    if (cause := call.attempt(job)) or not verdicts:
+        notes.append(f"the check of your {source} is missing: {cause or 'time limit reached'}")
         return []
     value, lower, upper, infeasibility, remarks = verdicts[0]
     notes += remarks
@@ -165,7 +173,7 @@ def _judged(call: LongCall, source: str, judge: Callable[[], Verdict], notes: li
 
 
 def _timed(call: LongCall, jobs: Sequence[Callable[..., Any]], exact: int) -> list[tuple[Any, float]]:
-    """Each job from scratch, with an equal share of the time left; the `exact` one may take half.
+    """Each job from scratch, with up to a third of the time left; the `exact` one may take half.
 
     Once the call is over, only the jobs up to that one are begun, and they return their first bounds.
     """
@@ -173,7 +181,7 @@ def _timed(call: LongCall, jobs: Sequence[Callable[..., Any]], exact: int) -> li
     for done, job in enumerate(jobs):
         if done > exact and call.is_over():
             break
-        share = 1 / min(len(jobs) - done, 2 if done == exact else len(jobs))
+        share = 1 / min(len(jobs) - done, 2 if done == exact else 3)
         start = time.perf_counter()
         result, seconds = call.delegate(job, share), time.perf_counter() - start
         # The first run of a solver also loads its libraries, which would swamp a quick time.

@@ -140,7 +140,7 @@ def _scaled(layer: Layer, name: str, factor: Fraction) -> Layer:
 def distances_figure() -> Figure:
     """Figure 1 of PJ: five expressions for the risk of two classes."""
     figure = Figure((13, 8), layout="constrained")
-    left, right = figure.subfigures(1, 2)
+    left, right = figure.subfigures(1, 2, squeeze=False)[0]
     points, labels = [0, 4, 9, 2, 6, 13], list("000111")
 
     even = solve(points, labels, Ball(1), weights=[2, 1, 1, 1, 2, 1], method="strassen")
@@ -187,7 +187,8 @@ def distances_figure() -> Figure:
 
 
 def _variation(first: Layer, second: Layer) -> Fraction:
-    return sum((max(mass - second.measure.get(x, 0), 0) for x, mass in first.measure.items()), Fraction(0))
+    gaps = [mass - second.measure.get(x, 0) for x, mass in first.measure.items()]
+    return sum((gap for gap in gaps if gap > 0), Fraction(0))
 
 
 ILLUSTRATIONS: dict[str, Callable[[], Figure]] = {

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,7 @@ def potentials_of(ledger: Ledger, given: Any, notes: list[str]) -> Array:
 def _from_scalings(scalings: Sequence[Array], costs: Array, notes: list[str]) -> list[Array]:
     """Scalings are exp(potential / reg). Their plan has a mass of 1, and that tells `reg`."""
     logs = [np.log(np.maximum(scaling, np.finfo(float).tiny)) for scaling in scalings]
-    reg = implied_reg(sum(np.ix_(*logs)).ravel(), costs.ravel())
+    reg = implied_reg(reduce(np.add.outer, logs).ravel(), costs.ravel())
     if reg is None:
         raise InputError("these are all positive, like Sinkhorn's scalings, but fit no reg; pass reg * log of each")
     notes.append(f"the potentials were read as Sinkhorn's scalings exp(potential / reg), which fit reg = {reg:.4g}")
@@ -200,4 +201,4 @@ def _matrix(ledger: Ledger, matrix: Array, notes: list[str]) -> tuple[Groups, Ar
 
 
 def _is_transposed(square: Array, cells: tuple[Array, Array], gains: Array) -> bool:
-    return bool(square.T[cells] @ gains > CLEARLY * max(square[cells] @ gains, 0) + 1e-9)
+    return bool(square.T[cells] @ gains > CLEARLY * max(float(square[cells] @ gains), 0) + 1e-9)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -200,7 +200,7 @@ class _Job:
         if largest is not None and largest < len(data.classes):
             notes.append(f"the estimate is for groups of at most {largest} rows, L*({largest}); the bounds are for all")
         return SinkhornSolution(
-            **vars(proved) | {"notes": tuple(notes)},
+            **vars(replace(proved, notes=tuple(notes))),
             reg=self.reg,
             plain=self.plain,
             errors=np.array(self.errors[:count]),

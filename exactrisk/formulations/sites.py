@@ -42,29 +42,35 @@ class OnSites(Formulation):
         reserve(120 * len(groups) * self.data.dimension, "the meeting points", REMEDY)
         numbers: dict[tuple[int, ...], int] = {}
         self.sites, site_of = [], []
-        for group in each(groups):
+        candidates = np.zeros_like(near)
+        for group, bits in zip(each(groups), near, strict=True):
             point = self.geometry.meeting_point(group, self.ledger.finder).reduced()
             site_of.append(numbers.setdefault((point.denominator, *point.numerators), len(numbers)))
             if len(numbers) > len(self.sites):
                 self.sites.append(point)
+            candidates[site_of[-1]] |= bits
         self.site_of = np.array(site_of)
-        candidates = np.zeros((len(self.sites), near.shape[1]), np.uint8)
-        np.bitwise_or.at(candidates, self.site_of, near)
         members = np.unique(self.site_of[groups.owners] * len(self.data) + groups.rows)
-        self.price_moves((self.rows[np.flatnonzero(np.unpackbits(bits))] for bits in candidates), members)
+        rows = (self.rows[np.flatnonzero(np.unpackbits(bits))] for bits in candidates[: len(self.sites)])
+        self.price_moves(rows, members)
         return groups
 
     def _near(self, groups: Groups) -> Array:
         """As bits over `rows`: the points that may reach each group's site, since they are near all its members."""
         count, geometry = len(self.rows), self.geometry
-        reserve((len(groups.rows) + 2 * len(groups)) * count / 8, "the moves to the meeting points", REMEDY)
+        reserve(4 * len(groups) * count / 8, "the moves to the meeting points", REMEDY)
         table = np.tile(np.packbits(np.ones(count, dtype=bool)), (count, 1))
         if geometry.hard or self.prune:
             for block in np.array_split(np.arange(count), 1 + count**2 // 10**6):
                 tick()
                 values = geometry.pair_values(np.repeat(self.rows[block], count), np.tile(self.rows, len(block)))
                 table[block] = np.packbits(values.reshape(len(block), count) < np.inf, axis=1)
-        return np.bitwise_and.reduceat(table[self.place[groups.rows]], groups.starts[:-1])
+        near = table[self.place[groups.rows[groups.starts[:-1]]]]
+        for seat in range(1, groups.sizes.max()):
+            tick()
+            longer = np.flatnonzero(groups.sizes > seat)
+            near[longer] &= table[self.place[groups.rows[groups.starts[longer] + seat]]]
+        return near
 
     def price_moves(self, candidates: Iterable[Array], members: Array) -> None:
         """Keep each site's candidates that can move there. Pruning spares `members`, coded as site * rows + row."""

@@ -34,7 +34,7 @@ class Layer(NamedTuple):
 def plot_barycenter(solution: Solution, ax: Any = None) -> Any:
     """The lightest measure that covers every class after the attack."""
     atoms = solution.objects.atoms
-    title = f"The barycenter, of mass {short(sum(atoms.barycenter.values()))}"
+    title = f"The barycenter, of mass {short(sum(atoms.barycenter.values(), Fraction(0)))}"
     return draw_layers(atoms, [Layer("barycenter", GREY, atoms.barycenter)], title, ax)
 
 
@@ -166,7 +166,12 @@ def _draw_discs(ax: Any, layout: Layout, spots: Array, atoms: Atoms, layers: Seq
     ]
     used = np.flatnonzero(totals)
     radius = RADIUS if len(used) <= WEIGHED else float(np.clip(60 / np.sqrt(len(used)), 2.5, 6))
-    style: dict[str, Any] = {"fc": [layers[k].colour for k in columns], "ec": "white", "lw": 0.4, "alpha": 0.75}
+    style: dict[str, Any] = {
+        "fc": [layers[k].colour for k in columns.tolist()],
+        "ec": "white",
+        "lw": 0.4,
+        "alpha": 0.75,
+    }
     style |= {"offsets": spots[places], "offset_transform": ax.transData, "transform": IdentityTransform()}
     ax.add_collection(PathCollection(wedges, radius**2 * totals[places] / totals.max(), zorder=2, **style))
     if len(used) <= WEIGHED:

@@ -79,7 +79,7 @@ def object_lines(solution: Solution) -> list[tuple[str, str]]:
             lines.append((f"{heading} {listing(of, 6)}".strip(), _words(item)))
         if len(items) > LINES:
             lines.append((f"{heading} ...", f"and {len(items) - LINES:,} more; --json lists all"))
-    if hasattr(details, "set_a"):
+    if kinds and solution.method == "strassen":
         lines += [
             ("Optimal set A, rows", listing(details.set_a) or "none"),
             ("Rows that can meet A", listing(details.expansion) or "none"),
@@ -121,7 +121,7 @@ def object_json(solution: Solution) -> dict[str, Any]:
         else [{"of": plain(item.of), "masses": masses(item)} for item in items]
         for kind, items in kinds.items()
     }
-    if hasattr(details, "set_a"):
+    if kinds and solution.method == "strassen":
         objects |= {"set_a": details.set_a, "expansion": details.expansion, "d_eps": spell(details.d_eps)}
     if missing is not None:
         objects["missing"] = missing

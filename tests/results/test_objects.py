@@ -1,5 +1,6 @@
 """The barycenter, the perturbed measures, the strata and the least favourable pair, of any solution."""
 
+import json
 from fractions import Fraction as F
 
 import networkx
@@ -10,6 +11,7 @@ from pictures import overprinted
 
 import exactrisk
 from exactrisk import Ball, FiniteSpace, Penalty, Wasserstein, load, sinkhorn, solve
+from exactrisk.cli import main
 
 TRIANGLE = [(0, 0), (6, 0), (3, 4)], ["a", "b", "c"]
 OTHERS = [case for kind in ("finite", "hamming", "box", "table") for case in random_cases(3, kind, rows=6, classes=3)]
@@ -64,3 +66,20 @@ def test_each_plot_shows_the_masses(problem):
 def test_many_strata_are_pooled_by_size():
     ax = exactrisk.plot_strata(solve(load("digits", per_class=10), Ball(19)), Figure().subplots())
     assert ax.get_legend().texts[1].get_text().startswith("2 classes: ")
+
+
+@pytest.mark.parametrize(
+    "method, line, key",
+    [
+        ("barycenter", "1/6 at (3, 0)", "perturbed"),
+        ("stratified", "Stratum a, b:", "stratum"),
+        ("multimarginal", "1/6 on rows (0, 1)", "stratum"),
+        ("mot", "ghost", "coupling"),
+        ("strassen", "Least favourable b:", "set_a"),
+    ],
+)
+def test_the_command_prints_the_objects_of_its_method(method, line, key, capsys):
+    words = ["solve", "three-points", "--eps", "3", "--method", method]
+    words += ["--classes", "a,b"] if method == "strassen" else []
+    assert main(words) == 0 and line in capsys.readouterr().out
+    assert main([*words, "--json"]) == 0 and key in json.loads(capsys.readouterr().out)["objects"]
