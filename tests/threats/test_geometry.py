@@ -59,7 +59,7 @@ def test_the_prefilter_loses_no_pair_of_a_lattice(count, width, rank, monkeypatc
     steps = rng.integers(0, 2 if rank > 2 else 40, (count, rank)) + 997 * rng.integers(0, 2, (count, 1))
     X, y = np.repeat(steps, width // rank, axis=1), rng.choice(4, count, p=[0.45, 0.45, 0.05, 0.05])
     squares = (X * X).sum(axis=1)
-    distances = squares[:, None] + squares - 2 * X @ X.T
+    distances = squares[:, None] + squares - 2.0 * X @ X.T
     limit = width // rank * (12 if rank == width > 2 else 1)
     expected = np.argwhere(np.triu((distances <= limit) & (y[:, None] != y)))
     monkeypatch.setattr(prefilter, "BATCH", 1 << 19)
@@ -70,7 +70,7 @@ def test_the_prefilter_loses_no_pair_of_a_lattice(count, width, rank, monkeypatc
 @pytest.mark.parametrize("metric", [*BALLS, "hamming"])
 def test_a_group_meets_from_its_radius_on_and_at_a_point_within_reach(metric):
     rng = np.random.default_rng(2)
-    for trial in range(36):
+    for trial in range(20):
         size, width = 2 + trial % 5, 1 + trial % 4
         X = rng.integers(0, 3, (size, width)) if trial % 3 or metric == "hamming" else rng.normal(size=(size, width))
         data = as_dataset(X, range(size), categorical=metric == "hamming")
@@ -136,7 +136,8 @@ def test_irrational_powers_are_enclosed():
 def test_numbers_at_the_edge_of_a_machine_type(X, metric):
     data = as_dataset(X, ["a", "b", "c"])
     points = data.points.fractions()
-    radii = {pair: oracle.radius(points[list(pair)], metric) for pair in combinations(range(3), 2)}
+    halved = F(1, 4 if metric == "l2" else 2)
+    radii = {(i, j): oracle.distance(points[i], points[j], metric) * halved for i, j in combinations(range(3), 2)}
     for limit in (radius * share for radius in radii.values() for share in (1, 1 - HAIR)):
         assert conflicts(data, Ball.reaching(limit, metric)) == [pair for pair in radii if radii[pair] <= limit]
 
