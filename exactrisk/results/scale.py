@@ -1,16 +1,20 @@
-"""Notice a budget that was meant for data on another scale."""
+"""Notice a trivial answer that comes from a slip: a budget meant for another scale, or a feature left fixed."""
 
 from __future__ import annotations
 
 from fractions import Fraction
 
-from exactrisk.data.rationals import brief, integers
+import numpy as np
+
+from exactrisk.data.rationals import brief, integers, listing
 from exactrisk.threats.base import Geometry
 
 
 def scale_notes(geometry: Geometry, upper: Fraction) -> list[str]:
     """A note if the answer is trivial because the budget dwarfs the data, or the data the budget."""
     data = geometry.data
+    if geometry.threat.mixed and not upper:
+        return _fixed_feature_notes(geometry)
     if (norm := geometry.threat.norm) is None or geometry.threat.allowance is not None or len(data.classes) < 2:
         return []
     exponent, reach, values = norm.exponent, geometry.pair_limit, data.points.values
@@ -35,3 +39,17 @@ def scale_notes(geometry: Geometry, upper: Fraction) -> list[str]:
         f"{finding}. The features run from {low} to {high}; if the budget was meant for another scale, "
         f"convert it or {remedy}."
     ]
+
+
+def _fixed_feature_notes(geometry: Geometry) -> list[str]:
+    """A note if some features move, and one that cannot keeps the classes apart by itself."""
+    data, intervals = geometry.data, geometry.intervals()
+    if intervals is None or len(data.classes) < 2 or (fixed := (intervals.down == intervals.up).all(axis=0)).all():
+        return []
+    for j in np.flatnonzero(fixed):
+        values, kinds = np.unique(data.points.values[:, j], return_inverse=True)
+        if len(np.unique(kinds * len(data.classes) + data.labels)) == len(values):
+            name = listing([data.columns[j] if data.columns else j])
+            finding = f"the feature {name} is fixed, and no two classes share a value of it"
+            return [f"{finding}. If the attacker can change it, give it a move."]
+    return []

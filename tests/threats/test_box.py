@@ -103,6 +103,11 @@ def test_a_missing_cell_changes_only_if_its_feature_is_free():
     assert solve(X, y, Box(["any"], attacked="a")).attack.points.tolist() == [[None], [None]]
 
 
+def test_a_forgotten_feature_that_keeps_the_classes_apart_is_named():
+    assert "Income is fixed" in solve(LOANS, VERDICTS, Box({"Debt": 900, "Home": "any"})).notes[0]
+    assert not solve(LOANS, VERDICTS, Box({"Income": 1})).notes
+
+
 def test_the_strength_at_which_a_group_meets():
     geometry = Box([(-1, 2), 3], attacked="a").on(as_dataset([[0, 0], [5, 6], [-3, 0]], list("abb")))
     assert [geometry.least_strength(group, Witnesses()) for group in [(0, 1), (0, 2)]] == [F(5, 2), 3]
