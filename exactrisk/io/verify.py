@@ -71,14 +71,14 @@ def verify_against(
         error.args = (printable(message),)
         raise
     except InputError as error:
-        message = str(error) if claim.options.flags().isprintable() else printable(str(error))
+        message = str(error) if claim.resolved.flags().isprintable() else printable(str(error))
         error.args = ("\n".join([message, *([] if isinstance(error, LimitError) else hints)]),)
         raise
 
 
 def _load_as_recorded(claim: Certificate, read: Callable[..., Dataset], options: dict[str, Any]) -> Dataset:
     """If the file can be read only without some of the recorded options, the certificate is at fault."""
-    chosen = claim.options.overridden(**options).given()
+    chosen = claim.resolved.overridden(**options).given()
     try:
         return read(**chosen)
     except LimitError:
@@ -98,8 +98,8 @@ def _load_as_recorded(claim: Certificate, read: Callable[..., Dataset], options:
 def _differences(claim: Certificate, data: Dataset) -> list[str]:
     """How the certificate's own data was read, where that may explain a refusal."""
     hints = []
-    if claim.options not in (data.options, data.resolved):
-        hints.append(f"The certificate was made with {claim.options.brief()[:500] or 'no data options'}.")
+    if claim.resolved not in (data.options, data.resolved):
+        hints.append(f"The certificate was made with {claim.resolved.brief()[:500] or 'no data options'}.")
     if claim.reading not in ("", data.points.reading):
         hints.append(f"It read the numbers as {excerpt(claim.reading)}, not {excerpt(data.points.reading)}.")
     if claim.rows not in ("", data.row_ranges()):

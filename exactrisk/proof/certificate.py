@@ -23,7 +23,7 @@ from exactrisk.threats import Threat, read_threat
 from exactrisk.threats.base import Witnesses
 from exactrisk.threats.groups import Groups
 
-FORMAT = 2  # format 1 has the same keys, but records the data options only as they were typed
+FORMAT = 2  # format 1 lacks `resolved` and `rows`
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,8 @@ class Certificate:
     masses: Rationals
     potentials: Rationals  # g of (3.13), one a row
     witnesses: Witnesses = field(default_factory=Witnesses)
-    options: DataOptions = field(default_factory=DataOptions)
+    options: DataOptions = field(default_factory=DataOptions)  # as they were typed
+    resolved: DataOptions = field(default_factory=DataOptions)  # the same, with every guess about the file settled
     reading: str = ""  # of the features, by the number rule
     rows: str = ""  # those of the file that the options chose, as ranges
     format: int = FORMAT
@@ -47,7 +48,7 @@ class Certificate:
 
     def __repr__(self) -> str:
         bounds = f"[{brief(self.lower)}, {brief(self.upper)}]"
-        terms = self.threat.describe(), self.options.brief(), self.reading and f"numbers: {self.reading}"
+        terms = self.threat.describe(), self.resolved.brief(), self.reading and f"numbers: {self.reading}"
         return printable(f"<Certificate: claims {self.subject} in {bounds}, {'; '.join(filter(None, terms))}>")
 
     @property
@@ -61,11 +62,16 @@ class Certificate:
             for group, mass in zip(self.groups, self.masses.strings(), strict=True)
         ]
         separators = self.witnesses.separators.items()
-        rows = {"rows": self.rows} if self.rows else {}
+        data: dict[str, Any] = {"options": self.options.given(), "reading": self.reading}
+        if self.format > 1:
+            settled = {
+                name: value for name, value in self.resolved.given().items() if value != vars(self.options)[name]
+            }
+            data |= {"resolved": settled, "rows": self.rows}
         fields = {
             "format": self.format,
             "threat": self.threat.to_json(),
-            "data": {"options": self.options.given(), "reading": self.reading} | rows,
+            "data": data,
             "lower": spell(self.lower),
             "upper": spell(self.upper),
             "potentials": self.potentials.strings(),
@@ -108,7 +114,12 @@ class Certificate:
 
 def provenance(data: Dataset) -> dict[str, Any]:
     """The fields in which a certificate records how its data was read."""
-    return {"options": data.resolved, "reading": data.points.reading, "rows": data.row_ranges()}
+    return {
+        "options": data.options,
+        "resolved": data.resolved,
+        "reading": data.points.reading,
+        "rows": data.row_ranges(),
+    }
 
 
 def _decode(fields: dict[str, Any]) -> Certificate:
@@ -129,6 +140,7 @@ def _decode(fields: dict[str, Any]) -> Certificate:
             raise ValueError(f"the rows of a witness must ascend, unlike {excerpt(rows)}")
         separators[tuple(rows)] = read_numbers(entry["values"], "a witness")
     data = _typed(fields.get("data", {}), dict, "data")
+    options, settled = (_typed(data.get(key, {}), dict, key) for key in ("options", "resolved"))
     deterministic = _typed(fields.get("deterministic", False), bool, "deterministic")
     return Certificate(
         threat=threat,
@@ -138,7 +150,8 @@ def _decode(fields: dict[str, Any]) -> Certificate:
         masses=read_numbers([entry["mass"] for entry in entries], "a mass"),
         potentials=read_numbers(fields["potentials"], "potentials"),
         witnesses=Witnesses(points, separators),
-        options=DataOptions.from_json(_typed(data.get("options", {}), dict, "options")),
+        options=DataOptions.from_json(options),
+        resolved=DataOptions.from_json(options | settled),
         reading=_typed(data.get("reading", ""), str, "reading"),
         rows=_typed(data.get("rows", ""), str, "the rows of the data"),
         format=fields["format"],

@@ -122,6 +122,7 @@ def data_json(data: Dataset) -> dict[str, Any]:
         "features": data.dimension,
         "classes": len(data.classes),
         "options": data.options.given(),
+        "resolved": data.resolved.given(),
         "reading": data.points.reading,
         "weights": describe_weights(data),
         "class_weights": dict(zip(map(str, data.classes.tolist()), data.class_weights.strings(), strict=True)),

@@ -6,6 +6,7 @@ from pathlib import Path
 import exactrisk
 from exactrisk import CertificateError, load
 from exactrisk.data.dataset import as_dataset
+from exactrisk.proof.certificate import Certificate
 from exactrisk.supplement import check as plain
 from exactrisk.supplement.bundle import data_fields
 
@@ -35,7 +36,7 @@ def verify(fields, X, y=None, weights=None):
         threat = fields["threat"]
         kind = {"categorical": threat.get("metric") == "hamming", "mixed": threat["kind"] == "box"}
         if isinstance(X, str):
-            X = load(X, **fields["data"]["options"], **kind)
+            X = load(X, **Certificate.from_json(fields).resolved.given(), **kind)
         if threat["kind"] != "finite":
             assert not plain_verdict(fields, as_dataset(X, y, weights=weights, **kind))
         raise

@@ -70,7 +70,7 @@ def refused_or_true(source, name):
         return
     known = known_proof(name).certificate
     claim = proof.certificate
-    if (claim.threat, claim.options, claim.deterministic) == (known.threat, known.options, known.deterministic):
+    if (claim.threat, claim.resolved, claim.deterministic) == (known.threat, known.resolved, known.deterministic):
         assert proof.lower <= known.upper and known.lower <= proof.upper
 
 

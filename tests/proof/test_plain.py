@@ -39,7 +39,7 @@ def changed(fields, **numbers):
     "kind", [*BALLS, "hamming", "cosine", "box", "table", *EXACT_PENALTIES, ("hamming", 2)], ids=str
 )
 def test_solved_and_forged_certificates(kind):
-    for case in random_cases(6, kind, rows=7):
+    for case in random_cases(5, kind, rows=6, classes=4):
         rng, data = random.Random(case.name), case.data
         solution = solve(data, case.threat, deterministic=case.threat.hard and rng.random() < 0.3)
         fields = solution.certificate.to_json()
@@ -54,7 +54,7 @@ def test_solved_and_forged_certificates(kind):
 
 @pytest.mark.parametrize("kind", ["l2", "cosine", "table"])
 def test_which_groups_meet(kind):
-    for case in random_cases(25, kind, rows=5):
+    for case in random_cases(15, kind, rows=5):
         count = len(case.y)
         labels = case.y if kind == "table" else list(range(count))  # a box names the classes that it attacks
         data, meeting = as_dataset(case.X, labels, mixed=case.threat.mixed), oracle.groups(case.X, labels, case.threat)

@@ -93,7 +93,7 @@ def table(tmp_path, header="number,x,label", more=""):
 
 def test_format_2_repeats_no_guess(tmp_path):
     fields = json.loads(json.dumps(solve(load(table(tmp_path), per_class=15), Ball(0)).certificate.to_json()))
-    options = fields["data"]["options"]
+    options = fields["data"]["resolved"]
     assert (fields["format"], options["features"], options["label"], fields["data"]["rows"]) == (
         2,
         ["x"],
