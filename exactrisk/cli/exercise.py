@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     made = exercise(arguments.seed, rows=arguments.rows, classes=arguments.classes, metric=arguments.metric)
     table, page = made.save(arguments.output)
-    problem = shlex.join([str(table), *made.threat.flags()])
+    problem = shlex.join([str(table), *(made.threat.flags() or ())])
     print(f"The programs:  exactrisk explain {problem} --no-solution")
     print(f"The solution:  exactrisk explain {problem}")
     print(f"To grade:      exactrisk grade {problem} --attack ROWS:MASS ... --potentials G,...")

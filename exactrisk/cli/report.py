@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     data, threats = read_budgets(arguments)
     Images.of(data, shape)  # refuses a shape that does not fit, before the work
     solutions = finished(partial(curve, data, budgets=threats, threat=read_family(arguments)), arguments)
-    report(solutions, arguments.output, shape=shape)
+    report(solutions, arguments.output, shape=shape, source=arguments.data)
     print(
         f"{arguments.output}: {len(solutions)} {'budget' if len(solutions) == 1 else 'budgets'}; open it in a browser"
     )

@@ -16,6 +16,7 @@ from exactrisk.threats.base import Geometry
 
 SAMPLE = 1000  # rows that choose the principal directions
 MARGIN = 1 / 12  # around the points, as a share of their span
+FINEST = 1e-13  # of the coordinates: floats cannot frame a narrower picture
 LANE = 0.3  # half the height of a ball on the line, where the classes are 1 apart
 SHAPELY = 4  # features whose spans are within this factor of each other are drawn to one scale
 TIDY_NODES = 300  # up to here a graph is laid out by its path lengths, which takes cubic time
@@ -48,7 +49,7 @@ class Layout(ABC):
             spans = np.full(2, (highs - lows).max() or spans.max()) if self.to_scale else spans
             spans = np.where(spans > 0, spans, 1)
             lows, highs = np.maximum(reach.min(axis=0), lows - spans), np.minimum(reach.max(axis=0), highs + spans)
-            margin = MARGIN * spans
+            margin = np.maximum(MARGIN * spans, FINEST * np.maximum(-lows, highs))
         return lows - margin, highs + margin
 
 
@@ -78,7 +79,7 @@ class Plane(Layout):
         self.means = np.ma.filled(sample.mean(axis=0), 0)
         if count <= 2:
             names = [data.columns[j] if data.columns else f"x{j + 1}" for j in self.columns]
-            gaps = np.zeros(count) if data.missing is None else data.missing[:, self.columns].any(axis=0)
+            gaps = [data.missing is not None and data.missing[:, j].any() for j in self.columns]
             names = [f"{name} (at the mean if missing)" if gap else name for name, gap in zip(names, gaps, strict=True)]
             self.axes = names[0], "" if self.lanes else names[1]
             self.centre, self.directions = np.zeros(count), np.eye(count, 2)

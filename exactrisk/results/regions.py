@@ -108,7 +108,7 @@ def _draw_pies(ax: Any, network: Network, solution: Solution) -> Key:
     ends, (nodes, labels) = 90 + 360 * chances.cumsum(axis=1), np.nonzero(chances)
     wedges = [Path.wedge(ends[z, k] - 360 * chances[z, k], ends[z, k]) for z, k in zip(nodes, labels, strict=True)]
     area = min(PIE**2, 10_000 / len(chances))
-    style: dict[str, Any] = {"fc": list(map(colour_of, labels)), "lw": 0, "alpha": 0.55, "zorder": 2}
+    style: dict[str, Any] = {"fc": list(map(colour_of, labels.tolist())), "lw": 0, "alpha": 0.55, "zorder": 2}
     places = {"offsets": network.nodes[nodes], "offset_transform": ax.transData, "transform": IdentityTransform()}
     ax.add_collection(PathCollection(wedges, [area], **places, **style))
     pie = Line2D([], [], ls="", marker="o", ms=12, fillstyle="left", mfc="0.6", markerfacecoloralt="0.85", mew=0)

@@ -96,16 +96,16 @@ def explain(
             f"The program {f'was not written out: {cut}' if cut else 'is too large to write out'}. In short, the "
             "attacker puts masses on the groups that can meet, and the defender gives each row a potential."
         )
+    solved = None
     if not solution:
         blocks += _tasks(threat, deterministic)
-        solved, notes = None, (cut,) if cut else ()
     else:
         if built and not deterministic:
             solved = fill(built.form.ledger, partial(prove, built), call, method)
         else:
             solved = call.delegate(partial(solve, data, threat, deterministic=deterministic))
         blocks += _worked(solved, shown, optima=bool(built and not deterministic and solved.details))
-        notes = solved.notes
+    notes = solved.notes if solved else (cut,) if cut else ()
     return call.deliver(Explanation(f"{data.name}: {threat.describe()}", tuple(blocks), solved, notes))
 
 

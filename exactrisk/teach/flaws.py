@@ -40,7 +40,7 @@ def attack_flaws(geometry: Geometry, groups: Groups, masses: Rationals) -> Itera
             yield Flaw("attack", group, f"{name} has two members with one label")
             continue
         cost = geometry.ceilings(Groups.of([group]), Finder(geometry))
-        spent += max(mass, 0) * cost.values[0]
+        spent += max(mass, Fraction(0)) * cost.values[0]
         if not cost.finite[0]:
             yield Flaw("attack", group, f"{name} cannot meet ({threat.describe()})")
     if threat.allowance is not None and spent > threat.allowance[0]:
@@ -64,7 +64,7 @@ def potential_flaws(geometry: Geometry, potentials: Rationals, multiplier: Fract
     groups, costs = all_groups(Ledger(geometry), limit=MOST_GROUPS, rows=np.arange(len(data)), useful_only=many)
     totals = Rationals(groups.sums(potentials.numerators), potentials.denominator)
     net = totals - costs
-    for k in np.flatnonzero((net.numerators > net.denominator) & (groups.sizes > 1)):
+    for k in np.flatnonzero((net.numerators > net.denominator) & (groups.sizes > 1)).tolist():
         price = "" if geometry.hard else f" at a cost of {brief(costs[k])}"
         yield Flaw(
             "potentials",

@@ -128,7 +128,7 @@ def grade(
         if attack is not None:
             lower = proved("attack", attack_bound, attack_flaws, *_read_attack(data, attack))
         if potentials is not None:
-            check, listed = (partial(step, multiplier=rate) for step in (potentials_bound, potential_flaws))
+            check, listed = partial(potentials_bound, multiplier=rate), partial(potential_flaws, multiplier=rate)
             upper = proved("potentials", check, listed, _read_potentials(data, potentials))
         return Grade(lower, upper, tuple(flaws), geometry, tuple(notes))
 

@@ -53,7 +53,7 @@ def test_a_meeting_point_lies_between_its_images(ax, shape):
         exactrisk.plot_meetings(solve(load("iris"), Ball(1)), ax)
 
 
-@pytest.mark.parametrize("X", [[0, 1], [[0, 0, 0], [1, 0, 0]], [[5, 5], [5, 5]]])
+@pytest.mark.parametrize("X", [[0, 1], [[0, 0, 0], [1, 0, 0]], [[5, 5], [5, 5]], [17 * 10**17, 17 * 10**17 + 2]])
 def test_labels_stay_text(ax, X):
     solution = solve(X, [MARKUP, "_b"], Penalty(9))
     solution.plot(ax)

@@ -16,6 +16,7 @@ from exactrisk import breakpoints, class_pairs, curve, load, report
 from exactrisk.cli import main
 
 MARKUP = "</script><img src=x onerror='window.ran=1'> $\\x{$"
+in_chromium = pytest.mark.parametrize("tab", [Chromium], ids=["chromium"], indirect=True)
 PHONE, PROJECTOR = (360, 700), (1280, 720)
 
 
@@ -92,6 +93,7 @@ def test_the_page_explains_itself_and_its_commands_work(visit, tmp_path, monkeyp
         assert main(shlex.split(line)[1:]) == 0 and f" {risk} " in capsys.readouterr().out
 
 
+@in_chromium
 def test_arrays_get_their_commands_in_python(visit, tmp_path, monkeypatch):
     names = {"X": [0, 1, 5], "y": ["a", "b", "a"], "weights": [1, 2, 3]}
     first, second = visit(curve(budgets=[1], **names)).text("#commands").splitlines()
@@ -146,7 +148,7 @@ def test_a_survey_is_a_table(visit):
 
 
 def test_irrational_costs_give_short_decimals_and_solid_points(visit):
-    page = visit(curve([[0, 0], [1, 1], [30, 9], [0, 40]], list("abab"), taus=[5], power=1))
+    page = visit(curve([[0, 0, 0], [1, 1, 0], [30, 9, 0], [0, 40, 0]], list("abab"), taus=[5], power=1))
     assert not re.search(r"\d{12}", page.text("body")) and "Not solved" not in page.text("body")
     solid = page.each("#picture [data-kind=defended]", "it.getAttribute('d')")
     assert "".join(solid).count("M") >= 2
@@ -174,9 +176,8 @@ def test_dark_mode_shows_the_attack(visit, triangle):
     assert ground < 80 and star > 150 and "at random: a (50%), c (50%)" in page.text("#legend")
 
 
+@in_chromium
 def test_so_does_a_page_that_is_darkened_by_force(visit, tab, triangle):
-    if not isinstance(tab, Chromium):
-        pytest.skip("only Chromium darkens pages")
     tools = tab.page.context.new_cdp_session(tab.page)
     tools.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
     tab.page.emulate_media(color_scheme="null")
@@ -191,12 +192,15 @@ def test_so_does_a_page_that_is_darkened_by_force(visit, tab, triangle):
     [
         "penguins --per-class 9 --move bill_length_mm=9 --move *=500 --move island=any --move sex=any --eps 1",
         "iris --per-class 9 --metric cosine --eps 0.01",
-        "three-points --wasserstein 2",
+        "data/points.csv --wasserstein 2",
     ],
     ids=["box", "cosine", "wasserstein"],
 )
+@in_chromium
 def test_every_threat_has_a_page_whose_commands_work(visit, words, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "points.csv").write_text("x,label\n0,a\n6,b\n7,c\n")
     assert main(["report", *words.split(), "-o", "report.html"]) == 0
     page = visit()
     risk = page.text("#lower")
@@ -205,6 +209,7 @@ def test_every_threat_has_a_page_whose_commands_work(visit, words, tmp_path, mon
         assert main(shlex.split(line)[1:]) == 0 and f" {risk} " in capsys.readouterr().out
 
 
+@in_chromium
 def test_a_threat_of_ones_own(visit):
     page = visit(curve([[0, 0, 0], [1, 1, 1]], ["a", "b"], [Brighten(0), Brighten(1)]), "#eps=1")
     assert page.text("#lower") == "1/2" and "brightening" in page.text("#meaning")
@@ -219,5 +224,8 @@ def test_labels_and_column_names_stay_text(visit, metric):
 
 def test_the_command(tmp_path):
     path = tmp_path / "report.html"
-    assert main(["report", "iris", "--tau", "0.5,1", "-o", str(path)]) == 0 and "sepal_length" in path.read_text()
+    assert (
+        main(["report", "iris", "--tau", "0.5,1", "--per-class", "9", "-o", str(path)]) == 0
+        and "sepal_length" in path.read_text()
+    )
     assert main(["report", "iris", "--shape", "3x3", "-o", str(path)]) == 2

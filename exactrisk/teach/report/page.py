@@ -36,15 +36,18 @@ TRACE = 1e-6  # a smaller share of the risk is rounding
 COLUMNS, CELLS = 16, 100_000  # of features: so many columns, or more if there is room
 
 
-def report(curve: Curve, path: PathLike, *, shape: Sequence[int] | None = None) -> None:
-    """Write a page whose slider moves through the solutions of a `curve`. `shape` shows flat rows as images."""
+def report(curve: Curve, path: PathLike, *, shape: Sequence[int] | None = None, source: PathLike | None = None) -> None:
+    """Write a page whose slider moves through the solutions of a `curve`.
+
+    `shape` shows flat rows as images. `source` is the data file's path in the page's commands; by default, its name.
+    """
     if not isinstance(curve, Curve) or not len(curve):
         raise InputError(f"report takes the result of curve or breakpoints, not {excerpt(curve)}")
     page, style, script = (
         files("exactrisk.teach.report").joinpath(f"report.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
     # With no "<" in it, nothing that the user wrote can end the script element.
-    content = json.dumps(_Report(curve, shape).content(), separators=(",", ":")).replace("<", "\\u003c")
+    content = json.dumps(_Report(curve, shape, source).content(), separators=(",", ":")).replace("<", "\\u003c")
     write_text(path, page.replace("/*style*/", style).replace("/*script*/", script).replace("/*content*/", content))
 
 
@@ -77,8 +80,8 @@ def _ticks(highest: Fraction) -> list[tuple[float, str]]:
 
 
 class _Report:
-    def __init__(self, curve: Curve, shape: Sequence[int] | None) -> None:
-        self.curve, self.data = curve, curve[0].data
+    def __init__(self, curve: Curve, shape: Sequence[int] | None, source: PathLike | None) -> None:
+        self.curve, self.data, self.source = curve, curve[0].data, source
         self.solutions = sorted(curve, key=lambda solution: solution.threat.strength)
         self.images, self.originals = Images.of(self.data, shape), set[int]()
         middle = self.solutions[len(self.solutions) // 2].geometry
@@ -126,7 +129,7 @@ class _Report:
             "meaning": words.meaning(solution),
             "bounds": words.bounds(solution),
             "statement": words.statement(solution),
-            "commands": words.commands(solution),
+            "commands": words.commands(solution, self.source),
             "potentials": _coded(solution.potentials),
             "groups": list(attack.members.take(chosen)),
             "masses": _coded(attack.group_masses.take(chosen)),

@@ -14,6 +14,7 @@ from exactrisk.data.rationals import significant
 from exactrisk.proof.terms import terms
 from exactrisk.results.solution import Solution
 from exactrisk.results.style import short
+from exactrisk.runtime.files import PathLike
 from exactrisk.teach.sums import attack_sum, potentials_sum
 
 ENCLOSED = Fraction(1, 10**7)  # irrational costs leave a smaller gap than this in a finished run
@@ -80,13 +81,13 @@ def statement(solution: Solution) -> list[tuple[str, str]]:
     return [*terms(solution.data, solution.threat), ("Optimal risk", risk), ("Status", status), *notes]
 
 
-def commands(solution: Solution) -> list[str]:
+def commands(solution: Solution, source: PathLike | None) -> list[str]:
     """Two lines that prove this budget again and check the proof: for a shell if the data is a file's."""
     data, flags = solution.data, solution.threat.flags()
     if flags is not None and data.name != Dataset.name and not data.weights_given:
-        source = shlex.quote(data.name)
-        problem = " ".join(filter(None, [source, data.options.flags(), shlex.join(flags)]))
-        return [f"exactrisk solve {problem} --certificate proof.json", f"exactrisk verify proof.json {source}"]
+        file = shlex.quote(str(source or data.name))
+        problem = " ".join(filter(None, [file, data.options.flags(), shlex.join(flags)]))
+        return [f"exactrisk solve {problem} --certificate proof.json", f"exactrisk verify proof.json {file}"]
     weights = "" if len(set(data.weights.numerators)) == 1 else ", weights=weights"
     return [
         f'exactrisk.solve(X, y, exactrisk.{solution.threat!r}{weights}).certificate.save("proof.json")',

@@ -56,8 +56,8 @@ def w_infinity(
     A row is a point under `metric`, or a location of `space`: a table of distances or a NetworkX graph.
     """
     ball = Ball(0, metric)
-    if ball.norm is None:
-        raise InputError(f"the W-infinity distance needs a metric that comes from a norm, unlike {ball.metric}")
+    if ball.norm is None and not ball.categorical:
+        raise InputError(f"the W-infinity distance cannot serve the metric {ball.metric}; use l2, linf, l1 or hamming")
     if space is not None:
         table = distance_table(space, locations)
         first, second = locate(first, table), locate(second, table)
