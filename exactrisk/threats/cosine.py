@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import count
 
 import numpy as np
 
@@ -59,9 +58,14 @@ def _sign(terms: Iterable[tuple[Fraction, int]]) -> int:
     for factor, square in terms:
         base = next((base for base in roots if math.isqrt(base * square) ** 2 == base * square), square)
         roots[base] = roots.get(base, 0) + factor * Fraction(math.isqrt(base * square), base)
-    error = sum(abs(factor) for factor in roots.values())
-    totals = (sum(f * math.isqrt(base << (128 << k)) for base, f in roots.items()) for k in count())
-    return 0 if not error else next(1 if total > 0 else -1 for total in totals if abs(total) > error)
+    factors = Rationals.of(roots.values()).numerators.tolist()
+    error, bits = sum(map(abs, factors)), 64  # each root below is short by less than 1
+    while error:
+        total = sum(factor * math.isqrt(base << 2 * bits) for base, factor in zip(roots, factors, strict=True))
+        if abs(total) > error:
+            return 1 if total > 0 else -1
+        bits *= 2
+    return 0
 
 
 def _inverse(gram: Array, chosen: Array) -> Array:

@@ -105,7 +105,7 @@ def test_a_missing_cell_changes_only_if_its_feature_is_free():
 
 def test_a_forgotten_feature_that_keeps_the_classes_apart_is_named():
     assert "Income is fixed" in solve(LOANS, VERDICTS, Box({"Debt": 900, "Home": "any"})).notes[0]
-    assert not solve(LOANS, VERDICTS, Box({"Income": 1})).notes
+    assert not solve(LOANS, VERDICTS, Box({"Income": 1, "Home": "any"})).notes
 
 
 def test_the_strength_at_which_a_group_meets():
