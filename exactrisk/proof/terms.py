@@ -44,4 +44,5 @@ def describe_weights(data: Dataset) -> str:
 def _span(weights: Rationals) -> str:
     if len(weights) <= FEW:
         return ", ".join(map(brief, weights))
-    return f"from {brief(weights[weights.numerators.argmin()])} to {brief(weights[weights.numerators.argmax()])}"
+    distinct = set(weights)
+    return f"from {brief(min(distinct))} to {brief(max(distinct))}"

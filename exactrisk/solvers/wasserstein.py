@@ -169,7 +169,7 @@ class _Search:
             return slope(low, high)
         # Where the attack fell short, the pool lacks the dearer groups, and its guess overshoots.
         spent = Outcome.of(self.ledger, inner.attack.groups, inner.attack.masses).cost
-        shortfall = math.sqrt(min(spent / self.allowance, 1)) if self.allowance else 1
+        shortfall = math.sqrt(spent / self.allowance) if spent < self.allowance else 1
         cautious = last * Fraction(round(100 * min(max(shortfall, 0.25), 0.9)), 100)
         return cautious if guess in self.solved else max(guess, cautious)
 

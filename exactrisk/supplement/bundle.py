@@ -67,7 +67,8 @@ def write_bundle(proof: Proof, folder: Path) -> None:
 def data_fields(data: Dataset) -> dict[str, Any]:
     """The data as the checker saw it: numbers as whole multiples of one unit, categories as text, gaps as None."""
     reserve(60 * data.points.values.size, "the data as text", "Use a larger machine.")
-    cells, categories = data.points.whole(), data.categories or (None,) * data.dimension
+    cells = data.points.whole()
+    categories: Any = data.categories or ()
     text_columns = [j for j, names in enumerate(categories) if names is not None]
     for j in text_columns:
         cells[:, j] = _texts(categories[j])[data.points.values[:, j].astype(int)]

@@ -330,7 +330,7 @@ class Penalty(Threat):
                 require(sum(g[i] for i in members) <= 1 + self.cost_floor(members), f"rows {members} are violated")
                 for i in np.flatnonzero((total + gains > 0) & (labels != labels[group, None]).all(axis=0)):
                     if len(group) < k:
-                        grow(k, [*group, i], total + gains[i], gains)
+                        grow(k, [*group, int(i)], total + gains[i], gains)
 
         for k, i in product(range(2, len(set(labels)) + 1), range(len(rows))):
             grow(k, [i], 0, 0)
