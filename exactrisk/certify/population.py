@@ -15,12 +15,13 @@ from exactrisk.data.numbers import exact
 from exactrisk.data.rationals import brief, decimal, excerpt, spell
 from exactrisk.errors import InputError
 from exactrisk.proof.check import attack_bound
+from exactrisk.proof.terms import terms_line
 from exactrisk.proof.verify import Proof
 
 GRID = 10**12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PopulationBound:
     """With probability `confidence`, the population's optimal risk is at least `lower`.
 
@@ -32,9 +33,14 @@ class PopulationBound:
     margin: Fraction
     confidence: Fraction
     fixed_shares: bool
+    terms: str  # the data and the threat
 
     def __float__(self) -> float:
         return float(self.lower)
+
+    def __repr__(self) -> str:
+        (_, claim), (_, assumptions) = population_lines(self)
+        return f"<PopulationBound: {claim}; {self.terms}; it assumes {assumptions}>"
 
 
 def proportion(value: Any, name: str) -> Fraction:
@@ -87,7 +93,7 @@ def population_bound(solution: Proof, confidence: Any = "0.95") -> PopulationBou
     if solution.deterministic:
         claim = solution.certificate
         lower = attack_bound(claim.threat.on(data), claim.groups, claim.masses, claim.witnesses)
-    return PopulationBound(max(lower - margin, Fraction(0)), margin, level, fixed)
+    return PopulationBound(max(lower - margin, Fraction(0)), margin, level, fixed, terms_line(data, solution.threat))
 
 
 def population_lines(bound: PopulationBound) -> list[tuple[str, str]]:

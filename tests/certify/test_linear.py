@@ -219,3 +219,17 @@ def test_a_linear_model_behind_a_scaler(scaler):
 @pytest.mark.parametrize("step", [preprocessing.MinMaxScaler(clip=True), preprocessing.Normalizer()])
 def test_other_steps_are_not_linear(step):
     assert not audit(make_pipeline(step, RidgeClassifier()).fit(IRIS.X, IRIS.y), IRIS, TIES).linear
+
+
+@pytest.mark.parametrize(("low", "high", "count"), [(-1, 1, 3), (0.1, 0.3, 3), (0, 6, 2), (1, 2, 6)])
+def test_a_tie_that_rounding_blurs_is_an_interval_around_what_the_model_does(low, high, count):
+    X, y = [[low]] * count + [[high]], [0] * count + [1]
+    model = make_pipeline(preprocessing.StandardScaler(), SVC(kernel="linear", C=100)).fit(X, y)
+    result = audit(model, X, y, Ball((Fraction(str(high)) - Fraction(str(low))) / 2))
+    truth = Fraction(count if model.predict([[(low + high) / 2]])[0] else 1, count + 1)
+    assert result.linear and result.lower <= truth <= result.upper
+
+
+def test_bounds_that_the_data_passes_by_rounding():
+    X = (np.float32([[0], [255]]) / 255 - np.float32(0.1307)) / np.float32(0.3081)
+    assert audit(([-1], 2.9), X, [1, 1], Ball(1), bounds=(-0.1307 / 0.3081, 0.8693 / 0.3081), classes=[0, 1]).risk == 0

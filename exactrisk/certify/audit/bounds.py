@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import as_array, exact
 from exactrisk.data.rationals import Array, brief, excerpt, listing
 from exactrisk.errors import InputError
+
+ROUNDING = Fraction(1, 10**6)  # data in single precision can pass its bounds by this share; they then widen to hold it
 
 
 class Bounds(NamedTuple):
@@ -50,13 +53,15 @@ def read_bounds(bounds: Any, data: Dataset) -> Bounds:
         for ends, given, default in zip(result, pair, (-math.inf, math.inf), strict=True):
             ends[chosen] = _ends(given, default, data)[chosen]
     own = own_range(data)
-    outside = np.flatnonzero((own.low < result.low) | (own.high > result.high))
+    wider = Bounds(np.minimum(own.low, result.low), np.maximum(own.high, result.high))
+    slack = np.where(own.low <= own.high, np.maximum(np.abs(own.low), np.abs(own.high)), 0) * ROUNDING
+    outside = np.flatnonzero((own.low < result.low - slack) | (own.high > result.high + slack))
     if len(outside):
         j = int(outside[0])
         span, limits = (Bounds(low[[j]], high[[j]]).describe() for low, high in (own, result))
         name = listing([data.columns[j] if data.columns else j])
         raise InputError(f"feature {name} of the data spans {span}, which is not within the bounds {limits}")
-    return result
+    return wider
 
 
 def _column(name: Any, data: Dataset) -> int:

@@ -60,6 +60,8 @@ def _model_lines(audit: Audit) -> Lines:
         lines.append(("Attack's cost, subtracted", f"{audit.attack_cost:.9g}"))
     if audit.tied_rows is not None:
         rule = f"go to the model's {audit.ties} class" if audit.ties else "may go either way"
+        if audit.ties and audit.lower != audit.upper and solution.threat.hard:
+            rule += ", and the model's rounding settles nearly equal ones"
         tied = f"rows {listing(audit.tied_rows.tolist())}" if len(audit.tied_rows) else "no row"
         lines.append(("Ties", f"equal scores {rule}; that decides {tied}"))
     return lines

@@ -47,7 +47,7 @@ def linear_rule(model: UserModel, choices: Array) -> LinearModel | None:
     sides = np.concatenate([points + 0.99 * steps, points + 1.01 * steps])
     if not _agrees(rule, sides, _predict(model, sides)):
         return None
-    rule.ties = _tie_rule(model, points + steps)
+    rule.ties, rule.rounds = _tie_rule(model, points + steps), True
     return rule
 
 

@@ -41,6 +41,7 @@ class LinearModel:
             self.offsets = Rationals.join([Rationals.of([0]), self.offsets])
         self.classes = None if classes is None else as_array(classes, "classes").ravel()
         self.ties = ties
+        self.rounds = False  # whether it stands for a model in floats, whose rounding decides the nearest of ties
 
     def __repr__(self) -> str:
         return "<LinearModel: {} classes, {} features>".format(*self.slopes.shape)

@@ -147,6 +147,9 @@ class _Margins:
         for block in blocks(len(lines), self.model.slopes.shape[1], 1 << 15):
             exact = self._exactly(rows[lines[block]], rivals[block])
             for line, rival, (tying, passing) in zip(lines[block], rivals[block], exact, strict=True):
+                if self.model.rounds and limit is not None and tying == passing:  # all but a tie
+                    prices.least[line], by_tying[line] = 0, 0
+                    continue
                 prices.least[line] = min(prices.least[line], (tying if may_lose[rival] else passing)[0])
                 prices.most[line] = min(prices.most[line], (tying if loses[rival] else passing)[1])
                 by_passing[line], by_tying[line] = min(by_passing[line], passing[1]), min(by_tying[line], tying[1])

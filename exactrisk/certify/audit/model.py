@@ -57,6 +57,8 @@ class UserModel:
             )
         methods = [getattr(model, name) for name in ("predict", "predict_proba") if hasattr(model, name)]
         if isinstance(model, LinearModel):
+            if data.mixed:
+                raise InputError("coefficients need a table of numbers without gaps; give the whole fitted pipeline")
             if model.slopes.shape[1] != data.dimension:
                 raise InputError(
                     f"the model takes {model.slopes.shape[1]} features and the data has {data.dimension}; "

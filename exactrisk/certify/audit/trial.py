@@ -95,7 +95,7 @@ class Trial:
 
     def try_own_attack(self, adversarial: Any) -> None:
         tick("checking your attack")
-        costs, points = user_moves(self.geometry, self.rows, adversarial)
+        costs, points = user_moves(self.geometry, self.rows, adversarial, "adversarial")
         self._refuse(np.isinf(costs), f"go further than the {self.threat.describe()} allows")
         clipped, weights = self._clipped(points), self.data.weights.floats()
         if self.bounds is not None:
