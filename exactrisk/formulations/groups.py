@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from exactrisk.data.rationals import Array, Rationals
@@ -13,7 +10,7 @@ from exactrisk.proof.search import ONE, UNLIMITED, Effort, Search
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
-from exactrisk.threats.base import Conflicts, Geometry, Pairs, Pruner
+from exactrisk.threats.base import Conflicts, Geometry, Pairs
 from exactrisk.threats.groups import Groups, spans
 
 LIMIT = 2_000_000
@@ -82,31 +79,18 @@ def conflicts_among(ledger: Ledger, rows: Array, limit: int, refusal: LimitError
     return ledger.geometry.conflicts(rows, count)
 
 
-class _Unhurried:
-    """A geometry whose search goes on past a violated part, which a penalty's `charge` would cut off."""
-
-    def __init__(self, geometry: Geometry) -> None:
-        self._geometry = geometry
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._geometry, name)
-
-    def pruner(self) -> Pruner:
-        pruner = self._geometry.pruner()
-        return replace(pruner, loops={name: loop for name, loop in pruner.loops.items() if name != "charge"})
-
-
 def _searched(ledger: Ledger, rows: Array, largest: int, limit: int, refusal: LimitError) -> list[Array]:
     """The groups that potentials of 1 may violate, in one table for each size."""
     conflicts = conflicts_among(ledger, rows, limit if ledger.geometry.hard else 4 * limit, refusal)
     if ledger.geometry.hard and min(largest, len(ledger.data.classes)) == 2:
         pairs = np.sort(np.column_stack(conflicts.pairs[:2]), axis=1)
         return [pairs[np.lexsort(pairs.T[::-1])]]
-    geometry: Any = ledger.geometry if ledger.geometry.hard else _Unhurried(ledger.geometry)
     grid = np.zeros(len(ledger.data))
     grid[rows] = ONE
     tables: dict[int, Array] = {}
-    for batch in Search(geometry, conflicts, grid).batches(Effort(every=True, largest=largest), min(limit, 40_000)):
+    for batch in Search(ledger.geometry, conflicts, grid).batches(
+        Effort(every=True, largest=largest), min(limit, 40_000)
+    ):
         if len(batch) > limit:
             raise refusal
         for size in np.unique(batch.sizes).tolist():

@@ -197,7 +197,7 @@ def violations(
     effort: Effort | None = None,
     observer: Callable[[list[Pairs]], None] | None = None,
 ) -> Iterator[tuple[Groups, Rationals, Rationals]]:
-    """Batches of groups that break (3.13), with their sums and their limits.
+    """Batches of groups that break (3.13), each with its root first, and their sums and limits.
 
     Unless a solver's `effort` cuts the search short, there is none only if no group does.
     """
@@ -208,15 +208,18 @@ def violations(
         conflicts = geometry.conflicts(np.flatnonzero(grid), observer)
     if not len(conflicts):
         return
-    for named in Search(geometry, conflicts, grid).batches(effort):
+    search = Search(geometry, conflicts, grid)
+    for named in search.batches(effort):
         totals = Rationals(named.sums(potentials.numerators), potentials.denominator)
         over = np.flatnonzero(totals.numerators > totals.denominator)
         # A block at a time, since costs can be slow and the first violation ends the check.
         for block in np.array_split(over, range(0, len(over), 20_000))[1:]:
             tick()
-            groups, sums = named.take(block).sorted(), totals.take(block)
-            costs = geometry.floors(groups, witnesses)
+            groups, sums = named.take(block), totals.take(block)
+            costs = geometry.floors(groups.sorted(), witnesses)
             limits = costs.values + Rationals.whole(np.ones(len(groups)))
             broken = np.flatnonzero(costs.finite & ((sums - limits).numerators > 0))
             if len(broken):
                 yield groups.take(broken), sums.take(broken), limits.take(broken)
+    if search.cut and effort is None:
+        raise RuntimeError("the checker's search ended early")

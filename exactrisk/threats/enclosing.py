@@ -13,8 +13,8 @@ from exactrisk.data.rationals import Array, Rationals
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.runtime.watch import tick
 
-# A memo row holds the two squared radii, then the shares in its first half and Dl in its second.
-INNER, OUTER, SHARES = 0, 1, 2
+# A memo row holds the two squared radii, the largest Dl that a newcomer may have, then the shares and their Dl.
+INNER, OUTER, REACH, SHARES = range(4)
 STEPS = 2000
 
 
@@ -22,31 +22,31 @@ def enclose(frame: Array, constants: Array, rows: Array, size: int, pair: Array,
     """Improve the shares by moving weight from the nearest member to the farthest. A `floor`."""
     fits, too_large, tolerance = constants[0], constants[1], constants[2]
     level, last = size - 1, size - 1
-    pulls = SHARES + (memo.shape[1] - SHARES) // 2
+    means = SHARES + (memo.shape[1] - SHARES) // 2
     if size == 1:
-        memo[0, INNER], memo[0, OUTER], memo[0, SHARES] = 0.0, 0.0, 1.0
+        memo[0, INNER], memo[0, OUTER], memo[0, REACH], memo[0, SHARES] = 0.0, 0.0, 4 * too_large, 1.0
         return 0.0
-    inner, pull = memo[level - 1, INNER], 0.0
+    inner, mean = memo[level - 1, INNER], 0.0
     for i in range(last):
-        pull += memo[level - 1, SHARES + i] * pair[last, i]
-    share = (pull - 2 * inner) / (2 * (pull - inner)) if pull > 2 * inner else 0.0
+        mean += memo[level - 1, SHARES + i] * pair[last, i]
+    share = (mean - 2 * inner) / (2 * (mean - inner)) if mean > 2 * inner else 0.0
     for i in range(last):
         memo[level, SHARES + i] = (1 - share) * memo[level - 1, SHARES + i]
     memo[level, SHARES + last] = share
     for i in range(size):
-        pull = 0.0
+        mean = 0.0
         for j in range(size):
-            pull += pair[i, j] * memo[level, SHARES + j]
-        memo[level, pulls + i] = pull
+            mean += pair[i, j] * memo[level, SHARES + j]
+        memo[level, means + i] = mean
     for step in range(STEPS):
         inner, far, near, most, least = 0.0, 0, 0, -1.0, math.inf
         for i in range(size):
-            share, pull = memo[level, SHARES + i], memo[level, pulls + i]
-            inner += share * pull / 2
-            if pull > most:
-                far, most = i, pull
-            if pull < least and share > 0:
-                near, least = i, pull
+            share, mean = memo[level, SHARES + i], memo[level, means + i]
+            inner += share * mean / 2
+            if mean > most:
+                far, most = i, mean
+            if mean < least and share > 0:
+                near, least = i, mean
         outer = most - inner
         memo[level, INNER], memo[level, OUTER] = inner, outer
         if inner > too_large:
@@ -58,7 +58,9 @@ def enclose(frame: Array, constants: Array, rows: Array, size: int, pair: Array,
         memo[level, SHARES + far] += moved
         memo[level, SHARES + near] -= moved
         for i in range(size):
-            memo[level, pulls + i] += moved * (pair[far, i] - pair[near, i])
+            memo[level, means + i] += moved * (pair[far, i] - pair[near, i])
+    # Mixing in a newcomer with Dl = p gives a squared radius of p^2 / 4 (p - inner).
+    memo[level, REACH] = 2 * (too_large + math.sqrt(too_large) * math.sqrt(too_large - inner))
     return 0.0
 
 
@@ -66,10 +68,10 @@ def stretch(
     constants: Array, size: int, link: Array, other: int, memo: Array, total: float, cost: float, pair: Array
 ) -> float:
     """Infinite if the best mix of the present shares with the candidate is too large. A `charge`."""
-    inner, pull = memo[size - 1, INNER], 0.0
+    mean = 0.0
     for i in range(size):
-        pull += memo[size - 1, SHARES + i] * link[i, other]
-    return math.inf if pull > 2 * inner and pull / 4 * (pull / (pull - inner)) > constants[1] else 0.0
+        mean += memo[size - 1, SHARES + i] * link[i, other]
+    return math.inf if mean > memo[size - 1, REACH] else 0.0
 
 
 def _enclose_all(starts: Array, distances: Array, constants: Array, largest: int) -> tuple[Array, Array]:
@@ -106,9 +108,9 @@ def smallest_ball(distances: Array) -> tuple[Fraction, Array]:
     while True:
         tick()
         whole = Rationals.of(shares)
-        pulls = distances @ whole.numerators
-        double, far = whole.numerators @ pulls, int(np.argmax(pulls))
-        if pulls[far] * whole.denominator <= double:
+        means = distances @ whole.numerators
+        double, far = whole.numerators @ means, int(np.argmax(means))
+        if means[far] * whole.denominator <= double:
             return Fraction(double, 2 * whole.denominator**2), shares
         support = [*np.flatnonzero(shares).tolist(), far]
         while True:

@@ -2,7 +2,7 @@
 
 import random
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import oracle
@@ -10,9 +10,11 @@ import pytest
 from cases import BALLS, EXACT_PENALTIES, Case, random_cases
 
 from exactrisk.data.rationals import Rationals
+from exactrisk.proof import cliques, graph, quadratic, search
 from exactrisk.proof.search import Effort, Search, levels
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.threats import Ball, Penalty
+from exactrisk.threats.base import Witnesses
 from exactrisk.threats.groups import Groups
 from exactrisk.witnesses.finder import Finder
 
@@ -27,8 +29,8 @@ def interpreted(monkeypatch):
 
 def named(case, potentials, effort=None, **options):
     geometry = case.threat.on(case.data)
-    search = Search(geometry, geometry.conflicts(np.arange(len(case.y))), levels(Rationals.of(potentials)))
-    return {tuple(sorted(group)) for batch in search.batches(effort, **options) for group in batch}
+    started = Search(geometry, geometry.conflicts(np.arange(len(case.y))), levels(Rationals.of(potentials)))
+    return {tuple(sorted(group)) for batch in started.batches(effort, **options) for group in batch}
 
 
 def smallest_violated(costs, potentials):
@@ -62,14 +64,39 @@ def assert_nothing_is_missed(kind, count):
     assert found >= count
 
 
+@pytest.mark.parametrize("cells", [0, 10**6], ids=["lists", "matrix"])
 @pytest.mark.parametrize("kind", KINDS, ids=str)
-def test_no_smallest_violated_group_is_missed(kind):
-    assert_nothing_is_missed(kind, 6)
+def test_no_smallest_violated_group_is_missed(kind, cells, monkeypatch):
+    monkeypatch.setattr(graph, "CELLS_PER_PAIR", cells)
+    monkeypatch.setattr(cliques, "CACHED_VALUES", 0)  # so that members' values keep evicting each other
+    assert_nothing_is_missed(kind, 4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("threat", [Ball(5), Ball(3, "linf"), Penalty(90)], ids=repr)
+def test_crowded_classes_against_a_list_of_all_groups(threat, seed, monkeypatch):
+    """Several candidates a class and large groups, which is where the bounds and the orders do their work."""
+    monkeypatch.setattr(graph, "CELLS_PER_PAIR", 10**6)
+    monkeypatch.setattr(search, "QUADRATIC_FROM", 0)
+    monkeypatch.setattr(quadratic, "BLOCK", 2)
+    rng = np.random.default_rng(seed)
+    case = Case("crowd", rng.integers(8, size=(14, 4)).tolist(), (np.arange(14) % 6).tolist(), None, threat)
+    members = [[None, *(row for row in range(14) if case.y[row] == label)] for label in range(6)]
+    groups = Groups.of(filter(None, (sorted(row for row in rows if row is not None) for rows in product(*members))))
+    found = case.threat.on(case.data).ceilings(groups, Witnesses())
+    costs = {group: cost for group, cost, meets in zip(groups, found.values, found.finite, strict=True) if meets}
+    shape = [Fraction(int(level), 40) for level in rng.integers(20, 41, size=14)]
+    scales = sorted((1 + cost) / sum(shape[row] for row in group) for group, cost in costs.items())
+    for scale in (scales[0], scales[5], scales[40]):
+        potentials = [level * (scale + HAIR) for level in shape]
+        assert set() < smallest_violated(costs, potentials) <= named(case, potentials)
 
 
 @pytest.mark.parametrize("kind", ["l2", ("l2", 2)], ids=str)
 def test_the_compiled_search_misses_nothing(kind, monkeypatch):
     monkeypatch.setattr(Kernel, "interprets", lambda *_: False)
+    monkeypatch.setattr(graph, "CELLS_PER_PAIR", 10**6)
+    monkeypatch.setattr(search, "QUADRATIC_FROM", 0)
     assert_nothing_is_missed(kind, 15)
 
 

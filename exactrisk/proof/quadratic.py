@@ -1,0 +1,172 @@
+"""A faster search for costs that are sums over pairs, as under the quadratic penalty, on a dense graph.
+
+There a group G of k members costs (2 / k) sum c_ij. With the *bond* B_ij = g_i + g_j - 2 c_ij and the *lack*
+h_i = 1 - g_i, k times its violation is F(G) = sum B_ij - sum h_i. Each k is searched on its own, by two facts:
+
+- (k - 1) F(G) is the sum over G's pairs of A_ij = (k - 1) B_ij - h_i - h_j. A set of three or more with a positive
+  sum keeps one without its member of least row sum. So G can be built a member at a time, always with a positive
+  sum, and the newcomer's row sum the least.
+- If G has no violated part and splits into S and T, then F(T) <= 0, so F(S) plus the bonds between them is positive.
+
+Bonds are rounded up to whole numbers and lacks down, so the loop makes no error of its own.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from exactrisk.data.rationals import Array
+from exactrisk.proof.cliques import Rules
+
+BLOCK = 64  # points of one class that are handled side by side; each class is padded to whole blocks
+UNIT = 1 << 13  # what 1 is. Bonds lie between -4 and 2.
+LOWEST = -(1 << 31)
+
+
+class Bonds(NamedTuple):
+    rows: Array  # by point; -1 for padding
+    labels: Array  # by block
+    lacks: Array
+    table: Array  # B, in 16 bits, since the loop mostly waits for memory
+
+
+class Work(NamedTuple):
+    """The scratch arrays. The first index of most is the node's number of members."""
+
+    members: Array
+    excesses: Array  # F of the members
+    lacking: Array  # the sum of their h
+    row_sums: Array  # of A among the members
+    ties: Array  # [size, point]: the sum of its bonds with the members
+    blocks: Array  # those that may still give a member
+    block_counts: Array
+    tops: Array  # of each of these blocks, the highest tie
+    bests: Array  # by class, the highest tie
+    ranking: Array
+    children: Array  # the points that may come next
+    child_counts: Array
+
+    @classmethod
+    def make(cls, bonds: Bonds, depth: int, classes: int) -> Work:
+        count, blocks, nodes = len(bonds.rows), len(bonds.labels), depth + 1
+        work = cls(
+            members=np.zeros(depth, np.int64),
+            excesses=np.zeros(nodes, np.int64),
+            lacking=np.zeros(nodes, np.int64),
+            row_sums=np.zeros((nodes, depth), np.int64),
+            ties=np.zeros((nodes, count), np.int32),
+            blocks=np.zeros((nodes, blocks), np.int64),
+            block_counts=np.zeros(nodes, np.int64),
+            tops=np.zeros(blocks, np.int64),
+            bests=np.zeros(classes, np.int64),
+            ranking=np.zeros(classes, np.int64),
+            children=np.zeros((nodes, count + 1), np.int64),
+            child_counts=np.zeros(nodes, np.int64),
+        )
+        work.blocks[0], work.block_counts[0] = np.arange(blocks), blocks
+        return work
+
+
+def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, halt: Array) -> tuple[int, int, bool]:
+    """As `cliques.walk`. The bar is part of the lacks, and a climb names each group that beats those before it."""
+    members, excesses, lacking, row_sums, ties = work.members, work.excesses, work.lacking, work.row_sums, work.ties
+    blocks, block_counts, tops, bests, ranking = work.blocks, work.block_counts, work.tops, work.bests, work.ranking
+    children, child_counts = work.children, work.child_counts
+    rows, labels, lacks, table = bonds
+    groups, finished, cut, steps = 0, 0, False, rules.steps
+    width = len(rows) // len(labels)  # BLOCK. Loops are vectorized only if it is no constant, and indices are unsigned.
+
+    def affinity(i: int, j: int, k: int) -> int:
+        return (k - 1) * int(table[i, j]) - lacks[i] - lacks[j]
+
+    def find_tops(size: int, newcomer: int) -> None:
+        """The highest ties with the newcomer and the members before it, in the blocks of the other classes."""
+        kept = 0
+        for label in range(len(bests)):
+            bests[label] = LOWEST
+        for place in range(block_counts[size - 1]):
+            block = blocks[size - 1, place]
+            if labels[block] != labels[newcomer // BLOCK]:
+                top = np.int32(LOWEST)
+                for y in range(np.uint64(block * width), np.uint64(block * width + width)):
+                    top = max(top, np.int32(ties[size - 1, y] + table[newcomer, y]))
+                blocks[size, kept], tops[kept], bests[labels[block]] = block, top, max(bests[labels[block]], top)
+                kept += 1
+        block_counts[size] = kept
+
+    def hope_of(size: int, missing: int) -> int:
+        """F of the members, plus the highest ties of as many classes as are missing. It ranks those ties."""
+        for label in range(len(bests)):
+            place = label
+            while place and ranking[place - 1] < bests[label]:
+                ranking[place], place = ranking[place - 1], place - 1
+            ranking[place] = bests[label]
+        hope = excesses[size]
+        for place in range(missing):
+            hope += ranking[place]
+        return hope
+
+    def list_children(size: int, k: int, hope: int) -> None:
+        """Keep the blocks with a point that leaves the hope positive, and list those that keep the sum of A so."""
+        kept, count, total = 0, 0, 0
+        for i in range(size):
+            total += row_sums[size, i]
+        needed = lacking[size] - total // 2
+        for place in range(block_counts[size]):
+            block = blocks[size, place]
+            least = max(bests[labels[block]], ranking[k - size - 1]) - hope
+            if tops[place] > least:
+                blocks[size, kept], kept = block, kept + 1
+                for y in range(np.uint64(block * width), np.uint64(block * width + width)):
+                    ties[size, y] = ties[size - 1, y] + table[members[size - 1], y]
+                if (k - 1) * tops[place] - size * lacks[block * BLOCK] > needed:  # the first point lacks least
+                    for y in range(np.uint64(block * width), np.uint64(block * width + width)):
+                        tie, children[size, count] = int(ties[size, y]), y
+                        count += int((tie > least) & ((k - 1) * tie - size * lacks[y] > needed))
+        block_counts[size], child_counts[size] = kept, count
+
+    def comes_next(size: int, k: int, point: int) -> bool:
+        """Whether the sum of A stays positive, and the point's row sum is the least; ties go by number."""
+        own, total = (k - 1) * int(ties[size, point]) - size * lacks[point] - lacking[size], 0
+        for i in range(size):
+            other = row_sums[size + 1, i] = row_sums[size, i] + affinity(members[i], point, k)
+            if other < own or (other == own and members[i] > point):
+                return False
+            total += row_sums[size, i]
+        row_sums[size + 1, size] = own
+        return rows[point] >= 0 and (not size or total // 2 + own > 0)
+
+    for root in roots:
+        named, record = 0, 0.0
+        for k in range(2, len(members) + 1):
+            size, children[0, 0], child_counts[0] = 0, root, 1
+            while size >= 0:
+                if not child_counts[size]:
+                    size -= 1
+                    continue
+                if halt[0] or steps < 0 or groups == len(found):
+                    return groups, finished, cut
+                if named >= rules.quota > 1:
+                    cut = True
+                    break
+                child_counts[size] -= 1
+                point = members[size] = children[size, child_counts[size]]
+                if not comes_next(size, k, point):
+                    continue
+                excess = excesses[size + 1] = excesses[size] + int(ties[size, point]) - lacks[point]
+                lacking[size + 1] = lacking[size] + lacks[point]
+                if size + 1 < k:
+                    find_tops(size + 1, point)
+                    steps -= block_counts[size] + 30
+                    hope = hope_of(size + 1, k - size - 1)
+                    if hope > 0:
+                        size += 1
+                        list_children(size, k, hope)
+                elif excess / k > record:
+                    for i in range(len(members)):
+                        found[groups, i] = rows[members[i]] if i < k else -1
+                    named, groups, record = named + 1, groups + 1, excess / k if rules.climb else 0.0
+        finished += 1
+    return groups, finished, cut
