@@ -35,6 +35,10 @@ class Model:
         self._rhs, self._watched = rhs, False
         self.add_columns(matrix, costs, lower)
 
+    @property
+    def columns(self) -> int:
+        return int(self.highs.getNumCol())
+
     def add_columns(self, matrix: Any, costs: Array, lower: Array | None = None) -> None:
         columns, count = matrix.tocsc(), len(costs)
         reserve(BYTES_PER_ENTRY * columns.nnz, "the linear program", "Lower the budget or use fewer rows.")
@@ -42,6 +46,9 @@ class Model:
         entries = (columns.indptr.astype(np.int32), columns.indices.astype(np.int32), columns.data.astype(float))
         if self.highs.addCols(count, costs, *bounds, columns.nnz, *entries) == highspy.HighsStatus.kError:
             raise SolverError("HiGHS refused the linear program")
+
+    def change_costs(self, columns: Array, costs: Array) -> None:
+        self.highs.changeColsCost(len(columns), columns.astype(np.int32), costs)
 
     def run(self, solver: str = "simplex", **options: Any) -> bool:
         """Whether HiGHS reports an optimum. "ipx" is the interior point method; it ends with a crossover."""

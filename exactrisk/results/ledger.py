@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data.rationals import Array, Rationals
 from exactrisk.proof.certificate import Certificate, provenance
 from exactrisk.proof.check import attack_bound, potentials_bound
 from exactrisk.results.plans import as_attack, pooled_weights
@@ -50,6 +50,10 @@ class Ledger:
         self.rows = np.flatnonzero(self.weights.numerators)  # one of each set of twins, if it has weight
         self.finder = Finder(geometry)
         self._conflicts = conflicts
+        self.among: Conflicts | None = None  # the conflicts of the last few rows that were asked about
+        # Unchecked notes, from which a later run on this ledger goes on.
+        self.estimate: Array | None = None  # of the optimal potentials
+        self.defended: tuple[float, float] | None = None  # the last upper bound's share of the rows, and its seconds
         self._last_checkpoint, self._checkpoint_seconds = 0.0, 0.0
         self.attack = self._check_attack(*as_attack(self.data, Groups.of([]), Rationals.of([])))
         heaviest = np.argmax(self.data.class_weights.numerators)
@@ -68,6 +72,17 @@ class Ledger:
         if self._conflicts is None:
             self._conflicts = self.geometry.conflicts(self.rows, observer)
         return self._conflicts
+
+    def conflicts_among(self, rows: Array) -> Conflicts:
+        """The conflict graph on some of the rows. It is kept for checking potentials that are 0 on the rest."""
+        if len(rows) == len(self.rows):
+            self.among = None
+            return self.conflicts()
+        chosen = np.zeros(len(self.data), dtype=bool)
+        chosen[rows] = True
+        known = [part for part in (self.among, self._conflicts) if part is not None and part.covered[rows].all()]
+        self.among = known[0].among(chosen) if known else self.geometry.conflicts(rows)
+        return self.among
 
     def offer_attack(self, groups: Groups, masses: Rationals) -> Fraction:
         """Check a solution of (3.6), keep it unless it is worse, and return its bound."""
@@ -108,7 +123,9 @@ class Ledger:
 
     def _check_potentials(self, potentials: Rationals, multiplier: Fraction = Fraction(0)) -> CheckedPotentials:
         finder = self.finder.fresh()
-        upper = potentials_bound(self.geometry, potentials, finder, self._conflicts, multiplier)
+        among, whole = self.among, len(potentials) == len(self.data)
+        covers = among is not None and whole and among.covered[self.data.twins[potentials.numerators > 0]].all()
+        upper = potentials_bound(self.geometry, potentials, finder, among if covers else self._conflicts, multiplier)
         return CheckedPotentials(upper, potentials.reduced(), finder.separators, multiplier)
 
     def checkpoint_is_due(self) -> bool:

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from exactrisk import Ball, Interrupted, Penalty, load, solve, verify
-from exactrisk.results.ledger import Ledger
 from exactrisk.runtime import files, memory, watch
-from exactrisk.solvers.randomized import fast
+from exactrisk.solvers.randomized import defence, interim
 from exactrisk.solvers.randomized.columns import Master
 
 DATA, BALL = load("digits", per_class=40), Ball(21)
@@ -30,7 +29,7 @@ def expire_at(monkeypatch, stages):
             self.deadline = 0
 
     monkeypatch.setattr(watch.Watch, "enter", entering)
-    monkeypatch.setattr(Ledger, "checkpoint_is_due", lambda ledger: True)
+    monkeypatch.setattr(interim, "FIRST", 0)
 
 
 @pytest.mark.parametrize("stages", [1, 2, 3, 6, 12])
@@ -43,7 +42,7 @@ def test_a_deadline_in_any_stage_leaves_a_certificate_that_can_start_a_run(stage
     proof = verify(solution.certificate, DATA)
     assert proof.lower <= truth <= proof.upper
     assert stages < 2 or proof.lower > truth / 2
-    assert stages < 12 or proof.upper - proof.lower < 0.1
+    assert stages < 12 or proof.lower > 0.9 * truth
     assert solve(DATA, BALL, start=solution.certificate).risk == truth
 
 
@@ -110,12 +109,11 @@ def test_conflicts_that_do_not_fit_still_leave_a_good_attack(threat, monkeypatch
 
 
 def test_an_interim_search_that_does_not_end_is_given_up(truth, monkeypatch):
-    def stall(*_):
+    def stall(*_, **__):
         while True:
             watch.tick()
 
-    due = iter([False, True])
-    monkeypatch.setattr(Ledger, "checkpoint_is_due", lambda ledger: next(due, False))
-    monkeypatch.setattr(fast, "offer_estimate", stall)
+    monkeypatch.setattr(interim, "FIRST", 0)
+    monkeypatch.setattr(defence, "offer_estimate", stall)
     solution = solve(DATA, BALL)
     assert "interim bounds" in solution.seconds and solution.risk == truth

@@ -9,7 +9,11 @@ import pytest
 from cases import CASES, random_cases
 
 from exactrisk import Ball, InputError, NotOptimalError, Penalty, load, solve, verify
-from exactrisk.solvers.randomized import columns, fast
+from exactrisk.proof.graph import Graph
+from exactrisk.results.ledger import Ledger
+from exactrisk.runtime.kernels import Kernel
+from exactrisk.solvers.randomized import columns, defence, dense, fast, interim
+from exactrisk.solvers.randomized.estimate import FEW, Estimate
 
 RANDOM = random_cases(120)
 
@@ -36,6 +40,16 @@ def test_agrees_with_brute_force(case, monkeypatch):
     monkeypatch.setattr(columns, "WARM_UP_FROM", 0)
     monkeypatch.setattr(fast, "BATCH_ROWS", 2)
     assert risk(case) == truth
+
+
+@pytest.mark.parametrize("case", RANDOM[:45], ids=str)
+def test_the_route_of_hard_budgets_agrees_with_brute_force(case, monkeypatch):
+    """Local search on a table of pair values, full searches, and caps on the potentials."""
+    monkeypatch.setattr(Kernel, "interprets", lambda *_: True)
+    monkeypatch.setattr(dense, "is_worth_a_head_start", lambda *_: True)
+    monkeypatch.setattr(columns, "WARM_UP_FROM", 0)
+    monkeypatch.setattr(columns.Master, "_price_quickly", lambda *_: False)
+    assert risk(case) == oracle.risk(case.X, case.y, case.threat, case.weights)
 
 
 @pytest.mark.parametrize("case", random_cases(30, rows=24), ids=str)
@@ -110,7 +124,7 @@ def test_one_class_or_one_point_has_no_risk():
 def test_the_same_input_gives_the_same_certificate_with_or_without_interim_bounds(monkeypatch):
     data = load("digits", per_class=40)
     plain = solve(data, Ball(21)).certificate.to_json()
-    monkeypatch.setattr(fast.Ledger, "checkpoint_is_due", lambda ledger: True)
+    monkeypatch.setattr(interim, "FIRST", 0)
     assert solve(data, Ball(21), time_limit=1000).certificate.to_json() == plain
 
 
@@ -124,7 +138,7 @@ def test_bounded_results_have_no_risk():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"threat": 0.3}, "must be a Ball"),
+        ({"threat": 0.3}, "must be one such as Ball"),
         ({"method": "simplex"}, "method must be one of"),
         ({"time_limit": -1}, "time limit"),
         ({"y": [0]}, "needs 2 labels"),
@@ -153,3 +167,24 @@ def test_column_generation_agrees_with_the_whole_program(classes, width, threat)
     X, y, weights = rng.normal(size=(500, width)).round(2), rng.integers(classes, size=500), rng.integers(1, 9, 500)
     whole = solve(X, y, threat, weights=weights, method="multimarginal")
     assert solve(X, y, threat, weights=weights).risk == whole.risk
+
+
+@pytest.mark.parametrize(
+    ("threat", "below", "above"), [(Ball(27), 0.780493886, 0.780493887), (Penalty(3000), 0, 1)], ids=repr
+)
+@pytest.mark.parametrize("share", [0.6, 1])
+def test_potentials_that_are_quick_to_check_still_prove_much(threat, below, above, share, monkeypatch):
+    """No search is allowed to seem affordable on all rows at full scale."""
+    data = load("digits", per_class=30)
+    ledger = Ledger(threat.on(data))
+    estimate = Estimate(ledger, ledger.rows, lambda own: Graph.of_matrix(ledger.geometry.pair_table(own.rows)))
+    while estimate.explore() > FEW:
+        pass
+    interim.Interim(ledger, 0, with_upper=False).conclude(estimate.guess())
+    affordable = 0.9 * estimate.central.sum()
+    monkeypatch.setattr(defence, "search_seconds", lambda _, __, g, allowed: allowed * (g.sum() / affordable) ** 9)
+    ledger.defended = share, 0.0
+    defence.defend(ledger, estimate.guess(), 0, seconds=1000)
+    proof = verify(ledger.certificate(), data)
+    assert proof.lower <= above and proof.upper >= below
+    assert 0 < proof.upper - proof.lower < 0.25 * (1 - proof.lower)

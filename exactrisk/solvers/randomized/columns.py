@@ -1,87 +1,103 @@
-"""Column generation for (3.6), on rows that have no conflict with any others."""
+"""Column generation to the exact optimum, on rows that have no conflict with any others.
+
+First-order steps find nearly all the right groups. HiGHS then only has to find the vertex.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals
-from exactrisk.lp.exact import exact_vertex, scaled
+from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.lp.exact import exact_vertex
 from exactrisk.lp.highs import Model
+from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import ONE, UNLIMITED, Effort, Search
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import tick
-from exactrisk.solvers.randomized.first_order import improve
+from exactrisk.solvers.randomized.estimate import FEW, NEARLY_TIGHT, Estimate
 from exactrisk.threats.base import Conflicts
 from exactrisk.threats.groups import Groups
 
-WARM_UP_FROM = 1500  # conflicts
-CHEAP_PAIRS = 25  # a row, on average, in the first graph that is searched
-MEMBERS = 50  # of the groups found in one round, for each row; large groups are sought from fewer rows
+# None of these numbers affects the result. They were chosen on images of ten classes.
+WARM_UP_FROM = 1500  # conflicts; on fewer, HiGHS is quicker alone
+CROWDED = 150  # conflicts a row, from which capped searches are not even tried
+ROUND_STEPS = 5000  # for each row, the steps of a search that take as long as one round of local search
+QUICK_STEPS = 4 * ROUND_STEPS  # for each row, what a capped search may take
+ROUGH, FINE = 1e-4, 1e-8  # violations that first-order steps can see, and that HiGHS can
+MARGIN = 0.02  # a full search also collects groups that are this near to violated, which saves later searches
+LISTED = 300  # groups for each root, in a full search
+CAP_GRID, LIFT = 1000, 4  # caps on the potentials are in thousandths, and are raised by four at a time
+HIGHS_OPTIONS: dict[str, Any] = {
+    "simplex_strategy": 4,
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
+}
 CROSS_OVER_UP_TO = 3e8  # rows times groups in use: about half a second, which a deadline can wait for
 
 
-def _cheapest_first(conflicts: Conflicts) -> Iterator[Conflicts]:
-    """Ever larger parts of the graph. Under a penalty, most good groups consist of cheap pairs."""
-    count = CHEAP_PAIRS * int(conflicts.covered.sum())
-    while 2 * count < len(conflicts):
-        cheap = np.sort(np.argpartition(conflicts.pairs.values, count)[:count])
-        yield Conflicts(conflicts.covered, conflicts.pairs.take(cheap))
-        count *= 3
-    yield conflicts
+class Priced(NamedTuple):
+    added: int  # groups that are new and violated
+    share: float  # of the roots, for which the steps lasted
+    cut: bool  # whether a shortcut skipped anything
+    exhausted: bool  # whether roots are left for the next search
 
 
-class Master:
-    """The restricted program. Rows may be over-covered, which keeps the potentials from going negative."""
+class Master(Estimate):
+    """The restricted program. Rows may be over-covered, which keeps the potentials from going negative.
+
+    Its course depends on counts of work and never on the clock, so the same input gives the same vertex.
+    """
 
     def __init__(self, ledger: Ledger, conflicts: Conflicts, largest: int = UNLIMITED) -> None:
-        self.ledger, self.conflicts, self.largest = ledger, conflicts, largest
-        self.rows = np.flatnonzero(conflicts.covered)
-        self.place = np.cumsum(conflicts.covered) - 1
-        self.weights = ledger.weights.take(self.rows)
-        self.demand = scaled(self.weights)
-        self.keys = np.random.default_rng(0).integers(1 << 63, size=len(self.place), dtype=np.uint64)
-        self.groups, self.prices = Groups.of([]), Rationals.of([])  # the pool, and each group's 1 + c_G
-        self.float_prices, self.hashes = np.empty(0), np.empty(0, np.uint64)
-        self.masses = np.empty(0)  # the estimates, with masses in the unit of `demand`
-        self.potentials = np.full(len(self.rows), 0.5 if ledger.geometry.hard else 1.0)
+        rows = np.flatnonzero(conflicts.covered)
+        super().__init__(ledger, rows, lambda own: Graph.of_pairs(conflicts.pairs, own.place), largest)
+        self.conflicts, self.random = conflicts, np.random.default_rng(0)
+        self.visited = np.zeros(len(self.place), dtype=bool)  # the roots of the search in progress, by row of the data
         self.model: Model | None = None
-        self.share = min(1.0, 10 / len(ledger.data.classes))  # of the rows that the next search starts from
-        self.graphs = [conflicts] if ledger.geometry.hard else list(_cheapest_first(conflicts))
+        self.closing = True  # whether full searches are affordable, so that the end is in sight
+        self.caps: Array | None = None  # on the potentials, in multiples of 1 / CAP_GRID
 
-    def add(self, groups: Groups, least_gain: float = -np.inf) -> int:
-        """Add those of the groups that are new, can meet, and gain enough. Returns their number."""
-        hashes, first = np.unique(groups.sums(self.keys), return_index=True)
-        new = ~np.isin(hashes, self.hashes, assume_unique=True, kind="sort")
-        order = np.argsort(first[new])
-        groups, hashes = groups.take(first[new][order]).sorted(), hashes[new][order]
-        costs = self.ledger.geometry.ceilings(groups, self.ledger.finder)
-        prices = costs.values + Rationals.whole(np.ones(len(groups)))
-        floats = prices.floats()
-        kept = np.flatnonzero(costs.finite & (self._local(groups).sums(self.potentials) - floats > least_gain))
-        groups = groups.take(kept)
-        self.groups, self.prices = (
-            Groups.join([self.groups, groups]),
-            Rationals.join([self.prices, prices.take(kept)]),
-        )
-        self.float_prices, self.hashes = (
-            np.append(self.float_prices, floats[kept]),
-            np.append(self.hashes, hashes[kept]),
-        )
-        self.masses = np.append(self.masses, np.zeros(len(kept)))
-        if self.model and len(kept):
-            self.model.add_columns(self._incidence(groups), floats[kept])
-        return len(kept)
+    def optimize(self, progress: Callable[[], None]) -> tuple[Rationals, Rationals]:
+        """Exact masses for the pool and potentials for the rows, once searches find no better group."""
+        model = self.model = self.model or self._start_model(progress)
+        pool, count = self.pool, len(self.rows)
+        while True:
+            tick("linear program")
+            new = slice(model.columns - 2 * count, None)
+            model.add_columns(self._incidence(pool.groups.take(new)), pool.prices[new])
+            model.optimize(**HIGHS_OPTIONS)
+            values, self.potentials = model.solution()
+            pool.masses, self.central = values[2 * count :], self.potentials
+            progress()
+            if self.recall(FINE) + self._lift_caps(model, values[:count] > FINE):
+                continue
+            effort = Effort(1 + FINE, climb=True, nodes=2000, quota=4, largest=self.largest)
+            if self.caps is None and self._price(self.potentials, effort, FINE).added:
+                continue
+            tick("exact vertex")
+            matrix, prices = self._program()
+            masses, potentials = exact_vertex(matrix, self.weights, prices, model.basis())
+            if not self._lift_caps(model, masses.numerators[:count] > 0):
+                return masses.take(slice(2 * count, None)), potentials
 
-    def _keep(self, index: Array) -> None:
-        self.groups, self.prices = self.groups.take(index), self.prices.take(index)
-        self.float_prices, self.hashes, self.masses = (self.float_prices[index], self.hashes[index], self.masses[index])
+    def _lift_caps(self, model: Model, used: Array) -> int:
+        """Raise the caps that are in the way, and count them.
 
-    def _local(self, groups: Groups) -> Groups:
-        return Groups(groups.starts, self.place[groups.rows])
+        A vertex takes any freedom of the potentials to an extreme, where groups that no search has met are violated.
+        So where searches are slow, each potential is capped just above its estimate, by lowering the price of its
+        row alone. A solution that uses no such price is optimal without the caps too.
+        """
+        if self.caps is None:
+            return 0
+        rows = np.flatnonzero(used & (self.caps < CAP_GRID))
+        self.caps[rows] = np.minimum(self.caps[rows] + LIFT, CAP_GRID)
+        model.change_costs(rows, self.caps[rows] / CAP_GRID)
+        return len(rows)
 
     def _incidence(self, groups: Groups) -> scipy.sparse.csc_array:
         entries = np.ones(len(groups.rows), np.int64), self.place[groups.rows], groups.starts
@@ -90,94 +106,109 @@ class Master:
     def _program(self) -> tuple[scipy.sparse.csc_array, Rationals]:
         """The columns and their prices: each row alone, each row's surplus, then the pool."""
         alone = scipy.sparse.eye_array(len(self.rows), dtype=np.int64)
-        matrix = scipy.sparse.hstack([alone, -alone, self._incidence(self.groups)], format="csc")
-        return matrix, Rationals.join([Rationals.whole(np.repeat([1, 0], len(self.rows))), self.prices])
+        matrix = scipy.sparse.hstack([alone, -alone, self._incidence(self.pool.groups)], format="csc")
+        ones = np.ones(len(self.rows))
+        prices = Rationals.whole(ones) if self.caps is None else Rationals(integers(self.caps), CAP_GRID)
+        return matrix, Rationals.join([prices, Rationals.whole(0 * ones), self.pool.exact_prices])
 
-    def _price(self, effort: Effort) -> tuple[int, bool]:
-        """Add groups that gain at least `effort.bar - 1`. Returns their number, and whether the search was cut."""
-        tick("pricing")
-        grid = np.zeros(len(self.place))
-        grid[self.rows] = np.rint(np.clip(self.potentials, 0, 1) * ONE)
-        added, enough = 0, 1 if self.model else len(self.rows) / 25
-        # Once HiGHS has the program, the checker's own search of the whole graph is enough.
-        for graph in self.graphs[: -1 if self.model and len(self.graphs) > 1 else None]:
-            search = Search(self.ledger.geometry, graph, grid)
-            search.keep_first(self.share)
-            named = Groups.join(list(search.batches(replace(effort, largest=self.largest))))
-            self.share = min(1.0, self.share * MEMBERS * len(self.rows) / (len(named.rows) + 1))
-            if (added := added + self.add(named, effort.bar - 1)) >= enough:
-                break
-        return added, search.cut
-
-    def _gains(self) -> Array:
-        return self._local(self.groups).sums(self.potentials) - self.float_prices
-
-    def _shortfalls(self) -> Array:
-        groups = self._local(self.groups)
-        return self.demand - np.bincount(groups.rows, self.masses[groups.owners], len(self.rows))
-
-    def _improve(self, count: int, restarts: int) -> None:
-        tick("first-order steps")
-        self.masses, self.potentials = improve(
-            self._local(self.groups), self.float_prices, self.demand, self.masses, self.potentials, count, restarts
-        )
-
-    def _warm_up(self, progress: Callable[[], None]) -> None:
-        count, nodes = 30, 10
-        for _ in range(200):
-            added, cut = self._price(Effort(bar=1 + 1e-4, climb=True, nodes=nodes, quota=8))
-            self._improve(count, 3)
-            self._keep(np.flatnonzero((self.masses > 0) | (self._gains() > -0.1)))
-            progress()
-            if added < len(self.rows) / 25 and (not cut or nodes > 1000 or len(self.graphs) > 1):
-                break
-            if added < len(self.rows) / 2:
-                count, nodes = min(count * 3 // 2, 400), min(nodes * 4, 1 << 20)
-        self._keep(np.flatnonzero((self.masses > 0) | (self._gains() > -0.03)))
-
-    def _cross_over(self, model: Model) -> bool:
-        """Where first-order steps come near the optimum, a basis is reached without the interior point method."""
-        for _ in range(3 + len(self.rows) // 1000):
-            self._improve(min(len(self.rows) // 2, 400), 1)
-            lacking, gains, g = self._shortfalls(), self._gains(), self.potentials
-            error = max(
-                np.abs(np.clip(g + lacking, 0, 1) - g).max(), np.abs(np.minimum(self.masses, -gains)).max(initial=0)
-            )
-            if error < 1e-8:
-                break
-        if error > 1e-2 or len(self.rows) * np.count_nonzero(self.masses) > CROSS_OVER_UP_TO:
-            return False
+    def _start_model(self, progress: Callable[[], None]) -> Model:
+        """HiGHS at an optimal basis for the pool."""
+        error = None
+        if len(self.conflicts) >= WARM_UP_FROM:
+            crowded = len(self.conflicts) > CROWDED * len(self.rows) and len(self.ledger.data.classes) > 3
+            if slow := crowded or not self._price_quickly(progress):
+                self._price_patiently(progress)
+            self.prune(NEARLY_TIGHT)
+            error = self._converge()
+            if slow:
+                self.caps = np.minimum(np.ceil(self.potentials * CAP_GRID).astype(np.int64) + 2, CAP_GRID)
         tick("linear program")
-        values = np.concatenate([np.maximum(lacking, 0), np.maximum(-lacking, 0), self.masses])
-        return model.cross_over(values, g, np.concatenate([1 - g, g, -gains]))
-
-    def optimize(self, progress: Callable[[], None]) -> tuple[Rationals, Rationals]:
-        """Exact masses for the pool and potentials for the rows, once quick searches find no better group."""
-        solver = "simplex"
-        if self.model is None:
-            if large := len(self.conflicts) >= WARM_UP_FROM:
-                self._warm_up(progress)
-            matrix, prices = self._program()
-            self.model = Model(matrix, self.demand, prices.floats())
-            if large and not self._cross_over(self.model):
-                solver = "ipx"
-        while True:
-            tick("linear program")
-            self.model.optimize(solver, simplex_strategy=4)
-            values, self.potentials = self.model.solution()
-            self.masses, solver = values[2 * len(self.rows) :], "simplex"
-            progress()
-            if not self._price(Effort(bar=1 + 1e-7, climb=True, nodes=2000, quota=4))[0]:
-                break
-        tick("exact vertex")
         matrix, prices = self._program()
-        values_, potentials = exact_vertex(matrix, self.weights, prices, self.model.basis())
-        return values_.take(slice(2 * len(self.rows), None)), potentials
+        model, solver = Model(matrix, self.demand, prices.floats()), "simplex" if error is None else "ipx"
+        masses, g, lacking = self.pool.masses, self.potentials, self._lacking()
+        # From estimates that are near the optimum, a basis is reached without the interior point method.
+        if error is not None and error < 1e-2 and len(self.rows) * np.count_nonzero(masses) <= CROSS_OVER_UP_TO:
+            values = np.concatenate([np.maximum(lacking, 0), np.maximum(-lacking, 0), masses])
+            if model.cross_over(values, g, np.concatenate([prices.floats()[: len(g)] - g, g, -self.gains(g)])):
+                solver = "simplex"
+        model.optimize(solver, **HIGHS_OPTIONS)
+        return model
 
-    def rounded_plan(self) -> Rationals:
-        """The estimated masses, scaled down so that they overdraw no row."""
-        groups = self._local(self.groups)
-        coverage = self.demand - self._shortfalls()
-        room = self.demand / np.maximum(coverage, np.maximum(self.demand, 1e-300))
-        masses = np.maximum(self.masses, 0) * np.minimum.reduceat(room[groups.rows], groups.starts[:-1])
-        return Rationals.below(masses * (float(self.weights.sum()) * (1 - 1e-9) / self.demand.sum()), 1 << 60)
+    def _price(self, potentials: Array, effort: Effort, least_gain: float) -> Priced:
+        tick("pricing")
+        search = Search(self.ledger.geometry, self.conflicts, np.rint(self.by_row(potentials.clip(0, 1)) * ONE))
+        roots = self.random.permutation(search.prepare(effort))
+        if len(waiting := roots[~self.visited[roots]]):  # a search that ran out of steps is continued
+            roots = waiting
+        found = Groups.join(list(search.from_roots(roots)))
+        self.visited[search.finished] = True
+        if not search.exhausted:
+            self.visited[:] = False
+        share = max(len(search.finished), 0.5) / max(len(search.rows), 1)
+        return Priced(self.take_in(found, potentials, least_gain), share, search.cut, search.exhausted)
+
+    def _price_quickly(self, progress: Callable[[], None]) -> bool:
+        """Alternate capped searches with first-order steps. Returns False as soon as a search proves slow.
+
+        Both start cheap, and grow more thorough as fewer groups are found.
+        """
+        rows, steps, nodes = len(self.rows), 30, 10
+        while True:
+            effort = Effort(1 + ROUGH, True, nodes, quota=8, steps=QUICK_STEPS * rows, largest=self.largest)
+            added, _, cut, exhausted = self._price(self.potentials, effort, ROUGH)
+            self.improve(steps, 3)
+            self.prune(0.1)
+            progress()
+            if exhausted or (added < FEW * rows and (not cut or nodes > 1000)):
+                return not exhausted
+            if added < rows / 2:
+                steps, nodes = min(steps * 3 // 2, 400), min(nodes * 4, UNLIMITED)
+
+    def _price_patiently(self, progress: Callable[[], None]) -> None:
+        """Give each turn to local search or to part of a full search, whichever last found more groups for its work.
+
+        Once few groups are violated, the search lists all that come near, and not just the best for each pair.
+        This ends when it has done so from every root, and found little. At the hardest budgets that is never.
+        """
+        rows, spent, self.closing = len(self.rows), 0, False
+        local_yield, search_yield, listing, found = math.inf, 5 * FEW, False, 0
+        while True:
+            if local_yield > search_yield:
+                local_yield, spent = self.explore(), spent + ROUND_STEPS * rows
+            else:
+                steps, every = max(spent // 2, 50 * len(self.conflicts)), listing and self.ledger.geometry.hard
+                effort = Effort(1 - MARGIN, not listing, UNLIMITED, LISTED, steps, every, self.largest)
+                added, share, _, exhausted = self._price(self.central, effort, ROUGH)
+                search_yield, spent, found = min(added, rows) * ROUND_STEPS / steps, spent + steps, found + added
+                self.closing |= share > 1 / 5
+                self._settle()
+                if listing and not exhausted:
+                    if found < rows / 2:
+                        return
+                    found = 0
+                elif not listing and added < 3 * share * rows:
+                    listing, found, self.visited[:] = True, 0, False
+            progress()
+
+    def _settle(self) -> None:
+        """First-order steps, until the reserve has few violated groups."""
+        for turn in range(20):
+            self.improve(100)
+            self.prune(MARGIN / 2)
+            if self.recall(ROUGH) < FEW * len(self.rows) and turn >= 3:
+                break
+
+    def _converge(self) -> float:
+        """First-order steps until the estimates are nearly exact, or gain too slowly. Returns their error."""
+        for _ in range(3 + len(self.rows) // 1000):
+            self.recall(-MARGIN / 10)
+            self.improve(min(len(self.rows) // 2, 400))
+            g, masses = self.potentials, self.pool.masses
+            errors = np.append(np.clip(g + self._lacking(), 0, 1) - g, np.minimum(masses, -self.gains(g)))
+            if (error := float(np.abs(errors).max())) < 1e-8:
+                break
+        return error
+
+    def _lacking(self) -> Array:
+        groups = self.local(self.pool.groups)
+        return self.demand - np.bincount(groups.rows, self.pool.masses[groups.owners], len(self.rows))

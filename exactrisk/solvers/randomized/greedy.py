@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
-from traceback import clear_frames
-
 import numpy as np
 
 from exactrisk.data.rationals import Rationals, integers
-from exactrisk.errors import LimitError
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Conflicts, Pairs
 from exactrisk.threats.groups import Groups
 
 PROBES = 32
-HAND = 500  # rows
 SAMPLE = 1 << 20  # pairs that the greedy pairing looks at
 
 
@@ -44,32 +39,16 @@ def stack_classes(ledger: Ledger) -> None:
     ledger.offer_plan(groups.take(meets), Rationals(np.diff(cuts)[meets], ledger.weights.denominator))
 
 
-def find_conflicts(ledger: Ledger) -> Conflicts:
-    """The ledger's conflicts. If they take long, or do not fit in memory, it gets an attack meanwhile."""
-    in_hands = cache(partial(_pair_in_hands, ledger))
+def find_conflicts(ledger: Ledger, pair_early: bool = True) -> Conflicts:
+    """The ledger's conflicts. If they take long, it gets an attack meanwhile."""
 
-    def pair_early(batches: list[Pairs]) -> None:
+    def pair_so_far(batches: list[Pairs]) -> None:
         if ledger.checkpoint_is_due():
             with ledger.checkpoint():
                 pair_up(ledger, batches)
-                if sum(len(batch.first) for batch in batches) > 50 * len(ledger.rows) > 200 * HAND:
-                    in_hands()
 
     tick("conflicts")
-    try:
-        return ledger.conflicts(pair_early)
-    except (LimitError, MemoryError) as error:
-        clear_frames(error.__traceback__)  # frees the conflicts found so far
-        in_hands()
-        raise
-
-
-def _pair_in_hands(ledger: Ledger) -> None:
-    """Where conflicts are dense, the first found share a few rows. Deal the rows out, and pair within each hand."""
-    shuffled = np.random.default_rng(0).permutation
-    hands = np.array_split(shuffled(ledger.rows), 1 + len(ledger.rows) // HAND)
-    found = (ledger.geometry.conflicts(hand).pairs for hand in hands)
-    pair_up(ledger, [pairs.take(shuffled(len(pairs.first))[: 10 * HAND]) for pairs in found])
+    return ledger.conflicts(pair_so_far if pair_early else None)
 
 
 def pair_up(ledger: Ledger, batches: list[Pairs]) -> None:

@@ -1,0 +1,139 @@
+"""Upper bounds at budgets where a search of all groups would not end in time.
+
+Potentials are made easier to check, at a price in the bound. Under a hard threat only the rows of highest potential
+keep any, and the problem is solved again on them alone. That raises theirs, so that a violated group needs few members,
+and it removes the central rows, which are in the most groups. Under a penalty it is better to scale all of them down.
+A sample of the search then tells whether the check fits in the time. The time falls steeply with both.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from contextlib import suppress
+
+import numpy as np
+
+from exactrisk.data.rationals import Array
+from exactrisk.errors import LimitError
+from exactrisk.proof.graph import Graph
+from exactrisk.proof.search import ONE, Effort, Search
+from exactrisk.results.ledger import Ledger
+from exactrisk.runtime.watch import for_at_most
+from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
+from exactrisk.solvers.randomized.repair import offer_estimate
+from exactrisk.threats.base import Conflicts
+
+FIRST_CONFLICTS = 1_500_000  # among the rows of the first attempt, which then takes under a second
+MOST_CONFLICTS = 60_000_000  # among the rows of any attempt: about 4 GB
+ROW_POWER = 9  # on images, the time grows about as this power of the share of rows
+SLACKS = (
+    0.7,
+    0.5,
+    0.35,
+    0.25,
+    0.2,
+    0.16,
+    0.13,
+    0.1,
+    0.08,
+    0.06,
+    0.045,
+    0.03,
+    0.02,
+    0.01,
+    0.005,
+    0.0025,
+    0.0,
+)  # 1 - scale
+SAFE_SCALE = 0.985  # below it, potentials seldom need repair
+LEAST_SAMPLE = 0.05  # seconds; shorter ones measure only their overhead
+SEARCHES = 2.5  # one to repair the potentials, one to check them, and the error of the sample
+SAMPLE = 0.04  # of the roots
+LEAST_SECONDS = 0.3  # for an attempt that is already under way
+WORTHWHILE = 0.03  # an attempt must promise to close this share of the gap
+
+
+def defend(ledger: Ledger, guess: Guess, conflicts: float, seconds: float) -> None:
+    """Offer ever better potentials for about this long. `conflicts` is about the number of them among all rows."""
+    deadline, hard = time.monotonic() + seconds, ledger.geometry.hard
+    share, took = ledger.defended or (min(1.0, math.sqrt(FIRST_CONFLICTS / max(conflicts, 1))), 0.0)
+    with suppress(LimitError, MemoryError), for_at_most(2 * seconds + 1):
+        while _is_worthwhile(ledger, guess.potentials) and (left := deadline - (start := time.monotonic())) > took:
+            if took:
+                share = min(1.0, share * min((left / took) ** (1 / (ROW_POWER if hard else 3)), 1.5 if hard else 5))
+            tried, share = share, _attempt(ledger, guess, share, deadline)
+            ledger.defended = share, took = share, time.monotonic() - start
+            if share == 1 or share < tried or len(ledger.among or ()) > MOST_CONFLICTS / 2:
+                break
+            took *= 1.5  # less than that much more time buys no more rows
+
+
+def _is_worthwhile(ledger: Ledger, potentials: Array) -> bool:
+    promise = 1 - ledger.weights.floats() @ np.nan_to_num(potentials)
+    return bool(ledger.upper - promise > WORTHWHILE * (ledger.upper - ledger.lower))
+
+
+def _attempt(ledger: Ledger, guess: Guess, share: float, deadline: float) -> float:
+    """One proof on this share of the rows, or on fewer if time is short. Returns the share that it used."""
+    potentials, conflicts, guess = _thinned(ledger, guess, share, deadline)
+    if not ledger.geometry.hard:
+        scale = _affordable_scale(ledger, conflicts, potentials, deadline)
+        if _is_worthwhile(ledger, scale * potentials):
+            offer_estimate(ledger, scale * potentials, conflicts, likely_valid=scale < SAFE_SCALE)
+        return share
+    while _is_worthwhile(ledger, potentials):
+        if (room := _room(ledger, conflicts, potentials, deadline, SEARCHES)) >= 1:
+            offer_estimate(ledger, potentials, conflicts)
+            break
+        share *= max((0.8 * room) ** (1 / ROW_POWER), 0.7)
+        potentials, conflicts, guess = _thinned(ledger, guess, share, deadline)
+    return share
+
+
+def _affordable_scale(ledger: Ledger, conflicts: Conflicts, potentials: Array, deadline: float) -> float:
+    """About the largest scale of the potentials at which their check fits in the time, by bisection."""
+    fitting, too_slow = 0, len(SLACKS)  # places in a list of rising scales, of which the first is taken to fit
+    place = too_slow - 1
+    while too_slow - fitting > 1:
+        scale = 1 - SLACKS[place]
+        room = _room(ledger, conflicts, scale * potentials, deadline, SEARCHES - (scale < SAFE_SCALE))
+        fitting, too_slow = (place, too_slow) if room >= 1 else (fitting, place)
+        place = (fitting + too_slow) // 2
+    return 1 - SLACKS[fitting]
+
+
+def _room(ledger: Ledger, conflicts: Conflicts, potentials: Array, deadline: float, searches: float) -> float:
+    """How many times over the time would last for these searches."""
+    allowed = max(deadline - time.monotonic(), LEAST_SECONDS) / searches
+    room = allowed / search_seconds(ledger, conflicts, potentials, allowed)
+    return room
+
+
+def _thinned(ledger: Ledger, guess: Guess, share: float, deadline: float) -> tuple[Array, Conflicts, Guess]:
+    """Nearly valid potentials on this share of the rows and 0 on the rest; and those rows' conflicts and guess."""
+    order = np.argsort(-np.nan_to_num(guess.potentials[ledger.rows], nan=-1), kind="stable")
+    rows = np.sort(ledger.rows[order[: math.ceil(share * len(order))]])
+    conflicts, potentials = ledger.conflicts_among(rows), np.zeros(len(ledger.data))
+    if not len(conflicts):
+        potentials[rows] = 1
+        return potentials, conflicts, guess
+    estimate = Estimate(ledger, rows, lambda own: Graph.of_pairs(conflicts.pairs, own.place))
+    estimate.adopt(guess, settled=share == 1)
+    patience = time.monotonic() + (deadline - time.monotonic()) / 5
+    while share < 1 and estimate.explore() > FEW and (time.monotonic() < patience or estimate.is_young):
+        pass
+    potentials[estimate.rows] = estimate.feasible()
+    return potentials, conflicts, estimate.guess()
+
+
+def search_seconds(ledger: Ledger, conflicts: Conflicts, potentials: Array, allowed: float) -> float:
+    """About the time of one search on an arranged graph, from a sample that gets its share of the time allowed."""
+    search = Search(ledger.geometry, conflicts, np.floor(potentials * ONE))
+    roots = search.prepare(Effort(climb=True, quota=1))
+    list(search.from_roots(roots[-1:]))  # takes no time, except to compile
+    stride = max(1, min(round(1 / SAMPLE), len(roots) // 50, math.ceil(allowed / LEAST_SAMPLE)))
+    start = time.monotonic()
+    with for_at_most(1.2 * allowed / stride):
+        list(search.from_roots(np.random.default_rng(0).permutation(roots[::stride])))
+    return (time.monotonic() - start) * max(len(roots), 1) / max(len(search.finished) - 1, 0.3)

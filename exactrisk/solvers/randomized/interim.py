@@ -1,0 +1,72 @@
+"""Proved bounds while the solver is still at work, and how much of the time goes on them."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from exactrisk.data.rationals import Rationals
+from exactrisk.results.ledger import Ledger
+from exactrisk.runtime.watch import current, tick
+from exactrisk.solvers.randomized.defence import defend
+from exactrisk.solvers.randomized.estimate import Guess
+
+FIRST = 1.0  # seconds; a run that is over sooner proves only its final answer
+SHARE = 0.5  # of the time so far, for one upper bound. As much again then goes to the solver, and more.
+CLOSING_SHARE = 0.1  # instead, once the solver's end is in sight
+NARROW = 0.02  # a smaller gap earns less of that
+
+
+class Interim:
+    """It only reads the solver's guesses, so timing never changes the final certificate."""
+
+    def __init__(self, ledger: Ledger, conflicts: float, with_upper: bool) -> None:
+        self.ledger, self.conflicts, self.with_upper = ledger, conflicts, with_upper
+        self.start = self._last_call = time.monotonic()
+        self._attack_due = self._defence_due = self.start + min(FIRST, current().remaining / 4)
+        self._attack_seconds = 0.0
+
+    def __call__(self, guess: Callable[[], Guess], closing: bool = False) -> None:
+        """Prove what is due. The solver calls this between its steps, and says if its own end is in sight."""
+        now = time.monotonic()
+        last_chance = current().remaining < 1.5 * (self._attack_seconds + now - self._last_call)
+        if now >= self._attack_due or last_chance:
+            self._attack(guess())
+        if now >= self._defence_due and self.with_upper and self._is_ripe(known := guess()):
+            spent, left = time.monotonic() - self.start, current().remaining
+            share = CLOSING_SHARE if closing and not current().gap else SHARE
+            # One long search proves more than two short ones, so the last gets most of what is left.
+            self._defend(known, (0.5 if known.is_rough else 0.85) * left if left < 1.5 * spent else share * spent)
+        self._last_call = time.monotonic()
+
+    def conclude(self, guess: Guess) -> None:
+        """Prove the most that this guess gives, in about twice the time that it took."""
+        self._attack(guess)
+        if self.with_upper:
+            self._defend(guess, min(2 * (time.monotonic() - self.start), 0.85 * current().remaining))
+
+    def _is_ripe(self, guess: Guess) -> bool:
+        """Rough potentials prove little, and are only used if time is running out with no bound at all."""
+        if np.isnan(guess.potentials[self.ledger.rows]).any():
+            return False
+        trivial = self.ledger.upper == 1 - max(self.ledger.data.class_weights)
+        return not guess.is_rough or (trivial and current().remaining < time.monotonic() - self.start)
+
+    def _attack(self, guess: Guess) -> None:
+        tick("interim bounds")
+        start, self.ledger.estimate = time.monotonic(), guess.potentials
+        # Rows that the masses overdraw leave some of their groups, which loses far less than scaling down would.
+        self.ledger.offer_plan(guess.groups, Rationals.below(np.clip(guess.masses, 0, 1), 1 << 60))
+        now = time.monotonic()
+        self._attack_seconds = now - start
+        self._attack_due = now + max(6 * self._attack_seconds, (now - self.start) / 5)
+
+    def _defend(self, guess: Guess, seconds: float) -> None:
+        tick("interim bounds")
+        ledger = self.ledger
+        defend(ledger, guess, self.conflicts, seconds * math.sqrt(min((ledger.upper - ledger.lower) / NARROW, 1)))
+        now = time.monotonic()
+        self._defence_due = now + min(now - self.start, current().remaining / 3)
