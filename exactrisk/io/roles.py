@@ -48,7 +48,9 @@ def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
         label = _named_label(table, free)
     free = _without(free, label)
     unlabelled = not (label or options.labels)
-    useless = _empty_columns(table, free) | _row_numbers(table, free, len(free + named + sure) > 1 + unlabelled)
+    useless = _empty_columns(table, free, unlabelled) | _row_numbers(
+        table, free, len(free + named + sure) > 1 + unlabelled
+    )
     free = _without(free, useless)
     if unlabelled and free:
         label = _unnamed_label(table, free, needs.text_allowed)
@@ -82,8 +84,13 @@ def _has_fractions(floats: Array) -> Any:
     return (floats > np.floor(floats)).any(axis=0)
 
 
-def _empty_columns(table: Table, free: list[int]) -> dict[int, str]:
-    return dict.fromkeys(_without(free, np.flatnonzero(table.kinds.any(axis=0)).tolist()), "it is empty")
+def _empty_columns(table: Table, free: list[int], unlabelled: bool) -> dict[int, str]:
+    """They say nothing. But after columns of numbers, an empty last one may be where the labels belong."""
+    empty = _without(free, np.flatnonzero(table.kinds.any(axis=0)).tolist())
+    if unlabelled and empty and empty[-1] == free[-1] and not (table.kinds[:, free] == TEXT).any():
+        doubt = f"{table.source}: {table.column_name(free[-1])} is the last and is empty, so the labels may be missing"
+        raise Question(f"{doubt}. Name them with --label, or --drop this column.", drop=(table.key(free[-1]),))
+    return dict.fromkeys(empty, "it is empty")
 
 
 def _row_numbers(table: Table, free: list[int], spare: bool) -> dict[int, str]:

@@ -261,6 +261,7 @@ def changed(row, column, cell, header=True):
         ("1.5\n" + text(ROWS), {}, r"line 1: .*--skip-rows 1"),
         (text([HEADER, ["cm", "cm", ""], *ROWS]), {}, r"line 2 .*row of units"),
         ("x,kind\nabc,0\n1,1\n2,0\n", {}, r"line 2 .*'abc' is not a finite number"),
+        ("a,b,outcome\n5,0,\n6,1,\n", {}, r"'outcome' is the last and is empty"),
         (PLAIN, {"skip_rows": 99}, r"is empty"),
         (PLAIN + "Source: a survey\n", {}, r"(?s)line 14 .*complete_rows=True\)$"),
         (PLAIN + PLAIN, {}, r"line 14 .*repeats the header"),
