@@ -83,12 +83,12 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
 
     def find_tops(size: int, newcomer: int) -> None:
         """The highest ties with the newcomer and the members before it, in the blocks of the other classes."""
-        kept = 0
+        kept, taken = 0, labels[newcomer // width]
         for label in range(len(bests)):
             bests[label] = LOWEST
         for place in range(block_counts[size - 1]):
             block = blocks[size - 1, place]
-            if labels[block] != labels[newcomer // BLOCK]:
+            if labels[block] != taken:
                 top = np.int32(LOWEST)
                 for y in range(np.uint64(block * width), np.uint64(block * width + width)):
                     top = max(top, np.int32(ties[size - 1, y] + table[newcomer, y]))
@@ -121,7 +121,7 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
                 blocks[size, kept], kept = block, kept + 1
                 for y in range(np.uint64(block * width), np.uint64(block * width + width)):
                     ties[size, y] = ties[size - 1, y] + table[members[size - 1], y]
-                if (k - 1) * tops[place] - size * lacks[block * BLOCK] > needed:  # the first point lacks least
+                if (k - 1) * tops[place] - size * lacks[block * width] > needed:  # the first point lacks least
                     for y in range(np.uint64(block * width), np.uint64(block * width + width)):
                         tie, children[size, count] = int(ties[size, y]), y
                         count += int((tie > least) & ((k - 1) * tie - size * lacks[y] > needed))

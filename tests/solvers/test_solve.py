@@ -170,7 +170,7 @@ def test_column_generation_agrees_with_the_whole_program(classes, width, threat)
 
 
 @pytest.mark.parametrize(
-    ("threat", "below", "above"), [(Ball(27), 0.780493886, 0.780493887), (Penalty(3000), 0, 1)], ids=repr
+    ("threat", "below", "above"), [(Ball(27), 0.780493886, 0.780493887), (Penalty(1500), 0, 1)], ids=repr
 )
 @pytest.mark.parametrize("share", [0.6, 1])
 def test_potentials_that_are_quick_to_check_still_prove_much(threat, below, above, share, monkeypatch):
