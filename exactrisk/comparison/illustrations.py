@@ -117,14 +117,16 @@ def couplings_figure() -> Figure:
 
 def three_points_figure() -> Figure:
     """Figure 4 of GJK: the optimal attack on three points, in each case of section 5.2 in which some meet."""
-    triangle, figure = [(0, 0), (6, 0), (3, 4)], Figure((10, 9), layout="constrained")
+    triangle, figure = [(0, 0), (6, 0), (3, 4)], Figure((11.5, 9.4), layout="compressed")
     cases = [
         ("All three can meet", triangle, 4, [8, 7, 5]),
         ("Only a and b can meet", [(0, 0), (5, 0), (3, 6)], 3, [8, 7, 5]),
         ("Each pair can meet, and no class has half the weight", triangle, 3, [8, 7, 5]),
         ("Each pair can meet, and a has over half the weight", triangle, 3, [12, 5, 3]),
     ]
-    for ax, (words, points, eps, weights) in zip(figure.subplots(2, 2).flat, cases, strict=True):
+    for ax, (words, points, eps, weights) in zip(
+        figure.subplots(2, 2, gridspec_kw={"hspace": 0.06}).flat, cases, strict=True
+    ):
         solution = solve(points, list("abc"), Ball(eps), weights=weights)
         plot_attack(solution, ax, legend=ax.get_subplotspec().num1 == 1)
         ax.set_title(
