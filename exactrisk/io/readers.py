@@ -149,7 +149,7 @@ def _read_parquet(stream: Any, source: str) -> Table:
             cells, shape = cells.flatten(), [*shape, int(lengths[0])]
         if isinstance(cells.type, pa.StructType | pa.MapType):
             unusable = "records"
-            if "bytes" in [field.name for field in getattr(cells.type, "fields", ())]:
+            if "bytes: binary" in str(cells.type):
                 unusable = (
                     "encoded images or sounds (decode images with PIL.Image.open, "
                     "and save them with numpy.savez(path, X=X, y=y))"
