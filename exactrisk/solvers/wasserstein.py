@@ -26,11 +26,13 @@ from exactrisk.results.ledger import Ledger
 from exactrisk.results.plans import as_attack
 from exactrisk.runtime.watch import current, tick
 from exactrisk.solvers.randomized.fast import solve_fast
-from exactrisk.threats.base import Geometry
+from exactrisk.solvers.randomized.greedy import stack_classes
+from exactrisk.threats.base import Conflicts, Geometry
 from exactrisk.threats.groups import Groups
 
 SAME = 1e-7  # multipliers this near, relatively, are one to a floating-point program
 OFF_COURSE = 0.05  # a long round is given up if its attack misses the allowance by this share
+PAIRS_PER_ROW = 3
 SAMPLE = 200  # rows whose nearest rivals suggest the first multiplier
 
 
@@ -65,9 +67,13 @@ class _RoundOver(Exception):
 class _PenaltyLedger(Ledger):
     """The ledger of one round. It reports each new bound at once, so that a deadline loses nothing."""
 
-    def __init__(self, geometry: Geometry, outer: Ledger, report: Callable[[Ledger], None]) -> None:
-        super().__init__(geometry)
-        self.finder, self.report = outer.finder, report  # no witness depends on tau
+    def __init__(self, geometry: Geometry, conflicts: Conflicts | None, report: Callable[[Ledger], None]) -> None:
+        super().__init__(geometry, conflicts)
+        self.report = report
+
+    @property
+    def known_conflicts(self) -> Conflicts | None:
+        return self._conflicts
 
     def offer_attack(self, groups: Groups, masses: Rationals) -> Fraction:
         lower = super().offer_attack(groups, masses)
@@ -88,6 +94,7 @@ class _Search:
         self.outcomes.append(Outcome.of(ledger, ledger.attack.groups, ledger.attack.masses))
         self.pool = _Pool(ledger)
         self.solved: list[Fraction] = []
+        self.widest: tuple[Fraction, Conflicts] | None = None  # the lowest multiplier so far, and its conflicts
 
     def run(self, hints: Groups | None) -> Groups:
         ledger = self.ledger
@@ -125,11 +132,23 @@ class _Search:
             if off_course and current().elapsed > patience and inner.upper < 1 - max(ledger.data.class_weights):
                 raise _RoundOver
 
-        inner = _PenaltyLedger(self.geometry.under(self.geometry.threat.priced(multiplier)), ledger, report)
+        geometry = self.geometry.under(self.geometry.threat.priced(multiplier))
+        conflicts = geometry.narrow(self.widest[1]) if self.widest and self.widest[0] <= multiplier else None
+        inner = _PenaltyLedger(geometry, conflicts, report)
+        inner.finder, inner.estimate = ledger.finder, ledger.estimate  # no witness depends on tau
         with suppress(_RoundOver):
+            best = max(self.outcomes, key=lambda one: one.error - multiplier * one.cost)
+            inner.offer_attack(best.groups, best.masses)
+            if multiplier * self.allowance >= 1:  # the allowance may pay for any meeting at all
+                stack_classes(inner)
             self.pool.add(solve_fast(inner, self.pool.groups))
             self.solved.append(multiplier)
-        self.pool.add(inner.attack.groups)
+        ledger.estimate = inner.estimate
+        if ledger.lower < ledger.upper:
+            self.pool.add(inner.attack.groups)
+        if ledger.lower < ledger.upper and conflicts is None and (conflicts := inner.known_conflicts):
+            self.widest = multiplier, conflicts
+            self.pool.add(_cheap_pairs(geometry, conflicts, PAIRS_PER_ROW * len(ledger.rows)))
         return inner, multiplier in self.solved
 
     def _chord(self) -> tuple[Outcome, Outcome | None]:
@@ -191,6 +210,13 @@ class _Search:
             if spent > self.allowance:
                 break
         return 1 / (max(tau * Fraction(9, 8), self.allowance) or Fraction(1))
+
+
+def _cheap_pairs(geometry: Geometry, conflicts: Conflicts, most: int) -> Groups:
+    """The pairs that pay, or nearly so. A solver keeps few, and another multiplier may need the others."""
+    costs = geometry.pair_floors(conflicts.pairs.values)
+    cheap = np.flatnonzero(costs < 1.1)
+    return Groups.columns(*conflicts.pairs.take(cheap[np.argsort(costs[cheap], kind="stable")[:most]])[:2])
 
 
 def _distinct(groups: Groups) -> tuple[Groups, Array]:
