@@ -74,7 +74,7 @@ class Firefox(Tab):
         words = [self.program(), "--headless", "--marionette", "--no-remote", "--offline", "--profile", self.profile]
         self.process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:
-            self.stream = socket.create_connection(("127.0.0.1", self._port()), timeout=60).makefile("rwb")
+            self.stream = socket.create_connection(("127.0.0.1", self._port()), timeout=180).makefile("rwb")
             self._receive()
             self._send("NewSession")
         except BaseException:
@@ -83,7 +83,7 @@ class Firefox(Tab):
 
     def _port(self):
         note = self.profile / "MarionetteActivePort"
-        for _ in range(600):
+        for _ in range(1800):
             if note.exists() and note.read_text():
                 return int(note.read_text())
             time.sleep(0.1)
