@@ -23,6 +23,12 @@ def colour_of(label: int) -> str:
     return COLOURS[label % len(COLOURS)]
 
 
+def leading(number: Fraction, digits: int, rounding: Callable[[Fraction], int] = round) -> str:
+    """The number's first digits, however small it is."""
+    rounded = significant(number, digits, rounding)
+    return f"{Decimal(rounded.numerator) / rounded.denominator:g}"
+
+
 def short(number: Fraction, digits: int = 6, rounding: Callable[[Fraction], int] = round, equals: bool = False) -> str:
     """A fraction that can be taken in at a glance, or else its leading digits after "≈".
 
@@ -31,9 +37,8 @@ def short(number: Fraction, digits: int = 6, rounding: Callable[[Fraction], int]
     """
     if number.denominator < GLANCE:
         return f"= {spell(number)}" if equals else spell(number)
-    rounded = significant(number, digits, rounding)
-    text = f"{Decimal(rounded.numerator) / rounded.denominator:g}"
-    if rounded != number and rounding is round:
+    text = leading(number, digits, rounding)
+    if Fraction(text) != number and rounding is round:
         return f"≈ {text}" if equals else f"≈{text}"
     return f"= {text}" if equals else text
 

@@ -52,7 +52,7 @@ def formula(*parts: Math | str) -> Math:
 
 def arithmetic(text: str) -> Math:
     """Numbers and signs, with spaces between them."""
-    return Math(text, text.replace("*", r"\cdot").replace("~", r"\approx"))
+    return Math(text, text.replace("*", r"\cdot").replace("~", r"\approx").replace("(the rest)", r"\text{ (the rest)}"))
 
 
 Cell = str | Math

@@ -41,7 +41,9 @@ def _notebook(script: Path, blank: bool) -> str:
     try:
         import jupytext
     except ImportError:
-        raise InputError('the lessons need more libraries: pip install "exactrisk[models]"') from None
+        raise InputError(
+            'the lessons need more libraries: in the project\'s folder, run pip install ".[models]"'
+        ) from None
 
     notebook = jupytext.read(script, fmt="py:percent")
     notebook.metadata = {"kernelspec": KERNEL}

@@ -11,7 +11,7 @@ from exactrisk.data.rationals import Rationals
 from exactrisk.results.solution import Solution
 from exactrisk.results.style import short
 
-TERMS = 4  # written out; the others come as one
+TERMS = 4  # the largest, which are written out
 
 
 class Sum(NamedTuple):
@@ -36,7 +36,6 @@ def potentials_sum(solution: Solution) -> Sum:
     numerators, kinds = np.unique(potentials.numerators, return_inverse=True)
     weights = solution.data.weights.totals(kinds, len(numerators))
     products = [pair for pair in zip(weights, Rationals(numerators, potentials.denominator), strict=True) if all(pair)]
-    products.sort(key=lambda pair: -pair[0] * pair[1])
     words, terms = "1 less the sum of weight times potential", f"1 - ({_added(products)})"
     if allowance := solution.upper - 1 + _total(products):
         words, terms = f"{words}, plus the price of the attacker's allowance", f"{terms} + {short(allowance)}"
@@ -54,7 +53,8 @@ def _total(products: list[tuple[Fraction, Fraction]]) -> Fraction:
 
 
 def _added(products: list[tuple[Fraction, Fraction]]) -> str:
+    products = sorted(products, key=lambda pair: -pair[0] * pair[1])
     terms = [f"{short(a)} * {short(b)}" for a, b in products[:TERMS]]
     if rest := products[TERMS:]:
-        terms.append(short(_total(rest)))
+        terms.append(f"{short(_total(rest))} (the rest)")
     return " + ".join(terms) or "0"

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 import shlex
-from collections.abc import Callable
-from decimal import Decimal
 from fractions import Fraction
 
 from exactrisk.certify.curves.budgets import budget_text
@@ -13,7 +11,7 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import significant
 from exactrisk.proof.terms import terms
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import short
+from exactrisk.results.style import leading, short
 from exactrisk.runtime.files import PathLike
 from exactrisk.teach.sums import attack_sum, potentials_sum
 
@@ -36,32 +34,27 @@ def bounds(solution: Solution) -> list[dict[str, object]]:
     ]
 
 
-def _decimal(number: Fraction, digits: int, rounding: Callable[[Fraction], int] = round) -> str:
-    rounded = significant(number, digits, rounding)
-    return f"{Decimal(rounded.numerator) / rounded.denominator:f}"
-
-
 def headline(solution: Solution) -> str:
     lower, upper = solution.lower, solution.upper
     if unsolved(solution):
-        return f"risk between {_decimal(lower, 4, math.floor)} and {_decimal(upper, 4, math.ceil)}"
+        return f"risk between {leading(lower, 4, math.floor)} and {leading(upper, 4, math.ceil)}"
     sign = "=" if significant(lower, 4) == lower == upper else "≈"
     if lower != upper or "/" not in short(lower):
-        return f"risk {sign} {_decimal(lower, 4)}"
-    return f"risk = {short(lower)} {sign} {_decimal(lower, 4)}"
+        return f"risk {sign} {leading(lower, 4)}"
+    return f"risk = {short(lower)} {sign} {leading(lower, 4)}"
 
 
 def meaning(solution: Solution) -> str:
     """The threat and the number, for a reader who has met neither."""
     threat = solution.threat
     loss = "error, less the attacker's cost," if threat.subtracts_cost else "error"
-    low, high = _decimal(100 * solution.lower, 4, math.floor), _decimal(100 * solution.upper, 4, math.ceil)
+    low, high = leading(100 * solution.lower, 4, math.floor), leading(100 * solution.upper, 4, math.ceil)
     if unsolved(solution):
         answer = f"So far it is proved to lie between {low}% and {high}%."
     else:
         about = "" if low == high else "about "
         answer = (
-            f"Here it is {about}{_decimal(100 * solution.lower, 4)}% of the data: the attack below holds every "
+            f"Here it is {about}{leading(100 * solution.lower, 4)}% of the data: the attack below holds every "
             "classifier to that, and one classifier does that well against every attack."
         )
     return (
