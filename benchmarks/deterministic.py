@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -12,6 +15,7 @@ from scipy.optimize import LinearConstraint, milp
 from benchmarks.harness import Inputs, Row, timed
 from exactrisk import Ball, Dataset, solve, verify
 from exactrisk.lp.exact import scaled
+from exactrisk.results.text import interval
 
 LIMIT = 60.0  # seconds, for either side
 WORK = [
@@ -22,6 +26,24 @@ WORK = [
     ("MNIST 1, 4, 7; 1,000 a class", "mnist", {"classes": (1, 4, 7), "per_class": 1000}, Ball(765)),
     ("MNIST; 1,000 a class", "mnist", {"per_class": 1000}, Ball(765)),
 ]
+# Budgets at which no run ends soon: the data, its options, the l2 radius and the time limit.
+HARD: list[tuple[str, dict[str, Any], int, float]] = [
+    ("digits", {}, 20, 5),
+    ("digits", {}, 24, 5),
+    ("digits", {}, 28, 5),
+    ("mnist", {"per_class": 1000}, 1020, 20),
+    ("mnist", {"per_class": 1000}, 1275, 20),
+]
+
+
+def cut_short(inputs: Inputs, title: str, call: Callable[..., Any]) -> Iterator[Row]:
+    """The bounds that a call proves within each limit."""
+    for name, options, eps, limit in HARD:
+        if (data := inputs.data(name, **options)) is not None:
+            start = time.perf_counter()
+            result = call(data, Ball(eps), time_limit=limit)
+            seconds, bounds = time.perf_counter() - start, interval(Fraction(result.lower), Fraction(result.upper))
+            yield Row(f"{title}: {name}, {len(data):,} rows, l2 {eps}", seconds, "the time limit", limit, result=bounds)
 
 
 def plain_mip(data: Dataset, ball: Ball) -> float | None:
@@ -53,3 +75,4 @@ def run(inputs: Inputs) -> Iterator[Row]:
         result = f"{solution.status}, {float(solution.upper):.9f}, {len(solution.certificate.tree)} nodes"
         yield Row(work, seconds, yardstick, plain_seconds, result=result)
         yield Row(f"{work}: `verify`", timed(partial(verify, solution.certificate, data))[0], "`solve`", seconds, 1)
+    yield from cut_short(inputs, "Deterministic", partial(solve, deterministic=True))

@@ -17,7 +17,9 @@ from exactrisk.errors import CertificateError, InputError, NotOptimalError
 from exactrisk.proof.tree import Branch
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import Stopped
+from exactrisk.solvers.deterministic import solver
 from exactrisk.solvers.deterministic.branching import Case
+from exactrisk.solvers.randomized import dense
 
 KNOWN = [case for case in CASES if case.deterministic_risk is not None]
 RANDOM = [case for kind in ("l2", "linf", "l1", "hamming") for case in random_cases(15, kind, rows=10, classes=6)]
@@ -109,6 +111,30 @@ def test_a_search_cut_short_leaves_an_interval_that_can_start_another(monkeypatc
     assert solve(X, y, space, deterministic=True, start=partial.certificate).risk == risk
 
 
+@pytest.mark.parametrize("path", ["after the crown", "on a table", "in batches"])
+def test_early_bounds_hold_and_do_not_change_the_optimum(path, monkeypatch):
+    data = load("digits", per_class=12)
+    data = data.with_weights(np.arange(len(data)) % 3)
+    risk = solve(data, Ball(23), deterministic=True).risk
+    monkeypatch.setattr(solver, "CROWDED", 0)
+    monkeypatch.setattr(dense, "is_worth_a_head_start", lambda *_: path != "after the crown")
+    monkeypatch.setattr(dense, "BATCH", 50 if path == "in batches" else 500)
+    assert verify(solve(data, Ball(23), deterministic=True).certificate, data).risk == risk
+
+    def stop(*_):
+        raise Stopped
+
+    monkeypatch.setattr(Case, "search", stop)
+    early = verify(solve(data, Ball(23), deterministic=True).certificate, data)
+    assert early.lower <= risk <= early.upper and (path == "in batches" or early.upper - early.lower < 0.03)
+
+
+def test_a_gap_stops_a_hard_run():
+    solution = solve(load("digits"), Ball(24), deterministic=True, gap=0.03)
+    proof = verify(solution.certificate, "digits")
+    assert 0.79 < proof.lower <= proof.upper <= proof.lower + Fraction(3, 100) and proof.upper < 0.86
+
+
 def test_no_time_at_all_still_proves_something():
     solution = solve(load("iris"), Ball(0.5), deterministic=True, time_limit=0)
     proof = verify(solution.certificate, "iris")
@@ -120,8 +146,8 @@ def test_either_kind_of_certificate_starts_the_other():
     randomized, fixed = solve(X, y, ball), solve(X, y, ball, deterministic=True)
     assert solve(X, y, ball, deterministic=True, start=randomized.certificate).risk == Fraction(2, 3)
     assert solve(X, y, ball, start=fixed.certificate).risk == Fraction(1, 2)
-    with pytest.raises(InputError, match="another threat"):
-        solve(X, y, Ball(0.8), deterministic=True, start=fixed.certificate)
+    for eps, risk in ((0.5, 0), (0.9, Fraction(2, 3))):  # the tree of one budget need not hold at another
+        assert solve(X, y, Ball(eps), deterministic=True, start=fixed.certificate).risk == risk
 
 
 def test_digits():

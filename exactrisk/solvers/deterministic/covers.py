@@ -18,8 +18,9 @@ from exactrisk.lp.highs import Model
 from exactrisk.proof.search import ONE, Effort, Search
 from exactrisk.proof.tree import Cover
 from exactrisk.solvers.deterministic.graphs import Graph
+from exactrisk.solvers.randomized.pool import unseen
 from exactrisk.threats import Ball
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.threats.groups import Groups
 
 GRID = 720720 * 32  # masses are rounded to this share of a typical weight, which keeps small fractions
 NOISE = 1e-6
@@ -40,16 +41,13 @@ class Relaxation:
         self.demands = scaled(graph.weights)
         self.model = Model(self.matrix, self.demands, np.zeros(count))
         self.sets, self.is_cycle, self.limits = Groups.of([]), np.empty(0, bool), np.empty(0, np.int64)
-        self.known: set[tuple[bool, Group]] = set()
         self.fresh, self.random = 0, np.random.default_rng(0)
         self.add(Groups.join([Groups.columns(np.arange(count)), cliques]), cycle=False)
         self.add(cycles, cycle=True)
 
     def add(self, sets: Groups, cycle: bool) -> int:
         """Add the sets that are new, and count them."""
-        keys = {(cycle, rows): index for index, rows in enumerate(sets.sorted())}
-        sets = sets.take(np.array([index for key, index in keys.items() if key not in self.known], np.int64))
-        self.known.update(keys)
+        sets = sets.take(unseen(sets, self.sets.take(self.is_cycle == cycle)))
         limits = sets.sizes // 2 if cycle else np.ones(len(sets), np.int64)
         entries = np.ones(len(sets.rows), np.int64), (sets.rows, sets.owners)
         columns = scipy.sparse.csc_array(entries, (len(self.graph), len(sets)))

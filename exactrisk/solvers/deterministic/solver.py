@@ -6,25 +6,28 @@ potentials of 0 and 1. The set proves the upper bound, and a branching tree the 
 
 from __future__ import annotations
 
-from dataclasses import replace
+from contextlib import nullcontext
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
-from exactrisk.errors import InputError, SolverError
+from exactrisk.data.rationals import Rationals
+from exactrisk.errors import SolverError
 from exactrisk.proof.certificate import Certificate
-from exactrisk.proof.check import check_deterministic
-from exactrisk.proof.tree import Node, tree_bound
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import tick
-from exactrisk.solvers.deterministic.branching import Case
+from exactrisk.runtime.watch import current, for_at_most, tick
+from exactrisk.solvers.deterministic.branching import NOTHING, Case
+from exactrisk.solvers.deterministic.early import bound_early
 from exactrisk.solvers.deterministic.graphs import Graph
+from exactrisk.solvers.deterministic.ledger import DeterministicLedger
+from exactrisk.solvers.randomized import dense
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.solvers.randomized.greedy import find_conflicts, stack_classes
-from exactrisk.threats.base import Geometry
+
+CROWDED = 20_000  # conflicts that the crown leaves, from which local search is worth its start
+PATIENCE = 2.0  # seconds for the randomized optimum at least, when any bounds within a gap will do
 
 
 class Price(NamedTuple):
@@ -34,50 +37,7 @@ class Price(NamedTuple):
     price: Fraction  # of not randomizing: the deterministic risk less the randomized one
 
 
-class CheckedTree(NamedTuple):
-    lower: Fraction
-    nodes: tuple[Node, ...]
-
-
-class DeterministicLedger(Ledger):
-    """A ledger that takes only potentials of 0 and 1, and also a tree."""
-
-    def __init__(self, geometry: Geometry) -> None:
-        if not geometry.hard:
-            raise InputError(
-                "the deterministic optimum needs a threat whose moves are free or impossible, such as a "
-                f"ball, and not the {geometry.threat.describe()}; use a ball, or allow randomized classifiers"
-            )
-        super().__init__(geometry)
-        self.tree = CheckedTree(Fraction(0), ())
-
-    @property
-    def lower(self) -> Fraction:
-        return max(self.attack.lower, self.tree.lower)
-
-    def offer_potentials(self, potentials: Rationals) -> Fraction:
-        check_deterministic(self.geometry, potentials)
-        return super().offer_potentials(potentials)
-
-    def offer_set(self, rows: Array) -> Fraction:
-        """Offer potentials of 1 on the rows and their twins, and of 0 elsewhere."""
-        return self.offer_potentials(Rationals.whole(np.isin(self.data.twins, self.data.twins[rows])))
-
-    def offer_tree(self, nodes: tuple[Node, ...]) -> Fraction:
-        """Check a tree, keep it unless it is worse, and return its bound."""
-        checked = CheckedTree(tree_bound(self.geometry, nodes), nodes)
-        if checked.lower >= self.tree.lower:
-            self.tree = checked
-        return checked.lower
-
-    def certificate(self) -> Certificate:
-        plain, tree = super().certificate(), self.tree
-        if tree.lower <= plain.lower:
-            return replace(plain, deterministic=True)
-        return replace(plain, deterministic=True, lower=tree.lower, tree=tree.nodes)
-
-
-def solve_deterministic(ledger: Ledger, seed: Certificate | None = None) -> Price:
+def solve_deterministic(ledger: Ledger, seed: Certificate | None = None) -> Price | None:
     """Close the ledger's gap, then find the randomized optimum, whose attack the certificate keeps."""
     assert isinstance(ledger, DeterministicLedger)
     if seed is not None:
@@ -90,8 +50,11 @@ def solve_deterministic(ledger: Ledger, seed: Certificate | None = None) -> Pric
         relaxed.attack, relaxed.defence = ledger.attack, ledger.defence
     else:
         relaxed = Ledger(ledger.geometry, ledger.conflicts())
-        solve_fast(relaxed)
-        ledger.attack = relaxed.attack
+        with for_at_most(max(PATIENCE, current().elapsed)) if current().gap else nullcontext():
+            solve_fast(relaxed)
+        ledger.attack = max(relaxed.attack, ledger.attack, key=lambda attack: attack.lower)
+        if relaxed.lower < relaxed.upper:
+            return None
     randomized = Solution(relaxed.certificate(), ledger.data, ledger.geometry)
     return Price(randomized, ledger.upper - randomized.risk)
 
@@ -104,14 +67,24 @@ def _resume(ledger: DeterministicLedger, seed: Certificate) -> None:
 
 
 def _search(ledger: DeterministicLedger) -> None:
-    data, conflicts = ledger.data, find_conflicts(ledger)
-    tick("crowns")
+    cliques, count = NOTHING, dense.count_conflicts(ledger)
+    if dense.is_worth_a_head_start(ledger, count):
+        cliques = bound_early(ledger)
+        if ledger.lower == ledger.upper:
+            return
+    data, conflicts = ledger.data, find_conflicts(ledger, pair_early=not len(cliques))
+    tick("settling easy rows")
     root = Case(Graph(np.arange(len(data)), conflicts.pairs, ledger.weights, data.labels).among(conflicts.covered))
     ledger.offer_plan(root.pairs.cliques, root.pairs.masses)
     root.adopt(np.flatnonzero(ledger.defence.potentials.numerators))
     ledger.offer_set(root.chosen)
+    if not len(cliques) and sum(len(part.graph.pairs.first) for part in root.parts) > CROWDED:
+        cliques = bound_early(ledger, root)
+        root.adopt(np.flatnonzero(ledger.defence.potentials.numerators))
     if ledger.lower == ledger.upper:
         return
+    for part in root.parts:
+        part.hints = cliques, NOTHING
     tick("branching")
     for _ in root.search(data):
         if ledger.checkpoint_is_due():
