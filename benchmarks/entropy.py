@@ -16,6 +16,7 @@ from scipy.optimize import linprog
 from scipy.sparse.csgraph import maximum_bipartite_matching, shortest_path
 from scipy.spatial.distance import cdist
 
+from benchmarks.deterministic import cut_short
 from benchmarks.harness import Inputs, Row, command, timed
 from exactrisk import Ball, Dataset, cross_entropy, faces, solve, w_infinity
 from exactrisk.proof.search import ONE, Effort, Search
@@ -75,6 +76,7 @@ def run(inputs: Inputs) -> Iterator[Row]:
         yield Row(work, seconds, title, yardstick, result=f"{result.lower:.10f}, gap {result.gap:.0e}")
     ours, plain = (timed(partial(command, word, "digits", "--eps", 18))[0] for word in ("cross-entropy", "solve"))
     yield Row("`exactrisk cross-entropy`, digits, l2 18", ours, "`exactrisk solve`", plain)
+    yield from cut_short(inputs, "cross-entropy", cross_entropy)
 
     rng = np.random.default_rng(0)
     for side in (10, 32):

@@ -6,6 +6,8 @@ A row stands for all its twins here, and carries their weight.
 from __future__ import annotations
 
 from fractions import Fraction
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -37,19 +39,28 @@ def entropy_lower_bound(geometry: Geometry, groups: Groups, masses: Rationals, w
     return mean_log(weights, cover * weights.denominator, weights.numerators * sum(masses.numerators))[0]
 
 
-def entropy_upper_bound(
-    geometry: Geometry, potentials: Rationals, witnesses: Witnesses, conflicts: Conflicts | None = None
-) -> Fraction:
-    """The cross-entropy, rounded up, of the classifier that a solution of (3.13) defines."""
-    require_hard(geometry, "a bound on the cross-entropy")
-    potentials_bound(geometry, potentials, witnesses, conflicts)
-    rows, weights = _weighted_rows(geometry.data)
-    chances = potentials.numerators[rows]
-    if min(chances) <= 0:
-        raise CertificateError(
-            f"the potential of row {rows[chances.argmin()]} is not positive, so its loss is infinite"
-        )
-    return mean_log(weights, np.full(len(rows), potentials.denominator, dtype=object), chances)[1]
+class Mixture:
+    """Solutions of (3.13), each checked alone. The constraints are linear, so any mixture of them is one too."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        require_hard(geometry, "a bound on the cross-entropy")
+        self.geometry, self.parts = geometry, list[Rationals]()
+
+    def add(self, potentials: Rationals, witnesses: Witnesses, conflicts: Conflicts | None = None) -> None:
+        potentials_bound(self.geometry, potentials, witnesses, conflicts)
+        self.parts.append(potentials)
+
+    def upper_bound(self, shares: dict[int, int]) -> tuple[Fraction, Rationals]:
+        """The cross-entropy, rounded up, of some parts mixed in these positive proportions; and the mixture."""
+        if min(shares.values()) <= 0:
+            raise CertificateError("the shares of a mixture must be positive")
+        total = sum(shares.values())
+        mixed = reduce(add, (self.parts[part] * Fraction(share, total) for part, share in shares.items()))
+        rows, weights = _weighted_rows(self.geometry.data)
+        chances = mixed.numerators[rows]
+        if min(chances) <= 0:
+            raise CertificateError(f"the potential of row {rows[chances.argmin()]} is not positive: its loss is infinite")
+        return mean_log(weights, np.full(len(rows), mixed.denominator, dtype=object), chances)[1], mixed
 
 
 def _weighted_rows(data: Dataset) -> tuple[Array, Rationals]:

@@ -14,10 +14,12 @@ from cases import BALL_CASES, BALLS, random_cases
 from exactrisk import Ball, CertificateError, FiniteSpace, InputError, Penalty, cross_entropy, load
 from exactrisk.certify.entropy import columns as entropy_columns
 from exactrisk.certify.entropy import cuts as entropy_cuts
+from exactrisk.certify.entropy import interim as entropy_interim
 from exactrisk.certify.entropy.ledger import EntropyLedger
 from exactrisk.cli import main
 from exactrisk.data.rationals import Rationals, integers
 from exactrisk.proof.entropy import mean_log
+from exactrisk.solvers.randomized import dense
 from exactrisk.threats.groups import Groups
 
 SMALL = [
@@ -119,13 +121,41 @@ def test_no_time_gives_the_entropy_of_the_labels():
     assert result.upper == pytest.approx(math.log(3))
 
 
-@pytest.mark.parametrize("priors", [[1, 1, 1], [0, 1, 1]])
-def test_interim_bounds_hold(priors, monkeypatch):
-    data, seen = load("iris").with_priors(priors), []
+def test_interim_bounds_of_two_classes_hold(monkeypatch):
+    data, seen = load("iris").with_priors([0, 1, 1]), []
     final = cross_entropy(data, Ball(0.4))
     monkeypatch.setattr(EntropyLedger, "checkpoint_is_due", lambda self: not seen.append((self.lower, self.upper)))
     cross_entropy(data, Ball(0.4))
     assert len(set(seen)) > 1 and all(low <= final.upper and final.lower <= high for low, high in seen)
+
+
+@pytest.mark.parametrize("by_table", [False, True])
+def test_where_a_search_of_all_classes_is_too_slow_a_mixture_proves_the_upper_bound(by_table, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y, ball = rng.integers(0, 30, (24, 2)).tolist(), (np.arange(24) % 6).tolist(), Ball(5)
+    final = cross_entropy(X, y, ball)
+
+    def search_seconds(ledger, conflicts, potentials, allowed):
+        return math.inf if conflicts.covered.all() else 0
+
+    def cut_short(finisher, interim):
+        interim.ledger.offer_multipliers(*interim.estimate.multipliers())
+        interim.defend(60)
+
+    monkeypatch.setattr(entropy_interim, "search_seconds", search_seconds)
+    monkeypatch.setattr(entropy_columns, "CROWDED", 0)
+    monkeypatch.setattr(dense, "is_worth_a_head_start", lambda *_: by_table)
+    monkeypatch.setattr(entropy_columns._Finisher, "run", cut_short)
+    result = cross_entropy(X, y, ball)
+    assert final.lower - 0.02 < result.lower <= final.upper < result.upper < final.upper + 0.2
+    g = list(result.potentials)
+    assert all(sum(g[row] for row in group) <= 1 for group in oracle.groups(X, y, ball))
+    assert -sum(map(log, g)) / 24 <= result.upper
+
+
+def test_a_gap_stops_a_hard_run():
+    result = cross_entropy(load("digits"), Ball(24), gap=0.7)
+    assert result.status == "bounded" and result.gap < 0.7001 and result.lower > 1.4 and "as asked" in result.notes[0]
 
 
 def test_false_proofs_are_refused():

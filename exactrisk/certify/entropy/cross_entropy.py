@@ -16,7 +16,6 @@ from exactrisk.errors import InputError
 from exactrisk.proof.terms import terms_line
 from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import tick
 from exactrisk.solvers.randomized.greedy import stack_classes
 from exactrisk.threats import Threat
 from exactrisk.threats.groups import Groups
@@ -29,7 +28,7 @@ DIGITS = 12  # of a bound; later ones would only show the last steps of the solv
 class CrossEntropy:
     """Proved bounds in nats, rounded outward. `status` is "converged" (within 1e-9) or "bounded".
 
-    `potentials` satisfy (3.13) and prove `upper`. `masses` on `groups` that can meet prove `lower`; a row
+    `potentials` are a classifier's, and prove `upper`. `masses` on `groups` that can meet prove `lower`; a row
     there stands for all rows with its point and label.
     """
 
@@ -69,7 +68,7 @@ def cross_entropy(
     gap: Any = None,
     progress: Progress | None = None,
 ) -> CrossEntropy:
-    """The minimum of -sum w_i log g_i under (3.13), for a threat whose moves are free or impossible.
+    """The least mean of -log(the true label's probability) under attack, if each move is free or impossible.
 
     The arguments are those of `solve`. A `time_limit`, or a `gap` in nats, stops it with the bounds so far.
     """
@@ -104,5 +103,4 @@ def _close(ledger: EntropyLedger) -> None:
     if balanced.lower == balanced.upper:
         ledger.offer_multipliers(balanced.attack.groups, balanced.attack.masses)
         return
-    tick("conflicts")
     (solve_by_cuts if present.sum() == 2 else solve_by_columns)(ledger)

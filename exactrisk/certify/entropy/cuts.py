@@ -26,6 +26,7 @@ LONGEST = 1 << 2000  # past this common denominator the potentials are rounded d
 def solve_by_cuts(ledger: EntropyLedger) -> None:
     from scipy.sparse.csgraph import connected_components
 
+    tick("conflicts")
     first, second, _ = ledger.conflicts().pairs
     weights, count = ledger.weights.numerators, len(ledger.data)
     left = ledger.data.labels == ledger.data.labels[ledger.rows[0]]

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from exactrisk.data.rationals import Rationals
-from exactrisk.proof.entropy import entropy_lower_bound, entropy_upper_bound
+from exactrisk.proof.entropy import Mixture, entropy_lower_bound
 from exactrisk.results.ledger import Ledger
 from exactrisk.threats.base import Geometry
 from exactrisk.threats.groups import Groups
 
 GAP = Fraction(1, 10**9)  # in nats: the solvers stop here
+MIXING_STEPS = 100
+UNIFORM = 1  # its place in the mixture
 
 
 class Dual(NamedTuple):
@@ -38,8 +40,11 @@ class EntropyLedger(Ledger):
         super().__init__(geometry)
         self.masses = self.weights.take(self.rows)
         self.dual = Dual(Fraction(0), Groups.columns(self.rows), self.masses)
-        priors = self.data.class_weights.take(self.data.labels)
-        self.primal = Primal(entropy_upper_bound(geometry, priors, self.finder), priors)
+        self.mixture = Mixture(geometry)
+        self.mixture.add(self.data.class_weights.take(self.data.labels), self.finder)
+        self.primal = Primal(*self.mixture.upper_bound({0: 1}))
+        weighted = Rationals.whole(self.weights.numerators[self.data.twins] > 0)
+        self.mixture.add(weighted * Fraction(1, len(self.data.classes)), self.finder)  # the uniform guess
 
     @property
     def lower(self) -> Fraction:
@@ -48,6 +53,10 @@ class EntropyLedger(Ledger):
     @property
     def upper(self) -> Fraction:
         return self.primal.upper
+
+    @property
+    def has_conflicts(self) -> bool:
+        return self._conflicts is not None
 
     @property
     def closed(self) -> bool:
@@ -64,17 +73,35 @@ class EntropyLedger(Ledger):
         return lower
 
     def offer_potentials(self, potentials: Rationals, multiplier: Fraction = Fraction(0)) -> Fraction:
-        """Check a solution of (3.13), keep it unless it is worse, and return its cross-entropy.
+        """Check a solution of (3.13), and keep the best mixture with the earlier ones. Returns the upper bound."""
+        among = self.among
+        covered = among is not None and among.covered[self.data.twins[potentials.numerators > 0]].all()
+        self.mixture.add(potentials, self.finder.fresh(), among if covered else self.conflicts())
+        self._mix(self._nearly_alone(potentials))
+        if not self.closed:
+            self._mix(self._best_shares())
+        return self.upper
 
-        A zero would cost infinitely much, so it is first mixed with the uniform guess, in the best share.
-        """
-        if not potentials.numerators[self.rows].all():
-            count, floats = len(self.data.classes), potentials.take(self.rows).floats()
-            weights, shares = self.masses.floats(), 0.5 ** np.arange(50)
-            share = Fraction(max(shares, key=lambda t: weights @ np.log((1 - t) * floats + t / count)))
-            uniform = Rationals.whole(self.weights.numerators[self.data.twins] > 0) * (share / count)
-            potentials = potentials * (1 - share) + uniform
-        upper = entropy_upper_bound(self.geometry, potentials, self.finder.fresh(), self.conflicts())
+    def _mix(self, shares: dict[int, int]) -> None:
+        upper, potentials = self.mixture.upper_bound(shares)
         if upper <= self.upper:
             self.primal = Primal(upper, potentials.reduced())
-        return upper
+
+    def _nearly_alone(self, potentials: Rationals) -> dict[int, int]:
+        """A zero would cost infinitely much, so it needs a share of the uniform guess."""
+        newest, own = len(self.mixture.parts) - 1, potentials.take(self.rows)
+        if own.numerators.all():
+            return {newest: 1}
+        weights, floats, uniform = self.masses.floats(), own.floats(), 1 / len(self.data.classes)
+        bits = max(range(50), key=lambda bits: weights @ np.log((floats + uniform / 2**bits) / (1 + 0.5**bits)))
+        return {newest: 1 << bits, UNIFORM: 1}
+
+    def _best_shares(self) -> dict[int, int]:
+        """By expectation maximization, as for the weights of any mixture."""
+        table = np.array([part.take(self.rows).floats() for part in self.mixture.parts])
+        weights, shares = self.masses.floats(), np.full(len(table), 1 / len(table))
+        for _ in range(MIXING_STEPS):
+            shares *= table @ (weights / np.maximum(shares @ table, 1e-300))
+        return {part: int(share * 2**20) for part, share in enumerate(shares) if share * 2**20 >= 2} | {
+            UNIFORM: 1 + int(shares[UNIFORM] * 2**20)
+        }
