@@ -82,7 +82,7 @@ assert exact.risk == F(4, 15) and abs(primal.value - 11 / 15) < 1e-7 and abs(dua
 for scale, ax in zip((4, 6, 15), plt.subplots(3, figsize=(8, 7), layout="compressed")[1], strict=True):
     solution = solve(X, y, Penalty(scale))
     print(f"tau = {scale}: lambda =", {str(z): str(mass) for (z,), mass in solution.barycenter.items()})
-    plot_perturbed(solution, ax)
+    plot_perturbed(solution, ax).set(title=f"The perturbed measures at tau = {scale}", xlim=(-3.5, 3.5))
 plt.show()
 
 # %% [markdown]
