@@ -15,7 +15,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from exactrisk import Ball, Box, InputError, LinearModel, NotOptimalError, Penalty, Wasserstein, audit, load, solve
-from exactrisk.certify.audit import linear_risk
+from exactrisk.certify.audit import attacker
+from exactrisk.certify.audit.bounds import Bounds
+from exactrisk.certify.audit.linear_risk import linear_risk
+from exactrisk.data.dataset import as_dataset
 
 IRIS, TIES = load("iris"), Ball(0.15, "linf")
 
@@ -134,7 +137,7 @@ def test_bounds_and_boxes_against_brute_force(seed, monkeypatch):
         ),
     ][seed % 3]
     if seed % 5 == 0:  # with no help from floats
-        monkeypatch.setattr(linear_risk, "TAME", 0)
+        monkeypatch.setattr(attacker, "TAME", 0)
     result = audit(LinearModel(coef, intercept, range(3), ties), X, y, threat, bounds=(0, high))
     assert result.failed_rows.tolist() == np.flatnonzero((allowed & (choices != y[:, None])).any(axis=1)).tolist()
     assert result.risk == Fraction(len(result.failed_rows), 20)
@@ -173,7 +176,7 @@ def test_bounds_under_every_norm(metric, monkeypatch):
     costs = np.sort(distances[np.isfinite(distances)]) ** 2 / 30
     spent = np.interp(0.01, np.append(0, costs.cumsum()), np.arange(len(costs) + 1) / 30)
     assert float(audit(model, X, y, Wasserstein(0.1, 2, metric), bounds=(0, 1)).risk) == pytest.approx(spent)
-    monkeypatch.setattr(linear_risk, "EXACT_WORK", 0)
+    monkeypatch.setattr(attacker, "EXACT_WORK", 0)
     rough = audit(model, exact.solution, bounds=(0, 1))
     assert rough.lower < exact.risk < rough.upper < rough.lower + 1e-9
 
@@ -233,3 +236,27 @@ def test_a_tie_that_rounding_blurs_is_an_interval_around_what_the_model_does(low
 def test_bounds_that_the_data_passes_by_rounding():
     X = (np.float32([[0], [255]]) / 255 - np.float32(0.1307)) / np.float32(0.3081)
     assert audit(([-1], 2.9), X, [1, 1], Ball(1), bounds=(-0.1307 / 0.3081, 0.8693 / 0.3081), classes=[0, 1]).risk == 0
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_floats_never_change_the_answer(seed, monkeypatch):
+    rng, metric = np.random.default_rng(seed), ("l2", "l1", "linf")[seed % 3]
+    X, coef, intercept = rng.integers(0, 4, (30, 4)), rng.integers(-2, 3, (3, 4)), rng.integers(-2, 3, 3)
+    model, y = LinearModel(coef / 10, intercept / 100, range(3), ties=None), (X @ coef.T + intercept).argmax(axis=1)
+    data, bounds = as_dataset(X / 10, y), Bounds(np.full(4, Fraction(0)), np.full(4, Fraction(3, 10)))
+    threats = [
+        Ball(0, metric),
+        Ball(0.1, metric),
+        Ball(0.3, metric),
+        Penalty(0.1, 2, metric),
+        Wasserstein(0.1, 2, metric),
+    ]
+
+    def answers():
+        cases = product(threats, (None, bounds))
+        risks = [linear_risk(model, data.y, threat.on(data), limits) for threat, limits in cases]
+        return [(risk.lower, risk.upper, risk.failed.tolist(), risk.tied.tolist()) for risk in risks]
+
+    filtered = answers()
+    monkeypatch.setattr(attacker, "TAME", 0)
+    assert filtered == answers()

@@ -86,9 +86,9 @@ class LinearModel:
         fits = np.abs(self.slopes).max() < 1 << 500 and (self.slopes.astype(float) == self.slopes).all()
         return self.slopes.astype(float) if fits else None
 
-    def scores(self, points: Array, spread: Array | float = 0.0) -> tuple[Array, Array]:
-        """Float scores, and for each point a bound on the error of their differences, up to `spread` away."""
-        errors = self.sizes(np.abs(points) + spread) * rounding_error(points.shape[1]) + 1e-100
+    def scores(self, points: Array) -> tuple[Array, Array]:
+        """Float scores, and for each point a bound on the error of their differences."""
+        errors = self.sizes(points) * rounding_error(points.shape[1]) + 1e-100
         return points @ self.float_slopes.T + self._float_offsets, errors
 
     def sizes(self, points: Array) -> Array:
