@@ -97,8 +97,9 @@ class Schedule:
         """Close the gaps, in turns that add up to at most `seconds`."""
         self._allowed, count = seconds, len(self.tasks)
         for index in reversed(range(count if self.family.threat.hard else 0)):
-            self._turn(index, stack_classes, math.inf)  # where the budget joins everything, no conflict is needed
-            if self._lower[index] < self._upper[index]:
+            # Where the budget joins everything, no conflict is needed.
+            self._turn(index, stack_classes, max(self._left() / 10, SHORTEST))
+            if self._own(index).lower < self._own(index).upper:
                 break
             self.tasks[index].done = True
         quick, data = QUICK_SHARE * self._left(), self.family.data
@@ -158,6 +159,8 @@ class Schedule:
         task, seed = self.tasks[index], self._best(index)
         if self._left() <= 0:
             return 0.0
+        if self._potentials_carry and seed.upper - seed.lower > self.gap:
+            seed = self._best(index, potentials_too=False)  # searching them again would add nothing
         if share and seed.lower < self.family.ceiling:
             self._share_distances(index)
 
