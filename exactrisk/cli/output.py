@@ -14,7 +14,7 @@ from exactrisk.data.rationals import decimal
 from exactrisk.errors import InputError, Interrupted, LimitError
 from exactrisk.runtime.files import check_writable, records_csv, write_text
 from exactrisk.runtime.quoting import printable
-from exactrisk.runtime.watch import Stopped, Watch
+from exactrisk.runtime.watch import Stopped, interruptible
 
 Result = TypeVar("Result")
 
@@ -56,10 +56,8 @@ def read_in_time(read: Callable[[], Result], arguments: argparse.Namespace) -> R
     if (left := time_left(limit)) is None:
         return read()
     try:
-        return Watch(max(left, READING) if left >= 0 else left).run(read)
-    except Stopped as stop:
-        if stop.interrupted:
-            raise KeyboardInterrupt from None
+        return interruptible(read, max(left, READING) if left >= 0 else left)
+    except Stopped:
         raise LimitError(
             f"time limit: {limit:g} s ran out while the data was read, so nothing is proved. "
             "Allow more time, or save the data as NPZ or Parquet, which are quick to read."

@@ -160,14 +160,14 @@ def for_at_most(seconds: float) -> Iterator[None]:
     tick()
 
 
-def interruptible(job: Callable[[], Result]) -> Result:
-    """Run a job that has no partial answer, so that Ctrl-C reaches the caller at once."""
+def interruptible(job: Callable[[], Result], time_limit: float | None = None) -> Result:
+    """Run a job that has no partial answer, so that Ctrl-C reaches the caller at once. A deadline raises `Stopped`."""
     if _current.get(None) is not None:
         return job()
     try:
-        return Watch().run(job)
-    except Stopped:
-        raise KeyboardInterrupt from None
+        return Watch(time_limit).run(job)
+    except Stopped as stop:
+        raise KeyboardInterrupt if stop.interrupted else stop from None
 
 
 def cores() -> int:

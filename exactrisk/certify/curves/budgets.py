@@ -29,7 +29,7 @@ def read_family(metric: Any, threat: Any) -> Threat:
         return Ball(0, "l2" if metric is None else metric)
     if not isinstance(threat, Threat):
         raise InputError(f"the threat must be one such as Ball(0.1) or Penalty(2), not {excerpt(threat)}")
-    if metric is not None and Ball(0, metric).metric != getattr(threat, "metric", None):
+    if metric is not None and (Ball(0, metric).norm, Ball(0, metric).categorical) != (threat.norm, threat.categorical):
         raise InputError(f"the {threat.family} does not have the metric {metric}; leave out the metric")
     if threat.budget_name is None:
         raise threat.refusal("a curve", "it has no budget to vary, so use solve or sweep")

@@ -23,7 +23,7 @@ from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
 from exactrisk.results.starts import read_starts
 from exactrisk.runtime.files import PathLike, check_writable
-from exactrisk.runtime.watch import Stopped, Watch
+from exactrisk.runtime.watch import Stopped, interruptible
 from exactrisk.threats import Threat
 from exactrisk.threats.problem import problem
 
@@ -188,10 +188,8 @@ def curve(
 
 def _chosen(family: Family, call: LongCall) -> list[Threat]:
     try:
-        return Watch(max(call.remaining, CHOOSING)).run(lambda: choose_budgets(family))
-    except Stopped as stop:
-        if stop.interrupted:
-            raise KeyboardInterrupt from None
+        return interruptible(lambda: choose_budgets(family), max(call.remaining, CHOOSING))
+    except Stopped:
         return [family.threat.with_budget(1 if family.threat.subtracts_cost else 0)]
 
 

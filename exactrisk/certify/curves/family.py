@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from exactrisk.data.dataset import Dataset
+from exactrisk.data.rationals import Array
 from exactrisk.proof.certificate import Certificate
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.plans import pooled_weights
@@ -62,6 +63,12 @@ class SharingLedger(Ledger):
             self._conflicts = self.family.conflicts(self.geometry)
         return super().conflicts(observer)
 
+    def conflicts_among(self, rows: Array) -> Conflicts:
+        if self.family.covers(self.geometry.threat):
+            self.conflicts()
+        return super().conflicts_among(rows)
+
     def release(self) -> None:
+        self.among = None
         if self.family.covers(self.geometry.threat):
             self._conflicts = None

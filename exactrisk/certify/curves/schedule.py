@@ -34,6 +34,7 @@ from exactrisk.threats.base import BYTES_PER_CONFLICT
 from exactrisk.threats.groups import Groups
 
 QUICK_SHARE = 0.25  # of the time, for the first pass
+LATER_SHARE = 0.9  # of a budget's part of the time left, for its next turn
 SHORTEST, LONGEST_QUICK = 0.4, 5.0  # seconds in a turn; a shorter one would be spent on starting
 FEW_CONFLICTS, MOST_CONFLICTS = 2_000_000, 50_000_000  # in a pass over the distances that budgets share
 CONFLICTS_A_SECOND = 200_000  # of the time left, which keeps that pass to a small part of it
@@ -112,11 +113,7 @@ class Schedule:
             gaps = np.minimum.accumulate(self._upper[::-1])[::-1] - np.maximum.accumulate(self._lower)
             # A gap that does not yield must not take all the time. A closed one only awaits its check.
             index = max(waiting, key=lambda i: gaps[i] / math.sqrt(SHORTEST + self.tasks[i].spent) or math.inf)
-            spent = max(self.tasks[index].spent, SHORTEST)
-            if len(waiting) == 1:
-                self._improve(index, math.inf)
-            else:
-                self._improve(index, 4 * spent if self._left() == math.inf else 1.5 * spent)
+            self._improve(index, self._turn_length(index, gaps[index] / (gaps[waiting].sum() or 1)))
 
     def solution(self, threat: Threat, cause: str) -> Solution:
         """The bounds so far. `cause` says why the work has ended, if it was cut short."""
@@ -136,6 +133,16 @@ class Schedule:
 
     def _left(self) -> float:
         return min(self._allowed, self.call.remaining)
+
+    def _turn_length(self, index: int, share: float) -> float:
+        """For a budget with this share of all the gaps. One long search proves more than two short ones."""
+        left, spent = self._left(), max(self.tasks[index].spent, SHORTEST)
+        if share == 1:
+            return left
+        if left == math.inf:
+            return 4 * spent
+        length = max(LATER_SHARE * share * left, spent)
+        return left if length > left / 2 else length
 
     def _own(self, index: int) -> Certificate:
         ledger = self.tasks[index].ledger
@@ -167,8 +174,10 @@ class Schedule:
         def job(ledger: SharingLedger) -> None:
             resume(ledger, seed)
             self._try_plateau(ledger)
-            hints = task.hints or (self.tasks[index - 1].hints if index else None)
-            task.hints = optimize(ledger, hints or seed.groups)
+            below = self.tasks[max(index - 1, 0)]
+            if ledger.estimate is None and below.ledger:
+                ledger.estimate = below.ledger.estimate
+            task.hints = optimize(ledger, below.hints)
             if ledger.lower == ledger.upper and self.family.covers(task.threat):
                 self._plateau = len(ledger.conflicts()), ledger.certificate()
 
