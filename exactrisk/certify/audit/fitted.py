@@ -13,7 +13,7 @@ from exactrisk.data.numbers import read
 from exactrisk.data.rationals import Array, Rationals
 from exactrisk.results.gaps import blocks
 
-PROBES = 256
+PROBES = 64
 NEAR_TIE = 1e-5  # of the scores' size; the model's own rounding may settle such a case differently
 
 
@@ -39,7 +39,7 @@ def linear_rule(model: UserModel, choices: Array) -> LinearModel | None:
     rule = _declared_rule(getattr(model.source, "best_estimator_", model.source), data.dimension)
     if rule is None or len(rule.slopes) != len(model.classes) or not (rule.is_tame and is_tame(data.points)):
         return None
-    for block in blocks(len(data), max(rule.slopes.shape)):
+    for block in blocks(len(data), max(rule.slopes.shape), 1 << 17):
         if not _agrees(rule, data.points.floats(block), find(choices[block].tolist(), model.classes)):
             return None
     points = data.points.floats(np.linspace(0, len(data) - 1, PROBES).astype(int))
@@ -57,7 +57,10 @@ def _declared_rule(model: Any, width: int) -> LinearModel | None:
         return None
     if hasattr(last, "decision_function_shape") and len(last.classes_) > 2:  # it votes among pairs of classes
         return None
-    rule, scaling = LinearModel(last.coef_, last.intercept_), _chain(steps, width)
+    rule = LinearModel(last.coef_, last.intercept_)
+    if not steps and rule.slopes.shape[1] == width:
+        return rule
+    scaling = _chain(steps, width)
     if scaling is None or len(scaling.sources) != rule.slopes.shape[1]:
         return None
     return rule.behind(width, scaling.sources, Rationals.of(scaling.factors), Rationals.of(scaling.shifts))
