@@ -1,11 +1,11 @@
 """A faster search for costs that are sums over pairs, as under the quadratic penalty, on a dense graph.
 
 There a group G of k members costs (2 / k) sum c_ij. With the *bond* B_ij = g_i + g_j - 2 c_ij and the *lack*
-h_i = 1 - g_i, k times its violation is F(G) = sum B_ij - sum h_i. Each k is searched on its own, by two facts:
+h_i = 1 - g_i, k times its violation is F(G) = sum B_ij - sum h_i. The search rests on two facts:
 
 - (k - 1) F(G) is the sum over G's pairs of A_ij = (k - 1) B_ij - h_i - h_j. A set of three or more with a positive
   sum keeps one without its member of least row sum. So G can be built a member at a time, always with a positive
-  sum, and the newcomer's row sum the least.
+  sum, and the newcomer's row sum the least. A larger k in A only raises the sum, so one search serves a few sizes.
 - If G has no violated part and splits into S and T, then F(T) <= 0, so F(S) plus the bonds between them is positive.
 
 Bonds are rounded up to whole numbers and lacks down, so the loop makes no error of its own.
@@ -96,19 +96,19 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
                 kept += 1
         block_counts[size] = kept
 
-    def hope_of(size: int, missing: int) -> int:
-        """F of the members, plus the highest ties of as many classes as are missing. It ranks those ties."""
+    def hope_of(size: int, fewest: int, most: int) -> tuple[int, int]:
+        """F of the members plus the highest ties of the best classes; and the tie that another class would displace."""
         for label in range(len(bests)):
             place = label
             while place and ranking[place - 1] < bests[label]:
                 ranking[place], place = ranking[place - 1], place - 1
             ranking[place] = bests[label]
-        hope = excesses[size]
-        for place in range(missing):
-            hope += ranking[place]
-        return hope
+        hope, taken = excesses[size], 0
+        while taken < max(fewest - size, 1) or (taken < most - size and ranking[taken] > 0):
+            hope, taken = hope + ranking[taken], taken + 1
+        return hope, ranking[taken - 1] if taken == most - size else min(ranking[taken - 1], 0)
 
-    def list_children(size: int, k: int, hope: int) -> None:
+    def list_children(size: int, k: int, hope: int, displaced: int) -> None:
         """Keep the blocks with a point that leaves the hope positive, and list those that keep the sum of A so."""
         kept, count, total = 0, 0, 0
         for i in range(size):
@@ -116,7 +116,7 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
         needed = lacking[size] - total // 2
         for place in range(block_counts[size]):
             block = blocks[size, place]
-            least = max(bests[labels[block]], ranking[k - size - 1]) - hope
+            least = max(bests[labels[block]], displaced) - hope
             if tops[place] > least:
                 blocks[size, kept], kept = block, kept + 1
                 for y in range(np.uint64(block * width), np.uint64(block * width + width)):
@@ -140,7 +140,9 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
 
     for root in roots:
         named, record = 0, 0.0
-        for k in range(2, len(members) + 1):
+        k = 1
+        while k < len(members):
+            fewest, k = k + 1, min(k + 2 + k // 7, len(members))  # groups of `fewest` to k members
             size, children[0, 0], child_counts[0] = 0, root, 1
             while size >= 0:
                 if not child_counts[size]:
@@ -157,16 +159,16 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
                     continue
                 excess = excesses[size + 1] = excesses[size] + int(ties[size, point]) - lacks[point]
                 lacking[size + 1] = lacking[size] + lacks[point]
+                if size + 1 >= fewest and excess / (size + 1) > record:
+                    for i in range(len(members)):
+                        found[groups, i] = rows[members[i]] if i <= size else -1
+                    named, groups, record = named + 1, groups + 1, excess / (size + 1) if rules.climb else 0.0
                 if size + 1 < k:
                     find_tops(size + 1, point)
                     steps -= block_counts[size] + 30
-                    hope = hope_of(size + 1, k - size - 1)
+                    hope, displaced = hope_of(size + 1, fewest, k)
                     if hope > 0:
                         size += 1
-                        list_children(size, k, hope)
-                elif excess / k > record:
-                    for i in range(len(members)):
-                        found[groups, i] = rows[members[i]] if i < k else -1
-                    named, groups, record = named + 1, groups + 1, excess / k if rules.climb else 0.0
+                        list_children(size, k, hope, displaced)
         finished += 1
     return groups, finished, cut

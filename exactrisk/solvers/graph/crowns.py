@@ -16,6 +16,9 @@ from exactrisk.solvers.graph.flow import Flow, maximum_flow
 from exactrisk.threats.base import Conflicts
 from exactrisk.threats.groups import Groups
 
+CROWDED, SAMPLED = 150, 30  # conflicts a row
+RETRIES = 4
+
 
 class Crown(NamedTuple):
     winners: Array  # masks over the rows: I, and the core
@@ -33,9 +36,28 @@ def adjacency(first: Array, second: Array, count: int) -> Any:
 
 
 def find_crown(conflicts: Conflicts, weights: Rationals, labels: Array) -> Crown:
-    """The largest crown among the covered rows. With two classes it leaves no core (PJ Theorem 7)."""
-    rows = conflicts.covered
-    graph = adjacency(conflicts.pairs.first, conflicts.pairs.second, len(rows))
+    """The largest crown among the covered rows. With two classes it leaves no core (PJ Theorem 7).
+
+    More conflicts only shrink a crown. So on a crowded graph a few of each row's are tried first, and their crown is
+    the right one once they include all the conflicts of its winners.
+    """
+    rows, (first, second, _) = conflicts.covered, conflicts.pairs
+    if len(first) > CROWDED * rows.sum() and len(np.unique(labels[rows])) > 3:
+        degrees = np.bincount(first, minlength=len(rows)) + np.bincount(second, minlength=len(rows))
+        chances = (256 * SAMPLED // np.maximum(degrees, 1)).clip(0, 255).astype(np.uint8)
+        draws = np.random.default_rng(0).integers(256, size=len(first), dtype=np.uint8)
+        tried = draws <= np.maximum(chances[first], chances[second])
+        for _ in range(RETRIES):
+            crown = _crown(rows, first[tried], second[tried], weights, labels)
+            missing = (crown.winners[first] | crown.winners[second]) & ~tried
+            if not missing.any():
+                return crown
+            tried |= missing
+    return _crown(rows, first, second, weights, labels)
+
+
+def _crown(rows: Array, first: Array, second: Array, weights: Rationals, labels: Array) -> Crown:
+    graph = adjacency(first, second, len(rows))
     amounts = np.where(rows, weights.numerators, 0)
     present = np.unique(labels[rows])
     if len(present) <= 2:

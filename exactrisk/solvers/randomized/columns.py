@@ -58,6 +58,7 @@ class Master(Estimate):
         super().__init__(ledger, rows, lambda own: Graph.of_pairs(conflicts.pairs, own.place), largest)
         self.conflicts, self.random = conflicts, np.random.default_rng(0)
         self.visited = np.zeros(len(self.place), dtype=bool)  # the roots of the search in progress, by row of the data
+        self.margin = MARGIN if ledger.geometry.hard else MARGIN / 4  # under a penalty a margin costs far more time
         self.model: Model | None = None
         self.closing = True  # whether full searches are affordable, so that the end is in sight
         self.caps: Array | None = None  # on the potentials, in multiples of 1 / CAP_GRID
@@ -176,8 +177,16 @@ class Master(Estimate):
             if local_yield > search_yield:
                 local_yield, spent = self.explore(), spent + ROUND_STEPS * rows
             else:
-                steps, every = max(spent // 2, 50 * len(self.conflicts)), listing and self.ledger.geometry.hard
-                effort = Effort(1 - MARGIN, not listing, UNLIMITED, LISTED, steps, every, self.largest)
+                steps, every = max(spent // 3, 50 * len(self.conflicts)), listing and self.ledger.geometry.hard
+                effort = Effort(
+                    1 - self.margin if listing else 1 + ROUGH,
+                    not listing,
+                    UNLIMITED,
+                    LISTED,
+                    steps,
+                    every,
+                    self.largest,
+                )
                 added, share, _, exhausted = self._price(self.central, effort, ROUGH)
                 search_yield, spent, found = min(added, rows) * ROUND_STEPS / steps, spent + steps, found + added
                 self.closing |= share > 1 / 5

@@ -27,28 +27,9 @@ from exactrisk.threats.base import Conflicts
 FIRST_CONFLICTS = 1_500_000  # among the rows of the first attempt, which then takes under a second
 MOST_CONFLICTS = 60_000_000  # among the rows of any attempt: about 4 GB
 ROW_POWER = 9  # on images, the time grows about as this power of the share of rows
-SLACKS = (
-    0.7,
-    0.5,
-    0.35,
-    0.25,
-    0.2,
-    0.16,
-    0.13,
-    0.1,
-    0.08,
-    0.06,
-    0.045,
-    0.03,
-    0.02,
-    0.01,
-    0.005,
-    0.0025,
-    0.0,
-)  # 1 - scale
-SAFE_SCALE = 0.985  # below it, potentials seldom need repair
+SAFE_SCALE = 0.99  # below it, potentials seldom need repair
 LEAST_SAMPLE = 0.05  # seconds; shorter ones measure only their overhead
-SEARCHES = 2.5  # one to repair the potentials, one to check them, and the error of the sample
+SEARCHES = 2.2  # one to repair the potentials, one to check them, and the error of the sample
 SAMPLE = 0.04  # of the roots
 LEAST_SECONDS = 0.3  # for an attempt that is already under way
 WORTHWHILE = 0.03  # an attempt must promise to close this share of the gap
@@ -80,7 +61,7 @@ def _attempt(ledger: Ledger, guess: Guess, share: float, deadline: float) -> flo
     if not ledger.geometry.hard:
         scale = _affordable_scale(ledger, conflicts, potentials, deadline)
         if _is_worthwhile(ledger, scale * potentials):
-            offer_estimate(ledger, scale * potentials, conflicts, likely_valid=scale < SAFE_SCALE)
+            offer_estimate(ledger, scale * potentials, conflicts, likely_valid=True)
         return share
     while _is_worthwhile(ledger, potentials):
         if (room := _room(ledger, conflicts, potentials, deadline, SEARCHES)) >= 1:
@@ -93,14 +74,17 @@ def _attempt(ledger: Ledger, guess: Guess, share: float, deadline: float) -> flo
 
 def _affordable_scale(ledger: Ledger, conflicts: Conflicts, potentials: Array, deadline: float) -> float:
     """About the largest scale of the potentials at which their check fits in the time, by bisection."""
-    fitting, too_slow = 0, len(SLACKS)  # places in a list of rising scales, of which the first is taken to fit
-    place = too_slow - 1
-    while too_slow - fitting > 1:
-        scale = 1 - SLACKS[place]
-        room = _room(ledger, conflicts, scale * potentials, deadline, SEARCHES - (scale < SAFE_SCALE))
-        fitting, too_slow = (place, too_slow) if room >= 1 else (fitting, place)
-        place = (fitting + too_slow) // 2
-    return 1 - SLACKS[fitting]
+
+    def fits(scale: float) -> bool:
+        return _room(ledger, conflicts, scale * potentials, deadline, SEARCHES - (scale < SAFE_SCALE)) >= 1
+
+    if fits(1.0):
+        return 1.0
+    low, high = 0.0, 1.0  # the scale is 1 less the cube of these, so that its steps are finest near 1
+    for _ in range(6 if deadline - time.monotonic() > 2 else 3):
+        middle = (low + high) / 2
+        low, high = (low, middle) if fits(1 - middle**3) else (middle, high)
+    return 1 - high**3
 
 
 def _room(ledger: Ledger, conflicts: Conflicts, potentials: Array, deadline: float, searches: float) -> float:

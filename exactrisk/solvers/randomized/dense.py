@@ -71,7 +71,7 @@ def head_start(ledger: Ledger, guess: Guess, interim: Progress, largest: int, wi
         estimate = Estimate(ledger, rows, table_of, largest)
         estimate.adopt(guess)
         rounds = 0
-        while estimate.explore() > FEW and (len(batches) == 1 or (rounds := rounds + 1) < ROUNDS):
+        while estimate.explore() > FEW / 2 and (len(batches) == 1 or (rounds := rounds + 1) < ROUNDS):
             interim(lambda: Guess.join([*done, estimate.guess()]))  # noqa: B023
         done.append(estimate.guess())
     return Guess.join(done)

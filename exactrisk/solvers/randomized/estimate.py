@@ -14,7 +14,7 @@ from exactrisk.proof.search import UNLIMITED
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import tick
 from exactrisk.solvers.randomized.first_order import improve
-from exactrisk.solvers.randomized.local import LocalSearch
+from exactrisk.solvers.randomized.local import THOROUGH, LocalSearch
 from exactrisk.solvers.randomized.pool import Pool, best_of
 from exactrisk.threats.groups import Groups
 
@@ -128,15 +128,17 @@ class Estimate:
         self.pool.set_aside((self.pool.masses == 0) & (self.gains(self.central) <= -slack))
 
     def explore(self) -> float:
-        """One round of local search and first-order steps. Returns the number of new groups for each row."""
+        """One round of local search and first-order steps. Returns the new groups for each row and unit of effort."""
         tick("local search")
-        self._search = self._search or LocalSearch(self.ledger.geometry, self._graph(self), self.rows, self.largest)
-        found = self._search.round(self.central, self.local(self.pool.groups), self.pool.masses)
-        added = self.take_in(found, self.central, 0.0)
-        self.improve(STEPS)
+        search = self._search or LocalSearch(self.ledger.geometry, self._graph(self), self.rows, self.largest)
+        found = search.round(self.central, self.local(self.pool.groups), self.pool.masses)
+        effort, added = search.effort, self.take_in(found, self.central, 0.0) / len(self.rows)
+        self.improve(STEPS * effort)
         self.pool.set_aside((self.pool.masses == 0) & (self.gains(self.central) <= -NEARLY_TIGHT), keep=False)
-        self.is_rough = self.is_young or added > len(self.rows) / 2
-        return 1.0 if self.is_young else added / len(self.rows)
+        self._search, self.is_rough = search, self.is_young or added > 0.5 * effort
+        if not self.is_young and added < 5 * FEW:
+            search.effort = THOROUGH
+        return 1.0 if self.is_young else added / effort
 
     def feasible(self) -> Array:
         """The central potentials, scaled down until they violate no group of the pool."""

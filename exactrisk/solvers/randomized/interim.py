@@ -38,8 +38,9 @@ class Interim:
         if now >= self._defence_due and self.with_upper and self._is_ripe(known := guess()):
             spent, left = time.monotonic() - self.start, current().remaining
             share = CLOSING_SHARE if closing and not current().gap else SHARE
+            share *= math.sqrt(min((self.ledger.upper - self.ledger.lower) / NARROW, 1))
             # One long search proves more than two short ones, so the last gets most of what is left.
-            self._defend(known, (0.5 if known.is_rough else 0.85) * left if left < 1.5 * spent else share * spent)
+            self._defend(known, (0.5 if known.is_rough else 0.9) * left if left < 1.5 * spent else share * spent)
         self._last_call = time.monotonic()
 
     def conclude(self, guess: Guess) -> None:
@@ -66,7 +67,6 @@ class Interim:
 
     def _defend(self, guess: Guess, seconds: float) -> None:
         tick("interim bounds")
-        ledger = self.ledger
-        defend(ledger, guess, self.conflicts, seconds * math.sqrt(min((ledger.upper - ledger.lower) / NARROW, 1)))
+        defend(self.ledger, guess, self.conflicts, seconds)
         now = time.monotonic()
         self._defence_due = now + min(now - self.start, current().remaining / 3)

@@ -20,15 +20,13 @@ from exactrisk.threats.base import no_charge as charge
 from exactrisk.threats.base import no_floor as floor
 from exactrisk.threats.groups import Groups
 
-# These four were chosen on images of ten classes. Many cheap rounds beat a few thorough ones.
-SHORTLIST = 60
-TRIALS = 3
+# These were chosen on images of ten classes. Many cheap rounds beat a few thorough ones, until they stall.
+SHORTLIST, TRIALS = 60, 3
+THOROUGH = 3  # times as many of both
 DROPPED = 3  # members at most
 NEARNESS = 8.0  # under a hard threat, the farthest neighbour loses this many mean potentials
-
-LEAST_WORTH = 1 + 1e-4
 SETBACK = 0.02  # a trial that is worse by less than this is the start of the next
-DRAWS = 2 + TRIALS * (DROPPED + 2)  # random numbers for each anchor
+LEAST_WORTH = 1 + 1e-4
 
 
 class Task(NamedTuple):
@@ -162,7 +160,7 @@ def _explore(
             kept[size - 1] = size - 1
         count = draw_up(anchor, size, task.slope * (0.5 + draws[line, 0]), draws[line, 1])
         record, present = LEAST_WORTH, 0.0
-        for draw in range(2, DRAWS, DROPPED + 2):
+        for draw in range(2, draws.shape[1], DROPPED + 2):
             keep = max(size - 1 - int(DROPPED * draws[line, draw]), 1)
             for last in range(size - 1, keep - 1, -1):  # the dropped go to the end
                 other = 1 + int(last * draws[line, draw + 1 + size - last])
@@ -188,7 +186,7 @@ class LocalSearch:
         self.geometry, self.graph, self.rows, self.pruner = geometry, graph, rows, geometry.pruner()
         classes = len(np.unique(geometry.data.labels[rows]))
         self.depth = min(classes, largest, int(np.diff(graph.starts).max()) + 1)
-        self.width = max(SHORTLIST, 2 * self.depth) + self.depth + 1
+        self.effort = 1  # or THOROUGH
         self.kernel = linked(_explore, tuple(self.pruner.loops.items()))
         self.random, self.rounds = np.random.default_rng(0), 0
         some = graph.values[self.random.integers(len(graph.values), size=min(len(graph.values), 10_000))]
@@ -204,7 +202,8 @@ class LocalSearch:
         return max(float(np.diff(self.geometry.pair_floors(near * np.array([0.9, 1.1])))[0]) / (0.1 * near), 1e-300)
 
     def _work(self) -> Work:
-        width, depth = self.width, self.depth
+        depth = self.depth
+        width = self.effort * max(SHORTLIST, 2 * depth) + depth + 1
         return Work(
             shortlist=np.zeros(width, np.int64),
             place=np.full(len(self.rows), width, np.int64),
@@ -238,7 +237,10 @@ class LocalSearch:
             8 * self.rounds,
             self.geometry.hard,
         )
-        draws, found = self.random.random((count, DRAWS)), np.full((count, self.depth), -1)
+        draws, found = (
+            self.random.random((count, 2 + self.effort * TRIALS * (DROPPED + 2))),
+            np.full((count, self.depth), -1),
+        )
 
         def explore(part: slice) -> None:
             inputs = np.arange(count)[part], self.graph, task, self.pruner.frame, self.pruner.constants

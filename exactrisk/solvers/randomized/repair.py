@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from fractions import Fraction
 
 import numpy as np
@@ -11,6 +12,7 @@ from exactrisk.proof.check import Violation, violations
 from exactrisk.proof.search import ONE, Effort
 from exactrisk.results.ledger import Ledger
 from exactrisk.threats.base import Conflicts
+from exactrisk.threats.groups import Groups
 
 
 def offer_estimate(
@@ -20,22 +22,35 @@ def offer_estimate(
 
     Each root of the search gives up the excess of its worst group, so one search mostly mends every group.
     Only the entries of `ledger.rows` are read; twins follow them. `conflicts` may cover just the rows with a potential.
+    Potentials that are `likely_valid` go to the checker at once.
     """
     unit, conflicts = int(ONE), ledger.conflicts() if conflicts is None else conflicts
     grid = np.zeros(len(ledger.data), np.int64)
     grid[ledger.rows] = np.floor(np.clip(estimate[ledger.rows], 0, 1) * ONE)
     efforts = [Effort(), Effort(climb=True), Effort(climb=True, quota=1)]
+    cuts = np.zeros_like(grid)
     while True:
-        cuts = np.zeros_like(grid)
-        found = violations(ledger.geometry, Rationals(integers(grid), unit), ledger.finder, conflicts, efforts[-1])
-        for groups, sums, limits in () if likely_valid else found:
-            excess = sums - limits
-            amounts = -(-excess.numerators * unit // excess.denominator)
-            np.maximum.at(cuts, groups.rows[groups.starts[:-1]], amounts.astype(np.int64))
+        if not likely_valid:
+            potentials = Rationals(integers(grid), unit)
+            found = violations(ledger.geometry, potentials, ledger.finder, conflicts, efforts[-1])
+            cuts = _cuts(ledger, grid, (groups for groups, *_ in found))
         grid = np.maximum(grid - cuts, 0)
         try:
             return ledger.offer_potentials(Rationals(integers(grid[ledger.data.twins]), unit))
-        except Violation:
-            if not cuts.any() and not likely_valid:  # a group that only looked violated hid a real one from the climb
+        except Violation as violation:
+            if likely_valid and not cuts.any():  # the checker's search has just named the few that are violated
+                cuts = _cuts(ledger, grid, [violation.groups])
+                continue
+            if not cuts.any():  # a group that only looked violated has hidden a real one from the climb
                 efforts.pop()
             likely_valid = False
+
+
+def _cuts(ledger: Ledger, grid: Array, batches: Iterable[Groups]) -> Array:
+    """For each row, the largest excess among the groups that it is the root of, rounded up to the grid."""
+    cuts = np.zeros_like(grid)
+    for groups in batches:
+        costs = ledger.geometry.floors(groups.sorted(), ledger.finder).values
+        excess = groups.sums(grid) - int(ONE) - costs.numerators * int(ONE) // costs.denominator
+        np.maximum.at(cuts, groups.rows[groups.starts[:-1]], excess.astype(np.int64))
+    return cuts
