@@ -145,7 +145,9 @@ class Search:
         count = min(PARTS, 1 + len(self.conflicts) // 8000, 1 + len(roots) // 8)
         pending, steps = [roots[part::count].copy() for part in range(count)], self.effort.steps // count
         if len(roots) and steps > SMALL_JOB and self._kernel.interprets(self._least_steps):
-            groups, rest, cut = self._run(roots, room, SMALL_JOB)  # a small search is over before any compiling
+            groups, rest, cut = self._run(
+                roots, room, SMALL_JOB, trial=True
+            )  # a small search is over before any compiling
             if len(rest):
                 self.finished.clear()
             else:
@@ -160,7 +162,7 @@ class Search:
             pending, room = [rest for groups, rest, _ in outcomes if len(groups) == room], 4 * room
             yield Groups.join([groups for groups, *_ in outcomes])
 
-    def _run(self, roots: Array, room: int, steps: int) -> tuple[Groups, Array, bool]:
+    def _run(self, roots: Array, room: int, steps: int, trial: bool = False) -> tuple[Groups, Array, bool]:
         """The groups found, the roots that are left, and whether a shortcut was taken."""
         effort, hard = self.effort, self.geometry.hard
         # Sums are exact under a hard threat. Under a soft one, a lower bar makes up for their rounding,
@@ -169,15 +171,8 @@ class Search:
         descend = effort.climb or effort.every or not hard
         rules = Rules(bar, dead, hard, descend, effort.climb, effort.nodes, effort.quota, steps)
         found = np.empty((room, self.depth), np.int64)
-        count, finished, cut = self._kernel(
-            self._points[roots],
-            *self._inputs,
-            rules,
-            self._work(),
-            found,
-            current().halt,
-            steps=max(steps, self._least_steps),
-        )
+        arguments = self._points[roots], *self._inputs, rules, self._work(), found, current().halt
+        count, finished, cut = self._kernel(*arguments, steps=self._least_steps if trial else UNLIMITED)
         self.finished += roots[:finished].tolist()
         filled = found[:count] >= 0
         return Groups.sized(filled.sum(axis=1), found[:count][filled]), roots[finished:], cut

@@ -9,9 +9,11 @@ import pytest
 from cases import CASES, random_cases
 
 from exactrisk import Ball, InputError, NotOptimalError, Penalty, load, solve, verify
+from exactrisk.data.dataset import as_dataset
 from exactrisk.proof.graph import Graph
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.kernels import Kernel
+from exactrisk.solvers.graph import crowns
 from exactrisk.solvers.randomized import columns, defence, dense, fast, interim
 from exactrisk.solvers.randomized.estimate import FEW, Estimate
 
@@ -188,3 +190,29 @@ def test_potentials_that_are_quick_to_check_still_prove_much(threat, below, abov
     proof = verify(ledger.certificate(), data)
     assert proof.lower <= above and proof.upper >= below
     assert 0 < proof.upper - proof.lower < 0.25 * (1 - proof.lower)
+
+
+def test_a_crossover_in_another_process_reaches_the_optimum(monkeypatch):
+    bases = []
+    monkeypatch.setattr(columns, "CROSS_OVER_UP_TO", 0)
+    monkeypatch.setattr(
+        columns.Model,
+        "set_basis",
+        lambda model, basis, real=columns.Model.set_basis: (bases.append(basis), real(model, basis)),
+    )
+    assert solve(load("digits"), Ball(16)).risk == Fraction(1013, 3594)
+    assert bases
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_crown_from_a_sample_of_the_conflicts_is_the_crown(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(80, 2)) ** 3, rng.choice(5, size=80, p=[0.4, 0.15, 0.15, 0.15, 0.15])
+    ledger = Ledger(Ball(0.3 + seed / 20).on(as_dataset(X.round(2), y, weights=rng.integers(1, 9, 80))))
+    whole = crowns.find_crown(ledger.conflicts(), ledger.weights, ledger.data.labels)
+    monkeypatch.setattr(crowns, "CROWDED", 0)
+    monkeypatch.setattr(crowns, "SAMPLED", 1)
+    sampled = crowns.find_crown(ledger.conflicts(), ledger.weights, ledger.data.labels)
+    assert (sampled.core == whole.core).all() and sampled.masses.sum() == whole.masses.sum()
+    assert ledger.weights.take(sampled.winners).sum() == ledger.weights.take(whole.winners).sum()
+    assert not len(ledger.conflicts().among(sampled.winners))

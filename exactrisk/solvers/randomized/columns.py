@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse
 
 from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.lp.crossover import basis_from_elsewhere
 from exactrisk.lp.exact import exact_vertex
 from exactrisk.lp.highs import Model
 from exactrisk.proof.graph import Graph
@@ -30,7 +31,8 @@ ROUND_STEPS = 5000  # for each row, the steps of a search that take as long as o
 QUICK_STEPS = 4 * ROUND_STEPS  # for each row, what a capped search may take
 ROUGH, FINE = 1e-4, 1e-8  # violations that first-order steps can see, and that HiGHS can
 MARGIN = 0.02  # a full search also collects groups that are this near to violated, which saves later searches
-LISTED = 300  # groups for each root, in a full search
+CLIMBED, LISTED = 16, 300  # groups for each root, in the two kinds of full search
+TIED = 10  # nearly violated pairs a row
 CAP_GRID, LIFT = 1000, 4  # caps on the potentials are in thousandths, and are raised by four at a time
 HIGHS_OPTIONS: dict[str, Any] = {
     "simplex_strategy": 4,
@@ -114,26 +116,42 @@ class Master(Estimate):
 
     def _start_model(self, progress: Callable[[], None]) -> Model:
         """HiGHS at an optimal basis for the pool."""
-        error = None
-        if len(self.conflicts) >= WARM_UP_FROM:
-            crowded = len(self.conflicts) > CROWDED * len(self.rows) and len(self.ledger.data.classes) > 3
-            if slow := crowded or not self._price_quickly(progress):
-                self._price_patiently(progress)
-            self.prune(NEARLY_TIGHT)
-            error = self._converge()
-            if slow:
-                self.caps = np.minimum(np.ceil(self.potentials * CAP_GRID).astype(np.int64) + 2, CAP_GRID)
+        large = len(self.conflicts) >= WARM_UP_FROM
+        converged = large and self._warm_up(progress) < 1e-2
         tick("linear program")
         matrix, prices = self._program()
-        model, solver = Model(matrix, self.demand, prices.floats()), "simplex" if error is None else "ipx"
-        masses, g, lacking = self.pool.masses, self.potentials, self._lacking()
+        program = matrix, self.demand, prices.floats()
+        model = Model(*program)
         # From estimates that are near the optimum, a basis is reached without the interior point method.
-        if error is not None and error < 1e-2 and len(self.rows) * np.count_nonzero(masses) <= CROSS_OVER_UP_TO:
-            values = np.concatenate([np.maximum(lacking, 0), np.maximum(-lacking, 0), masses])
-            if model.cross_over(values, g, np.concatenate([prices.floats()[: len(g)] - g, g, -self.gains(g)])):
-                solver = "simplex"
-        model.optimize(solver, **HIGHS_OPTIONS)
+        crossed = converged and self._cross_over(model, program)
+        model.optimize("ipx" if large and not crossed else "simplex", **HIGHS_OPTIONS)
         return model
+
+    def _warm_up(self, progress: Callable[[], None]) -> float:
+        """Fill the pool, and return the error of the estimates."""
+        rows = len(self.rows)
+        quick = len(self.conflicts) <= CROWDED * rows or len(self.ledger.data.classes) <= 3
+        if not quick:
+            self.closing = False
+            while self.explore() > 5 * FEW:
+                progress()
+            quick = self.closing = self._is_tied()
+        listed = not (quick and self._price_quickly(progress)) and self._price_patiently(progress)
+        self.prune(NEARLY_TIGHT)
+        error = self._converge()
+        if listed:
+            self.caps = np.minimum(np.ceil(self.potentials * CAP_GRID).astype(np.int64) + 2, CAP_GRID)
+        return error
+
+    def _cross_over(self, model: Model, program: tuple[Any, Array, Array]) -> bool:
+        masses, g, lacking = self.pool.masses, self.potentials, self._lacking()
+        values = np.concatenate([np.maximum(lacking, 0), np.maximum(-lacking, 0), masses])
+        point = values, g, np.concatenate([program[2][: len(g)] - g, g, -self.gains(g)])
+        if len(self.rows) * np.count_nonzero(masses) <= CROSS_OVER_UP_TO:
+            return model.cross_over(*point)
+        if (basis := basis_from_elsewhere(program, point)) is not None:
+            model.set_basis(basis)
+        return basis is not None
 
     def _price(self, potentials: Array, effort: Effort, least_gain: float) -> Priced:
         tick("pricing")
@@ -153,9 +171,16 @@ class Master(Estimate):
 
         Both start cheap, and grow more thorough as fewer groups are found.
         """
-        rows, steps, nodes = len(self.rows), 30, 10
+        rows, steps, nodes = len(self.rows), 150 if self.rounds else 30, 10
         while True:
-            effort = Effort(1 + ROUGH, True, nodes, quota=8, steps=QUICK_STEPS * rows, largest=self.largest)
+            effort = Effort(
+                1 + ROUGH,
+                True,
+                nodes,
+                quota=8,
+                steps=max(QUICK_STEPS * rows, 300 * len(self.conflicts)),
+                largest=self.largest,
+            )
             added, _, cut, exhausted = self._price(self.potentials, effort, ROUGH)
             self.improve(steps, 3)
             self.prune(0.1)
@@ -165,39 +190,42 @@ class Master(Estimate):
             if added < rows / 2:
                 steps, nodes = min(steps * 3 // 2, 400), min(nodes * 4, UNLIMITED)
 
-    def _price_patiently(self, progress: Callable[[], None]) -> None:
+    def _price_patiently(self, progress: Callable[[], None]) -> bool:
         """Give each turn to local search or to part of a full search, whichever last found more groups for its work.
 
-        Once few groups are violated, the search lists all that come near, and not just the best for each pair.
-        This ends when it has done so from every root, and found little. At the hardest budgets that is never.
+        Once few groups are violated, the search lists all that come near, unless ties make those too many. This ends
+        when it has been through every root and found little, and returns whether it listed them. At the hardest
+        budgets it never ends.
         """
-        rows, spent, self.closing = len(self.rows), 0, False
-        local_yield, search_yield, listing, found = math.inf, 5 * FEW, False, 0
+        rows, spent, self.closing = len(self.rows), self.rounds * ROUND_STEPS * len(self.rows), False
+        local_yield, search_yield, listing, found = (5 * FEW if self.rounds else math.inf), 5 * FEW, False, 0
         while True:
+            progress()
             if local_yield > search_yield:
                 local_yield, spent = self.explore(), spent + ROUND_STEPS * rows
-            else:
-                steps, every = max(spent // 3, 50 * len(self.conflicts)), listing and self.ledger.geometry.hard
-                effort = Effort(
-                    1 - self.margin if listing else 1 + ROUGH,
-                    not listing,
-                    UNLIMITED,
-                    LISTED,
-                    steps,
-                    every,
-                    self.largest,
-                )
-                added, share, _, exhausted = self._price(self.central, effort, ROUGH)
-                search_yield, spent, found = min(added, rows) * ROUND_STEPS / steps, spent + steps, found + added
-                self.closing |= share > 1 / 5
-                self._settle()
-                if listing and not exhausted:
-                    if found < rows / 2:
-                        return
-                    found = 0
-                elif not listing and added < 3 * share * rows:
-                    listing, found, self.visited[:] = True, 0, False
-            progress()
+                continue
+            steps = max(spent // 3, 200 * len(self.conflicts))
+            effort = Effort(1 + ROUGH, climb=True, quota=CLIMBED, steps=steps, largest=self.largest)
+            if listing:
+                every = self.ledger.geometry.hard
+                effort = Effort(1 - self.margin, quota=LISTED, steps=steps, every=every, largest=self.largest)
+            added, share, _, exhausted = self._price(self.central, effort, ROUGH)
+            search_yield, spent, found = min(added, rows) * ROUND_STEPS / steps, spent + steps, found + added
+            self.closing |= share > 1 / 5
+            self._settle()
+            if not exhausted and found < rows * (1 / 2 if listing else FEW):
+                return listing
+            if not listing and added < 3 * share * rows and not self._is_tied():
+                listing, found, self.visited[:] = True, 0, False
+            elif not exhausted:
+                found = 0
+
+    def _is_tied(self) -> bool:
+        """Whether so many pairs are nearly violated that the groups which are so cannot be listed."""
+        stride, potentials = 1 + len(self.conflicts) // 100_000, self.by_row(self.central)
+        first, second, values = (column[::stride] for column in self.conflicts.pairs)
+        gains = potentials[first] + potentials[second] - 1 - self.ledger.geometry.pair_floors(values)
+        return bool(stride * np.count_nonzero(gains > -self.margin) > TIED * len(self.rows))
 
     def _settle(self) -> None:
         """First-order steps, until the reserve has few violated groups."""

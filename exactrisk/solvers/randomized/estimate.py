@@ -70,6 +70,11 @@ class Estimate:
         self._search: LocalSearch | None = None
 
     @property
+    def rounds(self) -> int:
+        """Of local search, so far."""
+        return self._search.rounds if self._search else 0
+
+    @property
     def is_young(self) -> bool:
         """Whether the central potentials still owe much to where they started."""
         return self._averaged < 6
