@@ -171,7 +171,7 @@ class Master(Estimate):
 
         Both start cheap, and grow more thorough as fewer groups are found.
         """
-        rows, steps, nodes = len(self.rows), 150 if self.rounds else 30, 10
+        rows, steps, nodes = len(self.rows), 150 if self.explored else 30, 10
         while True:
             effort = Effort(
                 1 + ROUGH,
@@ -197,8 +197,8 @@ class Master(Estimate):
         when it has been through every root and found little, and returns whether it listed them. At the hardest
         budgets it never ends.
         """
-        rows, spent, self.closing = len(self.rows), self.rounds * ROUND_STEPS * len(self.rows), False
-        local_yield, search_yield, listing, found = (5 * FEW if self.rounds else math.inf), 5 * FEW, False, 0
+        rows, spent, self.closing = len(self.rows), self.explored * ROUND_STEPS * len(self.rows), False
+        local_yield, search_yield, listing, found = (5 * FEW if self.explored else math.inf), 5 * FEW, False, 0
         while True:
             progress()
             if local_yield > search_yield:

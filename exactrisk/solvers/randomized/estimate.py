@@ -70,8 +70,8 @@ class Estimate:
         self._search: LocalSearch | None = None
 
     @property
-    def rounds(self) -> int:
-        """Of local search, so far."""
+    def explored(self) -> int:
+        """The rounds of local search so far."""
         return self._search.rounds if self._search else 0
 
     @property
