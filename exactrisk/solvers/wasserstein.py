@@ -4,7 +4,8 @@ Let an attack cause the error e at the mean cost c. The penalty with the multipl
 attack with the largest e - s c, and its potentials bound the ball's risk by that plus s times the allowance.
 At the right s the penalty has two best attacks, one within the allowance and one beyond it, and their mix
 meets the bound. Going to the slope between the two best attacks so far finds that s in finitely many
-rounds (Kelley's cutting planes). A linear program over all the groups seen so far makes them few.
+rounds (Kelley's cutting planes). A first guess in floats, and a linear program over all the groups seen so
+far, usually make them two.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple, cast
 
@@ -24,9 +26,12 @@ from exactrisk.lp.exact import INTERIOR_FROM, solve_exactly
 from exactrisk.lp.highs import Model
 from exactrisk.lp.program import LinearProgram
 from exactrisk.proof.check import group_costs
+from exactrisk.proof.graph import Graph
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.plans import as_attack
-from exactrisk.runtime.watch import current, tick
+from exactrisk.runtime.watch import tick
+from exactrisk.solvers.randomized.dense import fits_one_table
+from exactrisk.solvers.randomized.estimate import Estimate, Guess
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.solvers.randomized.greedy import stack_classes
 from exactrisk.solvers.randomized.pool import Pool, fingerprints
@@ -35,9 +40,9 @@ from exactrisk.threats.groups import Groups
 
 SAME = 1e-7  # multipliers this near, relatively, are one to a floating-point program
 NUDGE = Fraction(1, 10**5)  # of a multiplier: enough to break a tie between attacks, and seldom more
-OFF_COURSE = Fraction(1, 20)  # a long round is given up if its attack misses the allowance by this share
 PAIRS_PER_ROW = 3  # cheap pairs that are kept, since another multiplier may need them
 SAMPLE = 200  # rows whose nearest rivals suggest the first multiplier
+AIM_FROM, AIM_ROWS, AIM_STEPS = 500, 6000, 12  # rows from which to aim; rows to use, if not all fit; steps
 
 
 class Outcome(NamedTuple):
@@ -61,8 +66,14 @@ def slope(low: Outcome, high: Outcome) -> Fraction:
 def solve_wasserstein(ledger: Ledger, hints: Groups | None = None) -> Groups:
     """Close the gap of a ledger whose threat has an allowance. Returns groups that make good `hints`."""
     rounds = _Rounds(ledger, hints)
-    multiplier = ledger.defence.multiplier or _first_multiplier(ledger, rounds.allowance)
-    while multiplier not in rounds.solved:
+    multiplier, crowded = _first_multiplier(ledger, rounds.allowance)
+    multiplier = ledger.defence.multiplier or multiplier
+    if multiplier * rounds.allowance >= 1:  # the allowance may pay for any meeting at all
+        with suppress(_RoundOver):
+            stack_classes(rounds.penalty(multiplier / 10))
+    if crowded and len(ledger.rows) >= AIM_FROM and ledger.lower < ledger.upper:
+        multiplier = rounds.aim(multiplier)
+    while ledger.lower < ledger.upper and multiplier not in rounds.solved:
         reachable = rounds.solve_penalty(multiplier)
         if ledger.upper - ledger.lower > reachable:
             multiplier = rounds.next_multiplier(multiplier)
@@ -71,8 +82,11 @@ def solve_wasserstein(ledger: Ledger, hints: Groups | None = None) -> Groups:
     return rounds.groups
 
 
-def _first_multiplier(ledger: Ledger, allowance: Fraction) -> Fraction:
-    """A little below the price at which the allowance would run out if each row went to meet its nearest rival."""
+def _first_multiplier(ledger: Ledger, allowance: Fraction) -> tuple[Fraction, bool]:
+    """A little below the price at which the allowance would run out if each row went to meet its nearest rival.
+
+    Also whether so many rows would move that they get in each other's way, which makes this a poor guess.
+    """
     rows, labels = ledger.rows, ledger.data.labels
     sample, nearest = np.random.default_rng(0).permutation(rows)[:SAMPLE], []
     for row in sample:
@@ -85,11 +99,11 @@ def _first_multiplier(ledger: Ledger, allowance: Fraction) -> Fraction:
         spent += tau * weight / 2
         if spent > allowance * weights.sum():
             break
-    return 1 / (max(tau * Fraction(9, 8), allowance) or Fraction(1))
+    return 1 / (max(tau * Fraction(9, 8), allowance) or Fraction(1)), sum(cost < tau for cost in costs) > len(costs) / 3
 
 
 class _RoundOver(Exception):
-    """The present penalty need not be solved to its end."""
+    """The ball's bounds have met, so the present penalty need not be solved to its end."""
 
 
 class _PenaltyLedger(Ledger):
@@ -120,38 +134,56 @@ class _Rounds:
         self.solved: list[Fraction] = []
         self.widest: tuple[Fraction, Conflicts] | None = None  # the lowest multiplier so far, and its conflicts
 
-    def _penalty(self, multiplier: Fraction) -> _PenaltyLedger:
+    def penalty(self, multiplier: Fraction) -> _PenaltyLedger:
         geometry = self.geometry.under(self.geometry.threat.priced(multiplier))
         known = geometry.narrow(self.widest[1]) if self.widest and self.widest[0] <= multiplier else None
         penalty = _PenaltyLedger(geometry, known)
         penalty.finder, penalty.estimate = self.ledger.finder, self.ledger.estimate  # no witness depends on tau
+        penalty.report = partial(self._report, penalty, multiplier)
         return penalty
 
+    def _report(self, penalty: Ledger, multiplier: Fraction) -> None:
+        ledger, upper = self.ledger, penalty.upper + multiplier * self.allowance_above
+        if upper < ledger.upper:  # the penalty's ledger has run the very check that the ball's would
+            ledger.defence = penalty.defence._replace(upper=upper, multiplier=multiplier)
+        if penalty.attack.masses is not self.latest.masses:
+            self.latest = Outcome.of(ledger, penalty.attack.groups, penalty.attack.masses)
+            self._mix_in([self.latest])
+        ledger.estimate = penalty.estimate
+        if ledger.lower == ledger.upper:
+            raise _RoundOver
+
+    def aim(self, multiplier: Fraction) -> Fraction:
+        """A better multiplier, found in floats: it is steered by what the attack of a local search spends."""
+        ledger, guess = self.ledger, Guess.of(self.ledger, self.groups)
+        rows = ledger.rows if fits_one_table(ledger) else np.random.default_rng(0).permutation(ledger.rows)[:AIM_ROWS]
+        allowance, gain, excess = self.allowance * ledger.weights.take(rows).sum(), 1 / 3, 0.0
+        wide = self.penalty(multiplier / 16).geometry
+        graph = cache(lambda: Graph.of_matrix(wide.pair_table(estimate.rows)))
+        for step in range(1, AIM_STEPS + 1):
+            penalty = self.penalty(multiplier)
+            estimate = Estimate(penalty, rows, lambda _: graph())
+            estimate.adopt(guess, settled=False)
+            for _ in range(2):
+                estimate.explore()
+            guess, spent = estimate.guess(), estimate.unit * estimate.pool.masses @ (estimate.pool.prices - 1)
+            before, excess = excess, math.log(np.clip(spent / max(float(allowance * multiplier), 1e-300), 0.1, 10))
+            gain /= 2 if before * excess < 0 else 1
+            multiplier *= Fraction(round(1000 * math.exp(gain * excess)), 1000)
+            if step % 3 == 0:
+                with suppress(_RoundOver):
+                    penalty.offer_plan(guess.groups, Rationals.below(np.clip(guess.masses, 0, 1), 1 << 40))
+                if abs(excess) < 0.02 or ledger.lower == ledger.upper:
+                    break
+        self.groups, ledger.estimate = Groups.join([self.groups, guess.groups]), guess.potentials
+        return multiplier
+
     def solve_penalty(self, multiplier: Fraction) -> Fraction:
-        """One round. Returns the gap that enclosed costs leave, and that further rounds would not close.
-
-        A round may last as long as all before it, and longer while its attack is on course.
-        """
-        ledger, penalty, patience = self.ledger, self._penalty(multiplier), 2 * current().elapsed + 1
-
-        def report() -> None:
-            upper = penalty.upper + multiplier * self.allowance_above
-            if upper < ledger.upper:  # the penalty's ledger has run the very check that the ball's would
-                ledger.defence = penalty.defence._replace(upper=upper, multiplier=multiplier)
-            if penalty.attack.masses is not self.latest.masses:
-                self.latest = Outcome.of(ledger, penalty.attack.groups, penalty.attack.masses)
-                self._mix_in([self.latest])
-            ledger.estimate = penalty.estimate
-            off_course = abs(self.latest.cost - self.allowance) > self.allowance * OFF_COURSE
-            if ledger.lower == ledger.upper or (off_course and current().elapsed > patience):
-                raise _RoundOver
-
-        penalty.report = report
+        """One round. Returns the gap that enclosed costs leave, and that further rounds would not close."""
+        ledger, penalty = self.ledger, self.penalty(multiplier)
         found, best = [], max(self.outcomes, key=lambda one: one.error - multiplier * one.cost)
         with suppress(_RoundOver):
             penalty.offer_attack(best.groups, best.masses)
-            if multiplier * self.allowance >= 1:  # the allowance may pay for any meeting at all
-                stack_classes(penalty)
             found.append(solve_fast(penalty, self.groups))
             self.solved.append(multiplier)
         if penalty._conflicts and (not self.widest or multiplier < self.widest[0]):
@@ -191,7 +223,7 @@ class _Rounds:
         # Where the attack fell short, the dearer groups are not known yet, and only a cautious step is taken.
         shortfall = math.sqrt(self.latest.cost / self.allowance) if self.latest.cost < self.allowance else 1
         cautious = last * Fraction(round(100 * min(max(shortfall, 0.25), 0.9)), 100)
-        pool = Pool(self._penalty(cautious))
+        pool = Pool(self.penalty(cautious))
         pool.add(Groups(self.groups.starts, self.ledger.data.twins[self.groups.rows]))
         self.groups = pool.groups
         factor, attacks = _best_in_pool(self.ledger, pool, self.allowance * cautious)

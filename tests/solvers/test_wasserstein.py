@@ -84,6 +84,13 @@ def test_a_curve_that_ends_early():
         breakpoints([[0, 0], [1, 1]], [0, 1], threat=Wasserstein(1, power=1))
 
 
+def test_a_multiplier_that_is_aimed_in_floats_gives_the_same_fraction(monkeypatch):
+    iris, threats = load("iris", per_class=20), [Wasserstein(radius) for radius in (1, 2, 100)]
+    risks = [solve(iris, threat).risk for threat in threats]
+    monkeypatch.setattr("exactrisk.solvers.wasserstein.AIM_FROM", 0)
+    assert [solve(iris, threat).risk for threat in threats] == risks
+
+
 def test_starts_from_other_radii():
     iris = load("iris", per_class=10)
     near = [solve(iris, Wasserstein(radius)) for radius in ("0.1", "0.3")]
