@@ -55,7 +55,7 @@ ANSWERS = {
     "truncation": lambda X, t: er.truncation(X, Y, t).bounds,
     "cross_entropy": lambda X, t: round(float(er.cross_entropy(X, Y, t).upper), 6),
     "tradeoff": lambda X, t: er.tradeoff(X, TWO, t).vertices,
-    "population_bound": lambda X, t: er.population_bound(er.solve(X, Y, t)),
+    "population_bound": lambda X, t: er.population_bound(er.solve(X, Y, t)).lower,
     "audit": lambda X, t: er.audit(constant, X, Y, t, adversarial=X).lower,
     "OptimalClassifier": lambda X, t: er.OptimalClassifier(t).fit(X, Y).solution_.risk,
     "sinkhorn": lambda X, t: round(float(er.sinkhorn(X, Y, t, reg=0.01).lower), 2),
