@@ -6,6 +6,7 @@ A row sets our time beside a yardstick from the same run, since only such ratios
 
 from __future__ import annotations
 
+import math
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from exactrisk import Dataset, load
+from exactrisk.data.rationals import decimal
 
 Result = TypeVar("Result")
 
@@ -56,6 +58,14 @@ def timed(job: Callable[[], Result], patience: float = 2.0) -> tuple[float, Resu
         result = job()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def bounds(result: Any) -> str:
+    """The optimum, or the bounds rounded outward."""
+    if result.lower == result.upper:
+        return f"{float(result.lower):.9f}"
+    lower, upper = decimal(result.lower, 4, math.floor), decimal(result.upper, 4, math.ceil)
+    return f"{lower} to {upper}, gap {decimal(result.upper - result.lower, 4, math.ceil)}"
 
 
 def command(*words: object) -> str:

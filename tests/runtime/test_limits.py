@@ -114,6 +114,6 @@ def test_an_interim_search_that_does_not_end_is_given_up(truth, monkeypatch):
             watch.tick()
 
     monkeypatch.setattr(interim, "FIRST", 0)
-    monkeypatch.setattr(defence, "offer_estimate", stall)
+    monkeypatch.setattr(defence, "offer_roughly", stall)
     solution = solve(DATA, BALL)
     assert "interim bounds" in solution.seconds and solution.risk == truth

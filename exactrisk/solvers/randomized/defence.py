@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -21,12 +22,14 @@ from exactrisk.proof.search import ONE, Effort, Search
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import for_at_most
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
-from exactrisk.solvers.randomized.repair import offer_estimate
+from exactrisk.solvers.randomized.repair import offer_roughly
+from exactrisk.solvers.randomized.rough import rough_costs
 from exactrisk.threats.base import Conflicts
 
 FIRST_CONFLICTS = 1_500_000  # among the rows of the first attempt, which then takes under a second
 MOST_CONFLICTS = 60_000_000  # among the rows of any attempt: about 4 GB
 ROW_POWER = 9  # on images, the time grows about as this power of the share of rows
+NEARLY_ONE = 0.9999  # spares the checker the groups that are only tight
 SAFE_SCALE = 0.99  # below it, potentials seldom need repair
 LEAST_SAMPLE = 0.05  # seconds; shorter ones measure only their overhead
 SEARCHES = 2.2  # one to repair the potentials, one to check them, and the error of the sample
@@ -61,11 +64,11 @@ def _attempt(ledger: Ledger, guess: Guess, share: float, deadline: float) -> flo
     if not ledger.geometry.hard:
         scale = _affordable_scale(ledger, conflicts, potentials, deadline)
         if _is_worthwhile(ledger, scale * potentials):
-            offer_estimate(ledger, scale * potentials, conflicts, likely_valid=True)
+            offer_roughly(ledger, scale * potentials, conflicts, likely_valid=scale < SAFE_SCALE)
         return share
     while _is_worthwhile(ledger, potentials):
         if (room := _room(ledger, conflicts, potentials, deadline, SEARCHES)) >= 1:
-            offer_estimate(ledger, potentials, conflicts)
+            offer_roughly(ledger, potentials, conflicts, likely_valid=False)
             break
         share *= max((0.8 * room) ** (1 / ROW_POWER), 0.7)
         potentials, conflicts, guess = _thinned(ledger, guess, share, deadline)
@@ -78,8 +81,8 @@ def _affordable_scale(ledger: Ledger, conflicts: Conflicts, potentials: Array, d
     def fits(scale: float) -> bool:
         return _room(ledger, conflicts, scale * potentials, deadline, SEARCHES - (scale < SAFE_SCALE)) >= 1
 
-    if fits(1.0):
-        return 1.0
+    if fits(NEARLY_ONE):
+        return NEARLY_ONE
     low, high = 0.0, 1.0  # the scale is 1 less the cube of these, so that its steps are finest near 1
     for _ in range(6 if deadline - time.monotonic() > 2 else 3):
         middle = (low + high) / 2
@@ -103,9 +106,11 @@ def _thinned(ledger: Ledger, guess: Guess, share: float, deadline: float) -> tup
         potentials[rows] = 1
         return potentials, conflicts, guess
     estimate = Estimate(ledger, rows, lambda own: Graph.of_pairs(conflicts.pairs, own.place))
-    estimate.adopt(guess, settled=share == 1)
+    estimate.pool.costs = partial(rough_costs, ledger.geometry)
+    settled = share == 1 and not guess.is_rough and not ledger.geometry.needs_witness(len(ledger.data.classes))
+    estimate.adopt(guess, settled)
     patience = time.monotonic() + (deadline - time.monotonic()) / 5
-    while share < 1 and estimate.explore() > FEW and (time.monotonic() < patience or estimate.is_young):
+    while not settled and estimate.explore() > FEW and (time.monotonic() < patience or estimate.is_young):
         pass
     potentials[estimate.rows] = estimate.feasible()
     return potentials, conflicts, estimate.guess()

@@ -15,6 +15,7 @@ from exactrisk.solvers.randomized.defence import defend
 from exactrisk.solvers.randomized.estimate import Guess
 
 FIRST = 1.0  # seconds; a run that is over sooner proves only its final answer
+PATIENCE = 3.0  # seconds
 SHARE = 0.5  # of the time so far, for one upper bound. As much again then goes to the solver, and more.
 CLOSING_SHARE = 0.1  # instead, once the solver's end is in sight
 NARROW = 0.02  # a smaller gap earns less of that
@@ -50,11 +51,11 @@ class Interim:
             self._defend(guess, min(2 * (time.monotonic() - self.start), 0.85 * current().remaining))
 
     def _is_ripe(self, guess: Guess) -> bool:
-        """Rough potentials prove little, and are only used if time is running out with no bound at all."""
+        """Rough potentials prove little, and are only used if there has long been no bound at all."""
         if np.isnan(guess.potentials[self.ledger.rows]).any():
             return False
         trivial = self.ledger.upper == 1 - max(self.ledger.data.class_weights)
-        return not guess.is_rough or (trivial and current().remaining < time.monotonic() - self.start)
+        return not guess.is_rough or (trivial and min(current().remaining, PATIENCE) < time.monotonic() - self.start)
 
     def _attack(self, guess: Guess) -> None:
         tick("interim bounds")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from exactrisk.data.rationals import Array, Rationals, integers
 from exactrisk.results.ledger import Ledger
+from exactrisk.threats.base import Costs
 from exactrisk.threats.groups import Groups
 
 
@@ -54,7 +57,7 @@ class Pool:
     """
 
     def __init__(self, ledger: Ledger) -> None:
-        self.geometry, self.finder = ledger.geometry, ledger.finder
+        self.costs: Callable[[Groups], Costs] = partial(ledger.geometry.ceilings, witnesses=ledger.finder)
         self._active = self._reserve = Columns(Groups.of([]), Rationals.of([]), np.empty(0))
         self.masses = np.empty(0)
 
@@ -77,7 +80,7 @@ class Pool:
         """Append the groups that are new, can meet, and cost less than their members apart. Returns their number."""
         new = unseen(groups, self.groups)
         groups = groups.take(new).sorted()
-        costs = self.geometry.ceilings(groups, self.finder)
+        costs = self.costs(groups)
         prices = costs.values + Rationals.whole(np.ones(len(groups)))
         kept = np.flatnonzero(costs.finite & (prices.numerators < integers(groups.sizes) * prices.denominator))
         self._append(Columns(groups.take(kept), prices.take(kept), prices.take(kept).floats()))

@@ -2,55 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from exactrisk.data.rationals import Array, Rationals, integers
 from exactrisk.proof.check import Violation, violations
-from exactrisk.proof.search import ONE, Effort
+from exactrisk.proof.search import ONE, Effort, Search
 from exactrisk.results.ledger import Ledger
-from exactrisk.threats.base import Conflicts
+from exactrisk.solvers.randomized.rough import rough_costs
+from exactrisk.threats.base import Conflicts, Costs
 from exactrisk.threats.groups import Groups
 
 
-def offer_estimate(
-    ledger: Ledger, estimate: Array, conflicts: Conflicts | None = None, likely_valid: bool = False
-) -> Fraction:
+def offer_estimate(ledger: Ledger, estimate: Array, conflicts: Conflicts | None = None) -> Fraction:
     """Clip float potentials to [0, 1], lower them until no group is violated, offer them, and return their bound.
 
     Each root of the search gives up the excess of its worst group, so one search mostly mends every group.
     Only the entries of `ledger.rows` are read; twins follow them. `conflicts` may cover just the rows with a potential.
-    Potentials that are `likely_valid` go to the checker at once.
     """
-    unit, conflicts = int(ONE), ledger.conflicts() if conflicts is None else conflicts
+    conflicts, grid = ledger.conflicts() if conflicts is None else conflicts, _on_grid(ledger, estimate)
+    efforts = [Effort(), Effort(climb=True), Effort(climb=True, quota=1)]
+    while True:
+        found = violations(ledger.geometry, Rationals(integers(grid), int(ONE)), ledger.finder, conflicts, efforts[-1])
+        lowered = _lowered(grid, (groups for groups, *_ in found), _exact_costs(ledger))
+        try:
+            return _offer(ledger, lowered)
+        except Violation:
+            if (lowered == grid).all():  # a group that only looked violated has hidden a real one from the climb
+                efforts.pop()
+            grid = lowered
+
+
+def offer_roughly(ledger: Ledger, estimate: Array, conflicts: Conflicts, likely_valid: bool) -> Fraction:
+    """Likewise, in two searches. It believes the search's float filter, so it needs hardly any exact geometry."""
+    grid = _on_grid(ledger, estimate)
+    if not likely_valid:
+        named = Search(ledger.geometry, conflicts, grid.astype(float)).batches(Effort(climb=True, quota=1))
+        grid = _lowered(grid, named, partial(rough_costs, ledger.geometry))
+    for _ in range(2):
+        try:
+            return _offer(ledger, grid)
+        except Violation as violation:
+            grid = _lowered(grid, [violation.groups], _exact_costs(ledger))
+    return offer_estimate(ledger, grid / ONE, conflicts)
+
+
+def _on_grid(ledger: Ledger, estimate: Array) -> Array:
     grid = np.zeros(len(ledger.data), np.int64)
     grid[ledger.rows] = np.floor(np.clip(estimate[ledger.rows], 0, 1) * ONE)
-    efforts = [Effort(), Effort(climb=True), Effort(climb=True, quota=1)]
-    cuts = np.zeros_like(grid)
-    while True:
-        if not likely_valid:
-            potentials = Rationals(integers(grid), unit)
-            found = violations(ledger.geometry, potentials, ledger.finder, conflicts, efforts[-1])
-            cuts = _cuts(ledger, grid, (groups for groups, *_ in found))
-        grid = np.maximum(grid - cuts, 0)
-        try:
-            return ledger.offer_potentials(Rationals(integers(grid[ledger.data.twins]), unit))
-        except Violation as violation:
-            if likely_valid and not cuts.any():  # the checker's search has just named the few that are violated
-                cuts = _cuts(ledger, grid, [violation.groups])
-                continue
-            if not cuts.any():  # a group that only looked violated has hidden a real one from the climb
-                efforts.pop()
-            likely_valid = False
+    return grid
 
 
-def _cuts(ledger: Ledger, grid: Array, batches: Iterable[Groups]) -> Array:
-    """For each row, the largest excess among the groups that it is the root of, rounded up to the grid."""
+def _offer(ledger: Ledger, grid: Array) -> Fraction:
+    return ledger.offer_potentials(Rationals(integers(grid[ledger.data.twins]), int(ONE)))
+
+
+def _exact_costs(ledger: Ledger) -> Callable[[Groups], Costs]:
+    return lambda groups: ledger.geometry.floors(groups.sorted(), ledger.finder)
+
+
+def _lowered(grid: Array, batches: Iterable[Groups], costs_of: Callable[[Groups], Costs]) -> Array:
+    """Each row's potential, less the largest excess among the groups that it is the root of."""
     cuts = np.zeros_like(grid)
     for groups in batches:
-        costs = ledger.geometry.floors(groups.sorted(), ledger.finder).values
+        costs = costs_of(groups).values
         excess = groups.sums(grid) - int(ONE) - costs.numerators * int(ONE) // costs.denominator
         np.maximum.at(cuts, groups.rows[groups.starts[:-1]], excess.astype(np.int64))
-    return cuts
+    return np.maximum(grid - cuts, 0)
