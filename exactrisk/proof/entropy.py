@@ -59,7 +59,9 @@ class Mixture:
         rows, weights = _weighted_rows(self.geometry.data)
         chances = mixed.numerators[rows]
         if min(chances) <= 0:
-            raise CertificateError(f"the potential of row {rows[chances.argmin()]} is not positive: its loss is infinite")
+            raise CertificateError(
+                f"the potential of row {rows[chances.argmin()]} is not positive: its loss is infinite"
+            )
         return mean_log(weights, np.full(len(rows), mixed.denominator, dtype=object), chances)[1], mixed
 
 

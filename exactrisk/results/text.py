@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from html import escape
 from typing import Any
@@ -103,11 +103,6 @@ def html_table(lines: Sequence[Sequence[str]], heading: bool = True, notes: Iter
 
 def with_notes(text: str, notes: Iterable[str]) -> str:
     return "\n".join([text, *(f"Note: {printable(note)}" for note in notes)])
-
-
-def bound(number: Fraction, rounding: Callable[[Fraction], int], places: int = 9) -> str:
-    """A decimal for a column of them."""
-    return f"{rounding(number * 10**places) / 10**places:.{places}f}"
 
 
 def summary_lines(solution: Solution) -> list[tuple[str, str]]:
