@@ -27,8 +27,8 @@ from exactrisk.threats.groups import Groups
 # None of these numbers affects the result. They were chosen on images of ten classes.
 WARM_UP_FROM = 1500  # conflicts; on fewer, HiGHS is quicker alone
 CROWDED = 150  # conflicts a row, from which capped searches are not even tried
-ROUND_STEPS = 5000  # for each row, the steps of a search that take as long as one round of local search
-QUICK_STEPS = 4 * ROUND_STEPS  # for each row, what a capped search may take
+ROUND_STEPS = 4000  # for each row, the steps of a search that take as long as one round of local search
+QUICK_STEPS = 5 * ROUND_STEPS  # for each row, what a capped search may take
 ROUGH, FINE = 1e-4, 1e-8  # violations that first-order steps can see, and that HiGHS can
 MARGIN = 0.02  # a full search also collects groups that are this near to violated, which saves later searches
 CLIMBED, LISTED = 16, 300  # groups for each root, in the two kinds of full search

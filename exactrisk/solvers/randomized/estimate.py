@@ -18,7 +18,7 @@ from exactrisk.solvers.randomized.local import THOROUGH, LocalSearch
 from exactrisk.solvers.randomized.pool import Pool, best_of
 from exactrisk.threats.groups import Groups
 
-STEPS = 60  # between two rounds of local search; they take about a quarter of a round's time
+STEPS = 45  # between two rounds of local search; they take about a quarter of a round's time
 SMOOTHING = 0.3  # the newest potentials' share in the central ones
 NEARLY_TIGHT = 0.03  # an unused group stays in the pool if it falls short of its price by less
 INTAKE = 3  # groups for each row that join the pool at once; more would only slow the steps

@@ -18,6 +18,7 @@ FIRST = 1.0  # seconds; a run that is over sooner proves only its final answer
 PATIENCE = 3.0  # seconds
 SHARE = 0.5  # of the time so far, for one upper bound. As much again then goes to the solver, and more.
 CLOSING_SHARE = 0.1  # instead, once the solver's end is in sight
+CLOSING_WAIT = 10.0  # seconds; until then an end in sight is waited for, as it may only be compiling
 NARROW = 0.02  # a smaller gap earns less of that
 
 
@@ -41,7 +42,10 @@ class Interim:
             share = CLOSING_SHARE if closing and not current().gap else SHARE
             share *= math.sqrt(min((self.ledger.upper - self.ledger.lower) / NARROW, 1))
             # One long search proves more than two short ones, so the last gets most of what is left.
-            self._defend(known, (0.5 if known.is_rough else 0.9) * left if left < 1.5 * spent else share * spent)
+            if left < 1.5 * spent:
+                self._defend(known, (0.5 if known.is_rough else 0.9) * left)
+            elif not closing or spent > CLOSING_WAIT or current().gap:
+                self._defend(known, share * spent)
         self._last_call = time.monotonic()
 
     def conclude(self, guess: Guess) -> None:

@@ -21,8 +21,8 @@ from exactrisk.threats.base import no_floor as floor
 from exactrisk.threats.groups import Groups
 
 # These were chosen on images of ten classes. Many cheap rounds beat a few thorough ones, until they stall.
-SHORTLIST, TRIALS = 60, 3
-THOROUGH = 3  # times as many of both
+SHORTLIST, TRIALS = 40, 2
+THOROUGH = 4  # times as many of both
 DROPPED = 3  # members at most
 NEARNESS = 8.0  # under a hard threat, the farthest neighbour loses this many mean potentials
 SETBACK = 0.02  # a trial that is worse by less than this is the start of the next
