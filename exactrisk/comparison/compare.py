@@ -130,7 +130,7 @@ def compare(
     runs = _timed(call, [*jobs[:place], partial(solve, data, threat), *jobs[place:]], place)
     exact, exact_seconds = runs.pop(place)
 
-    rows, notes = [], [*exact.notes, *notes]
+    rows, notes = [], [*(["interrupted"] if call.interrupted else exact.notes), *notes]
     for run, seconds in runs:
         same = {name: getattr(run, name) for name in ("lower", "upper", "reg", "converged", "iterations")}
         missed = float(np.abs(run.plan.marginals - data.weights.floats()).sum())

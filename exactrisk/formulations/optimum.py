@@ -17,7 +17,6 @@ from exactrisk.formulations.base import GroupMasses, constant, support
 from exactrisk.lp.branching import best_binary, is_feasible
 from exactrisk.lp.exact import solve_exactly
 from exactrisk.lp.program import Vertex, dual_signs, slacks
-from exactrisk.lp.sifting import sift
 from exactrisk.proof.check import Violation
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.objects import summed
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
     from exactrisk.formulations.explicit import Program
 
 LARGE = 5000  # variables from which a program starts at the default method's optimum
-WIDE = 20  # variables per constraint from which sifting pays, in a program with few constraints
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,9 +143,6 @@ def find(program: Program) -> ProgramSolution:
         return ProgramSolution(program, constant(0, 0), constant(rows, 0))
     if count > LARGE and form.is_complete and (found := _from_default_method(program)):
         return found
-    if count > max(WIDE, rows / 20) * rows + LARGE:
-        staying = form.from_plan({(row,): mass for row, mass in support(form.ledger.weights)})
-        return _at(program, sift(lp, np.flatnonzero(staying.numerators)))
     return _at(program, solve_exactly(lp))
 
 
