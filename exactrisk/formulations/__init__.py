@@ -9,7 +9,7 @@ from typing import Any
 from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
 from exactrisk.formulations.barycenter import Barycenter
-from exactrisk.formulations.base import LIMIT, Formulation
+from exactrisk.formulations.base import IN_FULL, LIMIT, Formulation
 from exactrisk.formulations.details import ProgramDetails
 from exactrisk.formulations.deterministic import Pairs
 from exactrisk.formulations.explicit import Program
@@ -74,7 +74,8 @@ def program(
 
 def solve_explicitly(ledger: Ledger, method: str) -> ProgramDetails:
     """Build and solve one program. The default method has a short turn first, so that a deadline leaves good bounds."""
-    if ledger.geometry.threat.allowance is None:
+    small = (len(ledger.rows) + 1) ** len(ledger.data.classes) <= IN_FULL  # the largest of its programs
+    if not small and ledger.geometry.threat.allowance is None:
         remaining = current().remaining
         with for_at_most(QUICK if remaining == math.inf else min(remaining / 3, 10 * QUICK)):
             solve_fast(ledger)
