@@ -95,7 +95,7 @@ class Schedule:
                 self._adopt(index, joined(start.threat, self._trivial, start))
 
     def solve(self, seconds: float = math.inf) -> None:
-        """Close the gaps, in turns that add up to at most `seconds`."""
+        """Close the gaps, in a quick pass and then in turns that add up to `seconds`."""
         self._allowed, count = seconds, len(self.tasks)
         for index in reversed(range(count if self.family.threat.hard else 0)):
             # Where the budget joins everything, no conflict is needed.
@@ -109,6 +109,7 @@ class Schedule:
         for index in self._open():
             length = min(max(quick / (count - index), SHORTEST), LONGEST_QUICK)
             quick -= self._improve(index, length, share=not slow_pass)
+        self._allowed = seconds
         while (waiting := self._open()) and self._left() > 0:
             gaps = np.minimum.accumulate(self._upper[::-1])[::-1] - np.maximum.accumulate(self._lower)
             # A gap that does not yield must not take all the time. A closed one only awaits its check.
@@ -188,7 +189,7 @@ class Schedule:
             task.note = f"stopped as asked, since the bounds are within {brief(self.gap)} of each other"
         task.done = bool(finished or task.note or own.lower == own.upper)
         task.spent += taken
-        self._allowed -= taken
+        self._allowed -= min(taken, seconds)  # the rest went on compiling
         return taken
 
     def _try_plateau(self, ledger: SharingLedger) -> None:
