@@ -9,7 +9,20 @@ from pathlib import Path
 from benchmarks.harness import Inputs, Row
 from exactrisk.results.style import COLOURS, new_axes, save
 
-SUITES = ("goals", "hard", "large", "wide", "reading", "proofs", "programs", "deterministic", "curves", "answers", "entropy", "sinkhorn")
+SUITES = (
+    "goals",
+    "hard",
+    "large",
+    "wide",
+    "reading",
+    "proofs",
+    "programs",
+    "deterministic",
+    "curves",
+    "answers",
+    "entropy",
+    "sinkhorn",
+)
 HEADER = "| Work | Seconds | Yardstick | Its seconds | Ratio | Goal | Result |\n|---|--:|---|--:|--:|--:|---|"
 
 
