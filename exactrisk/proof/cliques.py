@@ -139,19 +139,19 @@ def walk(
                 ends[0, lists - 1], bests[0, end] = end, 0.0
         point[count], potential[count], holders[count], classes[0] = root, points.potentials[root], -1, lists
 
-    def values_of(h: int, count: int) -> int:
-        """Where in the table this candidate's values with the other candidates start."""
+    def values_of(h: int, count: int) -> tuple[int, int]:
+        """Where in the table this candidate's values with the other candidates start, and the steps that this took."""
         if dense:
-            return starts[point[h]]
+            return starts[point[h]], 0
         line = h % (len(table) // (count + 1))
-        base = line * (count + 1)
+        base, copied = line * (count + 1), 0
         if holders[line] != h:
-            holders[line] = h
+            holders[line], copied = h, starts[point[h] + 1] - starts[point[h]]
             for spot in range(base, base + count):
                 table[spot] = math.inf
             for arc in range(starts[point[h]], starts[point[h] + 1]):
                 table[base + min(place[neighbours[arc]], count)] = values[arc]
-        return base
+        return base, copied // 2
 
     def gain_of(h: int, size: int, base: int) -> float:
         """At least what the candidate adds to the members, the last of which has its values at `base`."""
@@ -248,9 +248,9 @@ def walk(
                 if rules.climb:
                     bar, replace = worth, True
             if extend:
-                base, needed = values_of(h, count), bar - worth
+                (base, copying), needed = values_of(h, count), bar - worth
                 spare = first_hope(size + 1, taken, base, rest, needed) - needed if rules.hard else math.inf
-                steps -= ends[size, max(classes[size] - 1, 0)]
+                steps -= copying + ends[size, max(classes[size] - 1, 0)]
                 if spare > 0:
                     size += 1
                     list_survivors(size, taken, base, spare)

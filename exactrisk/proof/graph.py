@@ -44,11 +44,7 @@ class Graph(NamedTuple):
         kind = np.float32 if narrow else np.float64
         if is_dense(pairs, numbers):
             return cls.of_matrix(matrix(renumbered(pairs, numbers), count, kind(math.inf)))
-        first, second, values = Pairs.join(renumbered(pairs, numbers))
-        ends = np.concatenate([first, second]), np.concatenate([second, first])
-        arcs = scipy.sparse.coo_array((np.tile(values.astype(kind), 2), ends), (count, count))
-        arcs.has_canonical_format = True  # no pair is listed twice; the second conversion sorts
-        lists = arcs.tocsc().tocsr()
+        lists = _arcs(pairs, numbers, kind).tocsc().tocsr()  # the second conversion sorts
         return cls(lists.indptr.astype(np.int64), lists.indices.astype(np.int32, copy=False), lists.data, False)
 
     def degrees(self) -> Array:
@@ -79,6 +75,19 @@ def matrix(parts: Iterable[Pairs], count: int, elsewhere: Any) -> Array:
     for first, second, values in parts:
         table[first, second] = table[second, first] = values.astype(table.dtype)
     return table
+
+
+def _arcs(pairs: Pairs, numbers: Array, kind: type) -> Any:
+    """Each pair in both directions. The arrays are filled in place, since they may take gigabytes."""
+    room, size = 2 * len(pairs.first), 0
+    tails, heads, values = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, kind)
+    for part in renumbered(pairs, numbers):
+        for ends in ((part.first, part.second), (part.second, part.first)):
+            here = slice(size, size := size + len(part.values))
+            (tails[here], heads[here]), values[here] = ends, part.values
+    arcs = scipy.sparse.coo_array((values[:size], (tails[:size], heads[:size])), (int(numbers.max()) + 1,) * 2)
+    arcs.has_canonical_format = True  # no pair is listed twice
+    return arcs
 
 
 def _chunks(pairs: Pairs) -> Iterator[Pairs]:

@@ -53,7 +53,7 @@ class Ledger:
         self.among: Conflicts | None = None  # the conflicts of the last few rows that were asked about
         # Unchecked notes, from which a later run on this ledger goes on.
         self.estimate: Array | None = None  # of the optimal potentials
-        self.defended: tuple[float, float] | None = None  # the last upper bound's share of the rows, and its seconds
+        self.defended: tuple[float, ...] | None = None  # the last upper bound's share of the rows, and its times
         self._last_checkpoint, self._checkpoint_seconds = 0.0, 0.0
         self.attack = self._check_attack(*as_attack(self.data, Groups.of([]), Rationals.of([])))
         heaviest = np.argmax(self.data.class_weights.numerators)

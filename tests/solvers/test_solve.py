@@ -185,7 +185,7 @@ def test_potentials_that_are_quick_to_check_still_prove_much(threat, below, abov
     interim.Interim(ledger, 0, with_upper=False).conclude(estimate.guess())
     affordable = 0.9 * estimate.central.sum()
     monkeypatch.setattr(defence, "search_seconds", lambda _, __, g, allowed: allowed * (g.sum() / affordable) ** 9)
-    ledger.defended = share, 0.0
+    ledger.defended = share, 0.0, 0.0
     defence.defend(ledger, estimate.guess(), 0, seconds=1000)
     proof = verify(ledger.certificate(), data)
     assert proof.lower <= above and proof.upper >= below

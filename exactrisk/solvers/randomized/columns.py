@@ -135,7 +135,7 @@ class Master(Estimate):
             self.closing = False
             while self.explore() > 5 * FEW:
                 progress()
-            quick = self.closing = self._is_tied()
+            quick = self.closing = self._is_tied() and len(self.conflicts) < 3 * CROWDED * rows
         listed = not (quick and self._price_quickly(progress)) and self._price_patiently(progress)
         self.prune(NEARLY_TIGHT)
         error = self._converge()
@@ -178,7 +178,7 @@ class Master(Estimate):
                 True,
                 nodes,
                 quota=8,
-                steps=max(QUICK_STEPS * rows, 300 * len(self.conflicts)),
+                steps=max(QUICK_STEPS * rows, 400 * len(self.conflicts)),
                 largest=self.largest,
             )
             added, _, cut, exhausted = self._price(self.potentials, effort, ROUGH)
@@ -204,7 +204,7 @@ class Master(Estimate):
             if local_yield > search_yield:
                 local_yield, spent = self.explore(), spent + ROUND_STEPS * rows
                 continue
-            steps = max(spent // 3, 200 * len(self.conflicts))
+            steps = max(spent // 3, 100 * len(self.conflicts))
             effort = Effort(1 + ROUGH, climb=True, quota=CLIMBED, steps=steps, largest=self.largest)
             if listing:
                 every = self.ledger.geometry.hard

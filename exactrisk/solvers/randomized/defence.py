@@ -41,13 +41,14 @@ WORTHWHILE = 0.03  # an attempt must promise to close this share of the gap
 def defend(ledger: Ledger, guess: Guess, conflicts: float, seconds: float) -> None:
     """Offer ever better potentials for about this long. `conflicts` is about the number of them among all rows."""
     deadline, hard = time.monotonic() + seconds, ledger.geometry.hard
-    share, took = ledger.defended or (min(1.0, math.sqrt(FIRST_CONFLICTS / max(conflicts, 1))), 0.0)
+    share, took, searching = ledger.defended or (min(1.0, math.sqrt(FIRST_CONFLICTS / max(conflicts, 1))), 0.0, 0.0)
     with suppress(LimitError, MemoryError), for_at_most(2 * seconds + 1):
         while _is_worthwhile(ledger, guess.potentials) and (left := deadline - (start := time.monotonic())) > took:
-            if took:
-                share = min(1.0, share * min((left / took) ** (1 / (ROW_POWER if hard else 3)), 1.5 if hard else 5))
-            tried, share = share, _attempt(ledger, guess, share, deadline)
-            ledger.defended = share, took = share, time.monotonic() - start
+            if took:  # all but the search takes time in proportion to the conflicts
+                growth = min((left / took) ** (1 / 3), (left / searching) ** (1 / ROW_POWER) if hard else math.inf)
+                share = min(1.0, share * min(growth, 1.6 if hard else 5))
+            tried, (share, searching) = share, _attempt(ledger, guess, share, deadline)
+            ledger.defended = share, took, searching = share, time.monotonic() - start, searching + 1e-3
             if share == 1 or share < tried or len(ledger.among or ()) > MOST_CONFLICTS / 2:
                 break
             took *= 1.5  # less than that much more time buys no more rows
@@ -58,28 +59,33 @@ def _is_worthwhile(ledger: Ledger, potentials: Array) -> bool:
     return bool(ledger.upper - promise > WORTHWHILE * (ledger.upper - ledger.lower))
 
 
-def _attempt(ledger: Ledger, guess: Guess, share: float, deadline: float) -> float:
-    """One proof on this share of the rows, or on fewer if time is short. Returns the share that it used."""
+def _attempt(ledger: Ledger, guess: Guess, share: float, deadline: float) -> tuple[float, float]:
+    """One proof on this share of the rows, or on fewer if time is short. Returns the share, and its searches' time."""
     potentials, conflicts, guess = _thinned(ledger, guess, share, deadline)
     if not ledger.geometry.hard:
         scale = _affordable_scale(ledger, conflicts, potentials, deadline)
         if _is_worthwhile(ledger, scale * potentials):
             offer_roughly(ledger, scale * potentials, conflicts, likely_valid=scale < SAFE_SCALE)
-        return share
-    while _is_worthwhile(ledger, potentials):
-        if (room := _room(ledger, conflicts, potentials, deadline, SEARCHES)) >= 1:
+        return share, 0.0
+    while True:
+        allowed = _allowed(deadline, SEARCHES)
+        seconds = search_seconds(ledger, conflicts, potentials, allowed)
+        if not _is_worthwhile(ledger, potentials):
+            break
+        if seconds <= allowed:
             offer_roughly(ledger, potentials, conflicts, likely_valid=False)
             break
-        share *= max((0.8 * room) ** (1 / ROW_POWER), 0.7)
+        share *= max((0.8 * allowed / seconds) ** (1 / ROW_POWER), 0.7)
         potentials, conflicts, guess = _thinned(ledger, guess, share, deadline)
-    return share
+    return share, SEARCHES * seconds
 
 
 def _affordable_scale(ledger: Ledger, conflicts: Conflicts, potentials: Array, deadline: float) -> float:
     """About the largest scale of the potentials at which their check fits in the time, by bisection."""
 
     def fits(scale: float) -> bool:
-        return _room(ledger, conflicts, scale * potentials, deadline, SEARCHES - (scale < SAFE_SCALE)) >= 1
+        allowed = _allowed(deadline, SEARCHES - (scale < SAFE_SCALE))
+        return search_seconds(ledger, conflicts, scale * potentials, allowed) <= allowed
 
     if fits(NEARLY_ONE):
         return NEARLY_ONE
@@ -90,11 +96,8 @@ def _affordable_scale(ledger: Ledger, conflicts: Conflicts, potentials: Array, d
     return 1 - high**3
 
 
-def _room(ledger: Ledger, conflicts: Conflicts, potentials: Array, deadline: float, searches: float) -> float:
-    """How many times over the time would last for these searches."""
-    allowed = max(deadline - time.monotonic(), LEAST_SECONDS) / searches
-    room = allowed / search_seconds(ledger, conflicts, potentials, allowed)
-    return room
+def _allowed(deadline: float, searches: float) -> float:
+    return max(deadline - time.monotonic(), LEAST_SECONDS) / searches
 
 
 def _thinned(ledger: Ledger, guess: Guess, share: float, deadline: float) -> tuple[Array, Conflicts, Guess]:

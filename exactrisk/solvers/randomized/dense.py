@@ -23,7 +23,7 @@ MANY = 8e6  # conflicts, which take about two seconds to list
 DENSE = 0.1  # of all pairs
 FEW_CLASSES = 4  # with no more, one flow settles most rows however dense the conflicts are
 BATCH = 12_000  # rows in one table of pair values: 0.6 GB
-ROUNDS = 40  # of local search on each of several batches
+ROUNDS = 16  # of local search on each of several batches
 SAMPLE = 20_000  # pairs
 
 
