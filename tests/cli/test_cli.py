@@ -112,7 +112,9 @@ def test_ctrl_c_saves_proved_bounds(run):
 def test_data_options_that_fit_no_data_are_the_certificates_flaw(tmp_path):
     path = tmp_path / "proof.json"
     assert main(["solve", "three-points", "--eps", "3", "--certificate", str(path)]) == 0
-    path.write_text(path.read_text().replace('"options": {', '"options": {"classes": ["z"], '))
+    proof = json.loads(path.read_text())
+    proof["data"]["options"]["classes"] = ["z"]
+    path.write_text(json.dumps(proof))
     assert main(["verify", str(path), "three-points"]) == 1
     assert main(["verify", str(path), str(tmp_path / "missing.csv")]) == 2
 
