@@ -101,6 +101,18 @@ class Work(NamedTuple):
         )
 
 
+def root_order(potentials: Array, labels: Array, degrees: Array) -> Array:
+    """The points by falling urgency, as in `walk`, but weighed by the work that each root's neighbours make."""
+    places, ends = np.arange(len(labels)), np.searchsorted(labels, labels, side="right")
+    work, falls = np.append(0, np.cumsum(degrees**2 + 1)), np.zeros(len(labels))
+    for length in 1 << np.arange(int((ends - places).max()).bit_length() + 1):
+        stops = np.minimum(places + length, ends)
+        later = np.where(stops < ends, np.append(potentials, 0)[stops], 0)
+        falls = np.maximum(falls, (potentials - later) / (work[stops] - work[places]))
+    urgencies = np.concatenate([np.minimum.accumulate(part) for part in np.split(falls, np.unique(ends)[:-1])])
+    return np.argsort(-urgencies, kind="stable")
+
+
 def walk(
     roots: Array,
     graph: Graph,

@@ -80,7 +80,8 @@ def matrix(parts: Iterable[Pairs], count: int, elsewhere: Any) -> Array:
 def _arcs(pairs: Pairs, numbers: Array, kind: type) -> Any:
     """Each pair in both directions. The arrays are filled in place, since they may take gigabytes."""
     room, size = 2 * len(pairs.first), 0
-    tails, heads, values = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, kind)
+    tails, heads = np.empty(room, np.int32), np.empty(room, np.int32)
+    values: Array = np.empty(room, kind)
     for part in renumbered(pairs, numbers):
         for ends in ((part.first, part.second), (part.second, part.first)):
             here = slice(size, size := size + len(part.values))

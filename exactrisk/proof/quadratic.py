@@ -13,12 +13,15 @@ Bonds are rounded up to whole numbers and lacks down, so the loop makes no error
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from exactrisk.data.rationals import Array
-from exactrisk.proof.cliques import Rules
+from exactrisk.proof.cliques import ONE, Rules
+from exactrisk.proof.graph import matrix, renumbered
+from exactrisk.threats.base import Geometry, Pairs
 
 BLOCK = 64  # points of one class that are handled side by side; each class is padded to whole blocks
 UNIT = 1 << 13  # what 1 is. Bonds lie between -4 and 2.
@@ -30,6 +33,29 @@ class Bonds(NamedTuple):
     labels: Array  # by block
     lacks: Array
     table: Array  # B, in 16 bits, since the loop mostly waits for memory
+
+    @classmethod
+    def make(cls, geometry: Geometry, pairs: Pairs, numbers: Array, grid: Array, bar: float) -> Bonds:
+        """`numbers` gives each row its padded place or -1, and `grid` its potential in multiples of 1 / ONE."""
+        chosen, count = np.flatnonzero(numbers >= 0), (int(numbers.max()) // BLOCK + 1) * BLOCK
+        rows, potentials = np.full(count, -1), np.zeros(count, np.int64)
+        rows[numbers[chosen]] = chosen
+        potentials[numbers[chosen]] = -(-grid[chosen].astype(np.int64) * UNIT // int(ONE))
+
+        def bonded(part: Pairs) -> Pairs:
+            costs = np.floor(2 * UNIT * np.minimum(geometry.pair_floors(part.values), 2))
+            return part._replace(values=potentials[part.first] + potentials[part.second] - costs)
+
+        # Two rows that do not conflict are in no violated group without a violated part, so any bond will do for them.
+        table = matrix(map(bonded, renumbered(pairs, numbers)), count, np.int16(-4 * UNIT))
+        labels = np.unique(geometry.data.labels[rows[::BLOCK]], return_inverse=True)[1]
+        return cls(rows, labels, math.floor(bar * UNIT) - potentials, table)
+
+
+def padded_places(labels: Array) -> Array:
+    """Places for points with these ascending labels, such that each class starts a block."""
+    padding = -np.bincount(labels) % BLOCK
+    return np.arange(len(labels)) + (np.cumsum(padding) - padding)[labels]
 
 
 class Work(NamedTuple):

@@ -6,27 +6,27 @@ misses a violated group that has no violated part. `cliques` and `quadratic` hol
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data.rationals import Array, Rationals
 from exactrisk.proof import cliques, quadratic
 from exactrisk.proof.cliques import ONE, Points, Rules
-from exactrisk.proof.graph import Graph, is_dense, matrix, renumbered
+from exactrisk.proof.graph import Graph, is_dense
 from exactrisk.runtime.kernels import SMALL_JOB, Kernel, Loop
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import current, in_threads
-from exactrisk.threats.base import Conflicts, Geometry, Pairs, no_charge, no_floor
+from exactrisk.threats.base import Conflicts, Geometry, no_charge, no_floor
 from exactrisk.threats.groups import Groups
 
 UNLIMITED = 1 << 60
 PARTS = 32  # the roots are dealt into this many, whatever the cores, so that results are the same everywhere
 QUADRATIC_FROM = 2000  # conflicts; on fewer, or with few classes, the general search ends before the other is compiled
+SMALL_MATRIX = 1000  # points, for which a matrix is used however few the conflicts
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,18 @@ def linked(loop: Loop, helpers: tuple[tuple[str, Loop], ...]) -> Kernel:
     return Kernel(loop, **named)
 
 
+class _Arranged(NamedTuple):
+    """One of the two loops, ready to run."""
+
+    kernel: Kernel
+    inputs: tuple[Any, ...]
+    make_work: Callable[[], Any]  # each thread needs scratch arrays of its own
+    numbers: Array  # by row of the data, its point
+    roots: Array
+    depth: int  # members in a group, at most
+    least_steps: int
+
+
 class Search:
     """The search on one list of potentials, in multiples of 1 / ONE."""
 
@@ -80,81 +92,77 @@ class Search:
 
     def prepare(self, effort: Effort) -> Array:
         """Arrange the graph, and return the rows that are roots, in turn."""
-        self.effort, self.depth = effort, min(self.classes, effort.largest)
-        if self.depth < 2:
+        self.effort, depth = effort, min(self.classes, effort.largest)
+        if depth < 2:
             return np.empty(0, np.int64)
-        roots = self._quadratic(self.conflicts.pairs, self.grid)
-        return self._general(self.conflicts.pairs, self.grid) if roots is None else roots
+        self._arranged = self._for_sums_of_pairs(depth) or self._for_cliques(depth)
+        return self._arranged.roots
 
     def _numbers(self, points: Array) -> Array:
         numbers = np.full(len(self.geometry.data), -1)
         numbers[self.rows] = points
         return numbers
 
-    def _general(self, pairs: Pairs, grid: Array) -> Array:
-        geometry, pruner, potentials = self.geometry, self.pruner, grid[self.rows]
+    def _for_cliques(self, depth: int) -> _Arranged:
+        geometry, pruner, pairs, grid = self.geometry, self.pruner, self.conflicts.pairs, self.grid
         if not geometry.hard:  # nor does it need two members whose potentials do not pay for their meeting
             pairs = pairs.take(geometry.pair_floors(pairs.values) * ONE < grid[pairs.first] + grid[pairs.second])
-        self._points = self._numbers(np.arange(len(self.rows)))
-        graph = Graph.of_pairs(pairs, self._points)
+        numbers, potentials = self._numbers(np.arange(len(self.rows))), grid[self.rows]
+        graph = Graph.of_pairs(pairs, numbers)
         degrees = graph.degrees()
-        self.depth = min(self.depth, int(degrees.max()) + 1)
+        depth = min(depth, int(degrees.max()) + 1)
         # A certificate holds witnesses only for the groups that are named, so with witnesses the order is fixed.
-        by_turn = geometry.needs_witness(self.depth)
-        order = np.lexsort((self.rows, -potentials) if by_turn else (-_urgencies(potentials, self.labels, degrees),))
-        points = Points(self.rows, self.labels, potentials, np.argsort(order), by_turn)
-        charging = geometry.hard or not self.effort.every  # a penalty's charge skips groups with a violated part
-        self._kernel = linked(
-            cliques.walk, tuple(item for item in pruner.loops.items() if charging or item[0] != "charge")
+        by_turn = geometry.needs_witness(depth)
+        order = (
+            np.lexsort((self.rows, -potentials)) if by_turn else cliques.root_order(potentials, self.labels, degrees)
         )
-        self._inputs: tuple[Any, ...] = graph, points, pruner.frame, pruner.constants
-        self._work: Callable[[], Any] = partial(cliques.Work.make, graph, self.depth, self.classes, pruner.memo_width)
-        self._least_steps = 10 * len(pairs.first)
-        return self.rows[order[degrees[order] > 0]]
+        loops = dict(pruner.loops)
+        if self.effort.every and not geometry.hard:  # a penalty's charge skips groups with a violated part
+            loops.pop("charge", None)
+        points = Points(self.rows, self.labels, potentials, np.argsort(order), by_turn)
+        return _Arranged(
+            kernel=linked(cliques.walk, tuple(loops.items())),
+            inputs=(graph, points, pruner.frame, pruner.constants),
+            make_work=partial(cliques.Work.make, graph, depth, self.classes, pruner.memo_width),
+            numbers=numbers,
+            roots=self.rows[order[degrees[order] > 0]],
+            depth=depth,
+            least_steps=10 * len(pairs.first),
+        )
 
-    def _quadratic(self, pairs: Pairs, grid: Array) -> Array | None:
-        least = QUADRATIC_FROM * (1 if self.depth > 4 else 8)
-        if not self.pruner.quadratic or self.effort.every or self.depth < 3 or len(pairs.first) < least:
+    def _for_sums_of_pairs(self, depth: int) -> _Arranged | None:
+        pairs, least = self.conflicts.pairs, QUADRATIC_FROM * (1 if depth > 4 else 8)
+        if not self.pruner.quadratic or self.effort.every or depth < 3 or len(pairs.first) < least:
             return None
-        sizes = np.bincount(self.labels)
-        blocks = -(-sizes // quadratic.BLOCK)
-        padding = blocks * quadratic.BLOCK - sizes
-        points = np.arange(len(self.rows)) + (np.cumsum(padding) - padding)[self.labels]
-        numbers, count = self._numbers(points), int(blocks.sum()) * quadratic.BLOCK
-        if count > 1000 and not is_dense(pairs, numbers):
+        numbers = self._numbers(quadratic.padded_places(self.labels))
+        if numbers.max() > SMALL_MATRIX and not is_dense(pairs, numbers):
             return None
-        unit = quadratic.UNIT
-        rows, potentials = np.full(count, -1), np.zeros(count, np.int64)
-        rows[points], potentials[points] = self.rows, -(-integers(grid[self.rows].astype(np.int64)) * unit // int(ONE))
-
-        def bonded(part: Pairs) -> Pairs:
-            costs = np.floor(2 * unit * np.minimum(self.geometry.pair_floors(part.values), 2))
-            return part._replace(values=potentials[part.first] + potentials[part.second] - costs)
-
-        # Two rows that do not conflict are in no violated group without a violated part, so any bond will do for them.
-        table = matrix(map(bonded, renumbered(pairs, numbers)), count, np.int16(-4 * unit))
-        lacks = math.floor(self.effort.bar * unit) - potentials
-        bonds = quadratic.Bonds(rows, np.arange(self.classes).repeat(blocks), lacks, table)
-        self._kernel, self._inputs, self._points = linked(quadratic.peel, ()), (bonds,), numbers
-        self._work = partial(quadratic.Work.make, bonds, self.depth, self.classes)
-        self._least_steps = count**2
-        return self.rows
+        bonds = quadratic.Bonds.make(self.geometry, pairs, numbers, self.grid, self.effort.bar)
+        return _Arranged(
+            kernel=linked(quadratic.peel, ()),
+            inputs=(bonds,),
+            make_work=partial(quadratic.Work.make, bonds, depth, self.classes),
+            numbers=numbers,
+            roots=self.rows,
+            depth=depth,
+            least_steps=bonds.table.size,
+        )
 
     def from_roots(self, roots: Array, room: int = 3000) -> Iterator[Groups]:
         """As `batches`, from some of the roots that `prepare` returned."""
         count = min(PARTS, 1 + len(self.conflicts) // 8000, 1 + len(roots) // 8)
         pending, steps = [roots[part::count].copy() for part in range(count)], self.effort.steps // count
-        if len(roots) and steps > SMALL_JOB and self._kernel.interprets(self._least_steps):
-            groups, rest, cut = self._run(
-                roots, room, SMALL_JOB, trial=True
-            )  # a small search is over before any compiling
+        if len(roots) and steps > SMALL_JOB and self._arranged.kernel.interprets(self._arranged.least_steps):
+            # A small search is over before any compiling.
+            groups, rest, cut = self._run(roots, room, SMALL_JOB, trial=True)
             if len(rest):
                 self.finished.clear()
             else:
                 self.cut, pending = self.cut or cut, []
                 yield groups
         while pending := [part for part in pending if len(part)]:
-            reserve((220 + 16 * self.depth) * room * len(pending), "the groups under examination", "Lower the budget.")
+            size = (220 + 16 * self._arranged.depth) * room * len(pending)
+            reserve(size, "the groups under examination", "Lower the budget.")
             outcomes = in_threads(partial(self._run, room=room, steps=steps), pending)
             # A part that stopped with room to spare has used up its steps.
             self.exhausted |= any(len(rest) and len(groups) < room for groups, rest, _ in outcomes)
@@ -164,26 +172,15 @@ class Search:
 
     def _run(self, roots: Array, room: int, steps: int, trial: bool = False) -> tuple[Groups, Array, bool]:
         """The groups found, the roots that are left, and whether a shortcut was taken."""
-        effort, hard = self.effort, self.geometry.hard
+        effort, hard, loop = self.effort, self.geometry.hard, self._arranged
         # Sums are exact under a hard threat. Under a soft one, a lower bar makes up for their rounding,
         # and members that are worth nothing are part of no smallest violated group.
         bar, dead = (effort.bar * ONE, -1.0) if hard else ((effort.bar - 1e-10) * ONE, -1e-10 * ONE)
         descend = effort.climb or effort.every or not hard
         rules = Rules(bar, dead, hard, descend, effort.climb, effort.nodes, effort.quota, steps)
-        found = np.empty((room, self.depth), np.int64)
-        arguments = self._points[roots], *self._inputs, rules, self._work(), found, current().halt
-        count, finished, cut = self._kernel(*arguments, steps=self._least_steps if trial else UNLIMITED)
+        found = np.empty((room, loop.depth), np.int64)
+        arguments = loop.numbers[roots], *loop.inputs, rules, loop.make_work(), found, current().halt
+        count, finished, cut = loop.kernel(*arguments, steps=loop.least_steps if trial else UNLIMITED)
         self.finished += roots[:finished].tolist()
         filled = found[:count] >= 0
         return Groups.sized(filled.sum(axis=1), found[:count][filled]), roots[finished:], cut
-
-
-def _urgencies(potentials: Array, labels: Array, degrees: Array) -> Array:
-    """The roots' version of the urgency in `cliques`, for the work that each root's neighbours make."""
-    places, ends = np.arange(len(labels)), np.searchsorted(labels, labels, side="right")
-    work, falls = np.append(0, np.cumsum(degrees**2 + 1)), np.zeros(len(labels))
-    for length in 1 << np.arange(int((ends - places).max()).bit_length() + 1):
-        stops = np.minimum(places + length, ends)
-        later = np.where(stops < ends, np.append(potentials, 0)[stops], 0)
-        falls = np.maximum(falls, (potentials - later) / (work[stops] - work[places]))
-    return np.concatenate([np.minimum.accumulate(part) for part in np.split(falls, np.unique(ends)[:-1])])

@@ -50,7 +50,7 @@ def test_the_route_of_hard_budgets_agrees_with_brute_force(case, monkeypatch):
     monkeypatch.setattr(Kernel, "interprets", lambda *_: True)
     monkeypatch.setattr(dense, "is_worth_a_head_start", lambda *_: True)
     monkeypatch.setattr(columns, "WARM_UP_FROM", 0)
-    monkeypatch.setattr(columns.Master, "_price_quickly", lambda *_: False)
+    monkeypatch.setattr(columns.Pricer, "_price_quickly", lambda *_: False)
     assert risk(case) == oracle.risk(case.X, case.y, case.threat, case.weights)
 
 
