@@ -35,7 +35,7 @@ LEAST_SAMPLE = 0.05  # seconds; shorter ones measure only their overhead
 SEARCHES = 2.2  # one to repair the potentials, one to check them, and the error of the sample
 SAMPLE = 0.04  # of the roots
 LEAST_SECONDS = 0.3  # for an attempt that is already under way
-WORTHWHILE = 0.03  # an attempt must promise to close this share of the gap
+WORTHWHILE = 0.03  # an attempt must promise to close this share of the gap, or of 0.01 if that is more
 
 
 def defend(ledger: Ledger, guess: Guess, conflicts: float, seconds: float) -> None:
@@ -56,7 +56,7 @@ def defend(ledger: Ledger, guess: Guess, conflicts: float, seconds: float) -> No
 
 def _is_worthwhile(ledger: Ledger, potentials: Array) -> bool:
     promise = 1 - ledger.weights.floats() @ np.nan_to_num(potentials)
-    return bool(ledger.upper - promise > WORTHWHILE * (ledger.upper - ledger.lower))
+    return bool(ledger.upper - promise > WORTHWHILE * max(ledger.upper - ledger.lower, 0.01))
 
 
 def _attempt(ledger: Ledger, guess: Guess, share: float, deadline: float) -> tuple[float, float]:

@@ -15,10 +15,11 @@ from exactrisk.solvers.randomized.defence import defend
 from exactrisk.solvers.randomized.estimate import Guess
 
 FIRST = 1.0  # seconds; a run that is over sooner proves only its final answer
-PATIENCE = 3.0  # seconds
+PATIENCE = 3.0  # seconds without an upper bound, after which rough potentials will do
 SHARE = 0.5  # of the time so far, for one upper bound. As much again then goes to the solver, and more.
 CLOSING_SHARE = 0.1  # instead, once the solver's end is in sight
 CLOSING_WAIT = 10.0  # seconds; until then an end in sight is waited for, as it may only be compiling
+LAST = 2  # the last upper bound is begun when the time left is this many times that spent
 NARROW = 0.02  # a smaller gap earns less of that
 
 
@@ -42,7 +43,7 @@ class Interim:
             share = CLOSING_SHARE if closing and not current().gap else SHARE
             share *= math.sqrt(min((self.ledger.upper - self.ledger.lower) / NARROW, 1))
             # One long search proves more than two short ones, so the last gets most of what is left.
-            if left < 1.5 * spent:
+            if left < LAST * spent:
                 self._defend(known, (0.5 if known.is_rough else 0.9) * left)
             elif not closing or spent > CLOSING_WAIT or current().gap:
                 self._defend(known, share * spent)
@@ -74,4 +75,6 @@ class Interim:
         tick("interim bounds")
         defend(self.ledger, guess, self.conflicts, seconds)
         now = time.monotonic()
-        self._defence_due = now + min(now - self.start, current().remaining / 3)
+        spent, left = now - self.start, current().remaining
+        until_last = (left - LAST * spent) / (1 + LAST)
+        self._defence_due = now + min(spent, until_last if until_last > 0 else left / 3)
