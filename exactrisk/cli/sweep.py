@@ -3,7 +3,7 @@
 import argparse
 
 from exactrisk.certify.curves.display import sweep_table
-from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.certify.curves.ranges import choose_budgets
 from exactrisk.certify.curves.sweep import sweep
 from exactrisk.cli.options import add_budget_options, read_budgets, read_family
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     try:
         runs = sweep(
             data,
-            threats or choose_budgets(Family(data, read_family(arguments))),
+            threats or choose_budgets(BudgetFamily(data, read_family(arguments))),
             pairs=arguments.pairs,
             resamples=arguments.resamples,
             seed=arguments.seed,

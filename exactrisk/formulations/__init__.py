@@ -11,7 +11,7 @@ from exactrisk.errors import InputError
 from exactrisk.formulations.barycenter import Barycenter
 from exactrisk.formulations.base import IN_FULL, LIMIT, Formulation
 from exactrisk.formulations.details import ProgramDetails
-from exactrisk.formulations.deterministic import Pairs
+from exactrisk.formulations.deterministic import Pairwise
 from exactrisk.formulations.explicit import Program
 from exactrisk.formulations.lifted import Lifted
 from exactrisk.formulations.mot import Mot
@@ -66,7 +66,7 @@ def program(
         ledger = Ledger(threat.on(data))
         if not deterministic:
             return Program.of(FORMS[method](ledger, limit, prune))
-        relaxed = Program.of(Pairs(ledger, limit)).dual()
+        relaxed = Program.of(Pairwise(ledger, limit)).dual()
         return replace(relaxed, lp=replace(relaxed.lp, binaries=len(ledger.rows)))
 
     return interruptible(build)

@@ -13,7 +13,7 @@ from exactrisk.formulations.groups import all_groups
 from exactrisk.formulations.multimarginal import Multimarginal
 
 
-class Pairs(Multimarginal):
+class Pairwise(Multimarginal):
     """The integer program is this one's dual, with whole values."""
 
     title = "program that covers the weights by pairs"

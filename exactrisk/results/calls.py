@@ -24,7 +24,7 @@ Progress = Callable[[float, str, Fraction, Fraction], None]  # seconds, stage, l
 PATIENCE = 15.0  # seconds before a run without a time limit says how to stop it
 
 
-class Bounds(Protocol):
+class Bracket(Protocol):
     @property
     def lower(self) -> Fraction: ...
     @property
@@ -40,12 +40,17 @@ class LongCall(Watch):
             raise InputError(f"progress must be a function of seconds, stage, lower and upper, not {excerpt(progress)}")
         self.progress, self.gap = progress, read_gap(gap)
         self.interrupted = False
-        self.bounds: Bounds | None = None  # what progress reports show; a job may point this elsewhere as it goes
+        self.bounds: Bracket | None = None  # what progress reports show; a job may point this elsewhere as it goes
         self.subject = ""  # what those bounds are of, in a call that has many
         self._reminder = PATIENCE if self.remaining == math.inf else math.inf
 
     def attempt(
-        self, job: Callable[[], object], bounds: Bounds | None = None, *, refuse_large: bool = False, here: bool = False
+        self,
+        job: Callable[[], object],
+        bounds: Bracket | None = None,
+        *,
+        refuse_large: bool = False,
+        here: bool = False,
     ) -> str | None:
         """Run a job that stores what it proves as it goes. Returns why it was cut short, if it was.
 

@@ -14,7 +14,7 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array, Rationals, brief, spell
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.threats import enclosing, hamming, medians
-from exactrisk.threats.base import SLACK, Costs, Intervals, Pairs, Pruner, Witnesses, each
+from exactrisk.threats.base import SLACK, Costs, FreeMoves, Pairs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.metric import Metric, at_most
 from exactrisk.threats.norms import HAMMING, L1, L2, LINF, METRICS
@@ -179,11 +179,11 @@ class BallGeometry(MetricGeometry):
     def pair_budgets(self, first: Array, second: Array) -> Array:
         return self._half_distances(first, second)
 
-    def intervals(self) -> Intervals | None:
+    def intervals(self) -> FreeMoves | None:
         if self.threat.norm != LINF:
             return None
         up = np.full((len(self.data.classes), self.data.dimension), self.threat.limit, dtype=object)
-        return Intervals(-up, up)
+        return FreeMoves(-up, up)
 
     def outlines(self, points: Array) -> Array | None:
         if self.threat.norm is None:

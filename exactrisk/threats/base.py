@@ -151,7 +151,7 @@ class Pruner:
     quadratic: bool = False  # a group of k costs at least 2 / k times the sum of its pairs' floors
 
 
-class Intervals(NamedTuple):
+class FreeMoves(NamedTuple):
     """How far each feature of a row may move on its own: one line a class, of Fractions and infinite floats."""
 
     down: Array  # 0 or less
@@ -264,7 +264,7 @@ class Geometry(ABC):
 
     # For attacks, audits and pictures. No check rests on these.
 
-    def intervals(self) -> Intervals | None:
+    def intervals(self) -> FreeMoves | None:
         """The free moves, if each feature moves on its own."""
         return None
 

@@ -20,7 +20,7 @@ from exactrisk.data.rationals import Array, Rationals, brief, excerpt, float_abo
 from exactrisk.errors import InputError
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.runtime.watch import in_threads, tick
-from exactrisk.threats.base import Costs, Geometry, Intervals, Pairs, Witnesses
+from exactrisk.threats.base import Costs, FreeMoves, Geometry, Pairs, Witnesses
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.metric import STRIDE, ULP, Metric, float_frame
 from exactrisk.threats.prefilter import Tile, candidate_tiles
@@ -222,8 +222,8 @@ class BoxGeometry(Geometry):
         self._classes_attacked = np.isin(classes, chosen)
         self.attacked = self._classes_attacked[data.labels].astype(np.int64)
 
-    def intervals(self) -> Intervals:
-        return Intervals(*np.where(self._classes_attacked[:, None], self.ends[:, None], np.array(Fraction(0))))
+    def intervals(self) -> FreeMoves:
+        return FreeMoves(*np.where(self._classes_attacked[:, None], self.ends[:, None], np.array(Fraction(0))))
 
     def _reach(self, ends: Array) -> Array:
         """How far the second row of a pair may lie below the first, and above it, in each column that slides.

@@ -17,7 +17,7 @@ PROBES = 64
 NEAR_TIE = 1e-5  # of the scores' size; the model's own rounding may settle such a case differently
 
 
-class Scaling(NamedTuple):
+class Scaler(NamedTuple):
     """A step of a pipeline that turns x into `x[sources] * factors + shifts`, in fractions."""
 
     sources: Array
@@ -66,17 +66,17 @@ def _declared_rule(model: Any, width: int) -> LinearModel | None:
     return rule.behind(width, scaling.sources, Rationals.of(scaling.factors), Rationals.of(scaling.shifts))
 
 
-def _chain(steps: list[Any], width: int) -> Scaling | None:
-    total = Scaling(np.arange(width), np.full(width, Fraction(1)), np.full(width, Fraction(0)))
+def _chain(steps: list[Any], width: int) -> Scaler | None:
+    total = Scaler(np.arange(width), np.full(width, Fraction(1)), np.full(width, Fraction(0)))
     for step in steps:
         if (scaling := _scaling(step, len(total.sources))) is None:
             return None
         sources, factors, shifts = (part[scaling.sources] for part in total)
-        total = Scaling(sources, factors * scaling.factors, shifts * scaling.factors + scaling.shifts)
+        total = Scaler(sources, factors * scaling.factors, shifts * scaling.factors + scaling.shifts)
     return total
 
 
-def _scaling(step: Any, width: int) -> Scaling | None:
+def _scaling(step: Any, width: int) -> Scaler | None:
     from sklearn import preprocessing
     from sklearn.compose import ColumnTransformer
     from sklearn.pipeline import Pipeline
@@ -94,7 +94,7 @@ def _scaling(step: Any, width: int) -> Scaling | None:
     if getattr(step, "clip", False) or getattr(step, "n_features_in_", None) != width:
         return None
     if kind is preprocessing.MinMaxScaler:
-        return Scaling(everything, numbers("scale_"), numbers("min_"))
+        return Scaler(everything, numbers("scale_"), numbers("min_"))
     if kind is preprocessing.StandardScaler:
         centres, spreads = numbers("mean_", step.with_mean), numbers("scale_", step.with_std, 1)
     elif kind is preprocessing.RobustScaler:
@@ -103,10 +103,10 @@ def _scaling(step: Any, width: int) -> Scaling | None:
         centres, spreads = numbers("", used=False), numbers("scale_")
     else:
         return None
-    return Scaling(everything, 1 / spreads, -centres / spreads)
+    return Scaler(everything, 1 / spreads, -centres / spreads)
 
 
-def _side_by_side(transformer: Any, width: int) -> Scaling | None:
+def _side_by_side(transformer: Any, width: int) -> Scaler | None:
     import pandas
     from sklearn.utils import _safe_indexing  # documented, despite its name
 
@@ -118,7 +118,7 @@ def _side_by_side(transformer: Any, width: int) -> Scaling | None:
         if (scaling := _scaling(step, len(columns))) is None:
             return None
         parts.append(scaling._replace(sources=columns[scaling.sources]))
-    return Scaling(*map(np.concatenate, zip(*parts, strict=True)))
+    return Scaler(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _predict(model: UserModel, points: Array) -> Array:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any, overload
 
 from exactrisk.certify.curves.budgets import degree, read_threats
-from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.certify.curves.ranges import choose_budgets
 from exactrisk.certify.curves.saved import certificate_path, save_certificates, saved_certificates
 from exactrisk.certify.curves.schedule import Schedule
@@ -149,7 +149,7 @@ def curve(
     sizes = [] if largest is None else read_sizes(largest)
     if sizes:
         check_truncation(member)
-    family = Family(*problem(X, y, member, weights, priors))
+    family = BudgetFamily(*problem(X, y, member, weights, priors))
     starts, saved = read_starts(start, member), []
     if certificates is not None:
         check_writable(certificate_path(certificates, member))
@@ -186,7 +186,7 @@ def curve(
     return call.deliver(Curve(tuple(solutions), notes + _scale_notes(solutions), bounds))
 
 
-def _chosen(family: Family, call: LongCall) -> list[Threat]:
+def _chosen(family: BudgetFamily, call: LongCall) -> list[Threat]:
     try:
         return interruptible(lambda: choose_budgets(family), max(call.remaining, CHOOSING))
     except Stopped:

@@ -20,7 +20,7 @@ from exactrisk.threats.base import Conflicts, Geometry, Pairs
 Observer = Callable[[list[Pairs]], None]
 
 
-class Family:
+class BudgetFamily:
     """`threat` is any member of the family."""
 
     def __init__(self, data: Dataset, threat: Threat) -> None:
@@ -54,7 +54,7 @@ class Family:
 class SharingLedger(Ledger):
     """A ledger that takes its conflicts from the family's, and only while it needs them."""
 
-    def __init__(self, geometry: Geometry, family: Family) -> None:
+    def __init__(self, geometry: Geometry, family: BudgetFamily) -> None:
         super().__init__(geometry)
         self.family = family
 

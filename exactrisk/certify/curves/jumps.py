@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactrisk.api import optimize
-from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.errors import InputError
 from exactrisk.proof.check import Violation
 from exactrisk.results.calls import LongCall
@@ -32,7 +32,7 @@ class Jump(NamedTuple):
 
 
 class JumpFinder:
-    def __init__(self, family: Family, call: LongCall, feature: str) -> None:
+    def __init__(self, family: BudgetFamily, call: LongCall, feature: str) -> None:
         self.family, self.geometry, self.call = family, family.geometry, call
         try:
             self.full = self.geometry.full_strength()

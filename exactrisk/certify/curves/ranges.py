@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.data.rationals import Array
 from exactrisk.runtime.watch import tick
 from exactrisk.threats import Threat
@@ -26,7 +26,7 @@ BULK = 0.7  # the share of the dealt groups that the evenly spaced budgets cover
 ROUND = tuple(map(Fraction, ("1", "1.25", "1.5", "2", "2.5", "3", "4", "5", "6", "7.5", "10")))
 
 
-def choose_budgets(family: Family) -> list[Threat]:
+def choose_budgets(family: BudgetFamily) -> list[Threat]:
     tick("choosing the budgets")
     threat, labels = family.threat, family.data.labels
     classes = [family.rows[labels[family.rows] == label] for label in np.unique(labels[family.rows])]
@@ -66,7 +66,7 @@ def _round_above(number: Fraction) -> Fraction:
     return next((step for factor in ROUND if (step := factor * decade) >= number), 10 * decade)
 
 
-def _nearest_rivals(family: Family) -> Array:
+def _nearest_rivals(family: BudgetFamily) -> Array:
     """For some rows, the budget at which each first meets a row of another class."""
     rows, labels = family.rows, family.data.labels
     probes = np.random.default_rng(0).permutation(rows)[: min(PROBES, 10 + PROBED_PAIRS // len(rows))]
@@ -89,7 +89,7 @@ def _resolution(budgets: Array) -> Fraction | None:
     )
 
 
-def _deal(family: Family, classes: list[Array]) -> tuple[Groups, Array]:
+def _deal(family: BudgetFamily, classes: list[Array]) -> tuple[Groups, Array]:
     """Groups of near rows with one of each class, and the largest finite pair budget in each."""
     from scipy.optimize import linear_sum_assignment
 
@@ -109,7 +109,7 @@ def _deal(family: Family, classes: list[Array]) -> tuple[Groups, Array]:
     return Groups.sized(np.full(count, table.shape[1]), table.ravel()).sorted(), widths
 
 
-def _merging(family: Family, groups: Groups, bulk: float, last: float) -> tuple[float, float]:
+def _merging(family: BudgetFamily, groups: Groups, bulk: float, last: float) -> tuple[float, float]:
     """Groups meet later than their pairs do, though in a ball no more than twice as late."""
     count, factors, bound = len(groups), [], family.threat.budget_bound or math.inf
     for factor in (1, 1.05, 1.1, 1.15, 1.2, 1.25, 1.3, 1.35, 1.42, 1.6, 2):

@@ -17,7 +17,7 @@ from functools import cached_property
 import numpy as np
 
 from exactrisk.api import optimize
-from exactrisk.certify.curves.family import Family, SharingLedger
+from exactrisk.certify.curves.family import BudgetFamily, SharingLedger
 from exactrisk.certify.curves.truncation import truncated
 from exactrisk.data.rationals import Array, brief
 from exactrisk.errors import LimitError
@@ -57,7 +57,7 @@ class Task:
 
 
 class Schedule:
-    def __init__(self, family: Family, threats: Iterable[Threat], call: LongCall, gap: Fraction) -> None:
+    def __init__(self, family: BudgetFamily, threats: Iterable[Threat], call: LongCall, gap: Fraction) -> None:
         self.family, self.call, self.gap = family, call, gap
         by_strength = {threat.strength: threat for threat in threats}
         self.strengths = sorted(by_strength)

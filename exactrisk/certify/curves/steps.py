@@ -10,7 +10,7 @@ from typing import Any
 from exactrisk.certify.curves.budgets import budget_text, read_family
 from exactrisk.certify.curves.corners import Corners, corners
 from exactrisk.certify.curves.curve import Curve
-from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.certify.curves.jumps import Jump, JumpFinder
 from exactrisk.errors import InputError, LimitError
 from exactrisk.proof.jumps import check_steps
@@ -76,7 +76,7 @@ def breakpoints(
     found so far, and its `end` says how far they go.
     """
     call = LongCall(time_limit, progress)
-    family = Family(*problem(X, y, read_family(metric, threat), weights, priors))
+    family = BudgetFamily(*problem(X, y, read_family(metric, threat), weights, priors))
     end = None if up_to is None else family.threat.with_budget(up_to)
     if family.threat.allowance is not None:
         return corners(family.geometry, end, call)

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactrisk.certify.curves.budgets import read_family
-from exactrisk.certify.curves.family import Family
+from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.certify.curves.jumps import Jump, JumpFinder
 from exactrisk.certify.curves.ranges import choose_budgets
 from exactrisk.certify.population import proportion
@@ -78,7 +78,7 @@ def threshold(
     if accuracy is None and isinstance(X, Dataset):
         y, accuracy = None, y
     target = proportion(accuracy, "the accuracy")
-    family = Family(*problem(X, y, read_family(metric, threat), weights, priors))
+    family = BudgetFamily(*problem(X, y, read_family(metric, threat), weights, priors))
     finder = JumpFinder(family, call, "an exact threshold")
     sides: dict[bool, Solution] = {}  # by whether the accuracy is possible
 

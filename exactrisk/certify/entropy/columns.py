@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from exactrisk.certify.entropy.estimate import EntropyEstimate
-from exactrisk.certify.entropy.interim import Interim
+from exactrisk.certify.entropy.interim import EntropyInterim
 from exactrisk.certify.entropy.ledger import GAP, EntropyLedger
 from exactrisk.data.rationals import Array, Rationals
 from exactrisk.errors import SolverError
@@ -39,7 +39,7 @@ def solve_by_columns(ledger: EntropyLedger) -> None:
 
     tick("conflicts")
     estimate = EntropyEstimate(ledger, ledger.rows, graph)
-    interim = Interim(ledger, estimate)
+    interim = EntropyInterim(ledger, estimate)
     if by_table or len(ledger.conflicts()) > CROWDED * max(len(ledger.rows), FEW_ROWS):
         while estimate.explore() > FEW:
             interim()
@@ -55,7 +55,7 @@ class _Finisher:
         self.peaceful = np.ones(len(ledger.data), dtype=bool)
         self.peaceful[self.conflicts.pairs.first] = self.peaceful[self.conflicts.pairs.second] = False
 
-    def run(self, interim: Interim) -> None:
+    def run(self, interim: EntropyInterim) -> None:
         """Cheap sweeps do the work for as long as they gain; then the interior point method takes over."""
         ledger, estimate, count = self.ledger, self.estimate, len(self.ledger.rows)
         sweeps, nodes, gap, failures = 10, 10, math.inf, 0

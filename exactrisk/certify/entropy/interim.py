@@ -29,7 +29,7 @@ FEWEST, GROWTH = 3, 1.4  # classes at once, and how their number rises
 ORDERS = 200  # of the classes, tried for the one that keeps rivals apart
 
 
-class Interim:
+class EntropyInterim:
     def __init__(self, ledger: EntropyLedger, estimate: EntropyEstimate) -> None:
         self.ledger, self.estimate, self.start = ledger, estimate, time.monotonic()
         self.lower_due = self.upper_due = self.start + min(FIRST, current().remaining / 5)

@@ -17,7 +17,7 @@ from exactrisk.proof.tree import Branch, Cover, Node, Split
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
 from exactrisk.solvers.deterministic.covers import NOISE, Relaxation
-from exactrisk.solvers.deterministic.graphs import Graph
+from exactrisk.solvers.deterministic.graphs import Subgraph
 from exactrisk.threats.groups import Groups
 
 NOTHING = Groups.of([])
@@ -29,7 +29,7 @@ HEADROOM = 64 << 20  # the tree grows by small steps, and must leave room to wri
 class Case:
     """Some open rows. `hints` are cliques and cycles to start from; they count rows as the data does."""
 
-    def __init__(self, graph: Graph, hints: tuple[Groups, Groups] = (NOTHING, NOTHING)) -> None:
+    def __init__(self, graph: Subgraph, hints: tuple[Groups, Groups] = (NOTHING, NOTHING)) -> None:
         from scipy.sparse.csgraph import connected_components
 
         self.winners, self.settled = graph.rows, 0
@@ -113,7 +113,7 @@ class Case:
 class Part:
     """A connected graph without a crown."""
 
-    def __init__(self, graph: Graph, cover: Cover, hints: tuple[Groups, Groups]) -> None:
+    def __init__(self, graph: Subgraph, cover: Cover, hints: tuple[Groups, Groups]) -> None:
         self.graph, self.hints = graph, hints
         self.cases: list[tuple[Case, int]] = []  # without the pivot and with it, and the weight that it adds
         self.pivot: int = -1

@@ -17,7 +17,7 @@ from exactrisk.lp.exact import exact_vertex, scaled
 from exactrisk.lp.highs import Model
 from exactrisk.proof.search import ONE, Effort, Search
 from exactrisk.proof.tree import Cover
-from exactrisk.solvers.deterministic.graphs import Graph
+from exactrisk.solvers.deterministic.graphs import Subgraph
 from exactrisk.solvers.randomized.pool import unseen
 from exactrisk.threats import Ball
 from exactrisk.threats.groups import Groups
@@ -32,7 +32,7 @@ INTERIOR_FROM = 250  # new columns from which the interior point method beats a 
 class Relaxation:
     """Rows are counted as in the graph."""
 
-    def __init__(self, graph: Graph, data: Dataset, cliques: Groups, cycles: Groups) -> None:
+    def __init__(self, graph: Subgraph, data: Dataset, cliques: Groups, cycles: Groups) -> None:
         self.graph = graph
         # The search asks a geometry which cliques can meet, and under linf they all can.
         self.pairwise = Ball(0, "linf").on(data.subset(graph.rows))

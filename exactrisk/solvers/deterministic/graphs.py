@@ -14,7 +14,7 @@ from exactrisk.threats.base import Conflicts, Pairs
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class Subgraph:
     """The conflicts among `rows`, which ascend. Every other array counts rows by their place in these."""
 
     rows: Array
@@ -25,11 +25,11 @@ class Graph:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def among(self, mask: Array) -> Graph:
+    def among(self, mask: Array) -> Subgraph:
         place = (np.cumsum(mask) - 1).astype(np.int32)
         first, second, values = self.conflicts.among(mask).pairs
         pairs = Pairs(place[first], place[second], values)
-        return Graph(self.rows[mask], pairs, self.weights.take(mask), self.labels[mask])
+        return Subgraph(self.rows[mask], pairs, self.weights.take(mask), self.labels[mask])
 
     @property
     def conflicts(self) -> Conflicts:

@@ -20,7 +20,7 @@ from exactrisk.results.solution import Solution
 from exactrisk.runtime.watch import current, for_at_most, tick
 from exactrisk.solvers.deterministic.branching import NOTHING, Case
 from exactrisk.solvers.deterministic.early import bound_early
-from exactrisk.solvers.deterministic.graphs import Graph
+from exactrisk.solvers.deterministic.graphs import Subgraph
 from exactrisk.solvers.deterministic.ledger import DeterministicLedger
 from exactrisk.solvers.randomized import dense
 from exactrisk.solvers.randomized.fast import solve_fast
@@ -74,7 +74,7 @@ def _search(ledger: DeterministicLedger) -> None:
             return
     data, conflicts = ledger.data, find_conflicts(ledger, pair_early=not len(cliques))
     tick("settling easy rows")
-    root = Case(Graph(np.arange(len(data)), conflicts.pairs, ledger.weights, data.labels).among(conflicts.covered))
+    root = Case(Subgraph(np.arange(len(data)), conflicts.pairs, ledger.weights, data.labels).among(conflicts.covered))
     ledger.offer_plan(root.pairs.cliques, root.pairs.masses)
     root.adopt(np.flatnonzero(ledger.defence.potentials.numerators))
     ledger.offer_set(root.chosen)

@@ -29,7 +29,7 @@ SETBACK = 0.02  # a trial that is worse by less than this is the start of the ne
 LEAST_WORTH = 1 + 1e-4
 
 
-class Task(NamedTuple):
+class Round(NamedTuple):
     """One round. Points are numbered as in the graph, class by class."""
 
     rows: Array
@@ -61,7 +61,7 @@ class Work(NamedTuple):
 def _explore(
     anchors: Array,
     graph: Graph,
-    task: Task,
+    task: Round,
     frame: Array,
     constants: Array,
     work: Work,
@@ -228,7 +228,7 @@ class LocalSearch:
         homes[groups.rows[used]] = groups.owners[used]
         starts = Groups.join([groups, Groups.columns(np.arange(count))]).take(homes)
         # Early potentials are rough, and not worth a look at every neighbour.
-        task = Task(
+        task = Round(
             self.rows,
             potentials,
             starts.starts,
