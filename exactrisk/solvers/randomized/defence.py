@@ -56,7 +56,7 @@ def defend(ledger: Ledger, guess: Guess, conflicts: float, seconds: float) -> No
 
 def _is_worthwhile(ledger: Ledger, potentials: Array) -> bool:
     promise = 1 - ledger.weights.floats() @ np.nan_to_num(potentials)
-    return bool(ledger.upper - promise > WORTHWHILE * max(ledger.upper - ledger.lower, 0.01))
+    return bool(ledger.upper - promise > WORTHWHILE * max(float(ledger.upper - ledger.lower), 0.01))
 
 
 def _attempt(ledger: Ledger, guess: Guess, share: float, deadline: float) -> tuple[float, float]:
