@@ -12,7 +12,7 @@ from exactrisk.data.rationals import decimal
 from exactrisk.results.style import save
 from exactrisk.runtime.files import records_csv, write_text
 
-SECONDS = {"digits": 60, "mnist": 300}  # for one curve; the small data sets need none of their ten
+SECONDS = {"digits": 50, "mnist": 240}  # for one curve; the small data sets need none of their ten
 
 
 def main(mnist: str, picture: str) -> None:
