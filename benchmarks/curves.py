@@ -19,7 +19,6 @@ WORKS = [
 ]
 LIMIT = 120
 WHOLE = [
-    ("digits, 8 to 33", "digits", {}, [8 + Fraction(4 * k, 3) for k in range(20)]),
     ("MNIST; 400 a class, 400 to 1825", "mnist", {"per_class": 400}, [400 + 75 * k for k in range(20)]),
 ]
 

@@ -1,4 +1,4 @@
-"""The hard half of the curve: the proved bounds that a time limit leaves, and the time to check them."""
+"""The hard half of the curve. Each row times `verify` beside the `solve` whose bounds are its result."""
 
 from __future__ import annotations
 

@@ -191,7 +191,7 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
                     named, groups, record = named + 1, groups + 1, excess / (size + 1) if rules.climb else 0.0
                 if size + 1 < k:
                     find_tops(size + 1, point)
-                    steps -= block_counts[size] + 30
+                    steps -= block_counts[size] + 200
                     hope, displaced = hope_of(size + 1, fewest, k)
                     if hope > 0:
                         size += 1

@@ -20,7 +20,7 @@ from exactrisk.errors import LimitError
 from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import ONE, Effort, Search
 from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import for_at_most
+from exactrisk.runtime.watch import cores, for_at_most
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
 from exactrisk.solvers.randomized.repair import offer_roughly
 from exactrisk.solvers.randomized.rough import rough_costs
@@ -125,7 +125,9 @@ def search_seconds(ledger: Ledger, conflicts: Conflicts, potentials: Array, allo
     roots = search.prepare(Effort(climb=True, quota=1))
     list(search.from_roots(roots[-1:]))  # takes no time, except to compile
     stride = max(1, min(round(1 / SAMPLE), len(roots) // 50, math.ceil(allowed / LEAST_SAMPLE)))
-    start = time.monotonic()
-    with for_at_most(1.2 * allowed / stride):
+    start, busy = time.monotonic(), time.process_time()
+    with for_at_most(1.5 * allowed / stride):
         list(search.from_roots(np.random.default_rng(0).permutation(roots[::stride])))
-    return (time.monotonic() - start) * max(len(roots), 1) / max(len(search.finished) - 1, 0.3)
+    # A sample leaves cores idle that the whole search would not, so the truth lies between the two clocks.
+    seconds = (time.monotonic() - start + (time.process_time() - busy) / cores()) / 2
+    return seconds * max(len(roots), 1) / max(len(search.finished) - 1, 0.3)

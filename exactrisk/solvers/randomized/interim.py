@@ -29,8 +29,10 @@ class Interim:
     def __init__(self, ledger: Ledger, conflicts: float, with_upper: bool) -> None:
         self.ledger, self.conflicts, self.with_upper = ledger, conflicts, with_upper
         self.start = self._last_call = time.monotonic()
-        self._attack_due = self._defence_due = self.start + min(FIRST, current().remaining / 4)
+        first = min(FIRST, current().remaining / 4)
+        self._attack_due, self._defence_due = self.start + first, self.start + first / 2
         self._attack_seconds = 0.0
+        self._in_vain = 0.0  # the most seconds in which no better upper bound was found
 
     def __call__(self, guess: Callable[[], Guess], closing: bool = False) -> None:
         """Prove what is due. The solver calls this between its steps, and says if its own end is in sight."""
@@ -73,7 +75,10 @@ class Interim:
 
     def _defend(self, guess: Guess, seconds: float) -> None:
         tick("interim bounds")
-        defend(self.ledger, guess, self.conflicts, seconds)
+        before = self.ledger.upper
+        if seconds > 2 * self._in_vain:
+            defend(self.ledger, guess, self.conflicts, seconds)
+            self._in_vain = seconds if before - self.ledger.upper < NARROW / 20 and not guess.is_rough else 0.0
         now = time.monotonic()
         spent, left = now - self.start, current().remaining
         until_last = (left - LAST * spent) / (1 + LAST)
