@@ -59,7 +59,7 @@ def main() -> None:
             rows.append(row)
             print(line(row), flush=True)
     if arguments.plot:
-        plot([row for row in rows if row.goal], arguments.plot)
+        plot([row for row in rows if row.goal and not row.work.startswith("verify")], arguments.plot)
 
 
 main()
