@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from exactrisk.proof.check import Violation, violations
 from exactrisk.proof.search import ONE, Effort, Search
 from exactrisk.results.ledger import Ledger
 from exactrisk.solvers.randomized.rough import rough_costs
-from exactrisk.threats.base import Conflicts, Costs
+from exactrisk.threats.base import Conflicts
 from exactrisk.threats.groups import Groups
 
 
@@ -27,7 +26,7 @@ def offer_estimate(ledger: Ledger, estimate: Array, conflicts: Conflicts | None 
     efforts = [Effort(), Effort(climb=True), Effort(climb=True, quota=1)]
     while True:
         found = violations(ledger.geometry, Rationals(integers(grid), int(ONE)), ledger.finder, conflicts, efforts[-1])
-        lowered = _lowered(grid, (groups for groups, *_ in found), _exact_costs(ledger))
+        lowered = _lowered(grid, ((groups, limits - Rationals.whole([1])) for groups, _, limits in found))
         try:
             return _offer(ledger, lowered)
         except Violation:
@@ -41,12 +40,13 @@ def offer_roughly(ledger: Ledger, estimate: Array, conflicts: Conflicts, likely_
     grid = _on_grid(ledger, estimate)
     if not likely_valid:
         named = Search(ledger.geometry, conflicts, grid.astype(float)).batches(Effort(climb=True, quota=1))
-        grid = _lowered(grid, named, partial(rough_costs, ledger.geometry))
+        grid = _lowered(grid, ((groups, rough_costs(ledger.geometry, groups).values) for groups in named))
     for _ in range(2):
         try:
             return _offer(ledger, grid)
         except Violation as violation:
-            grid = _lowered(grid, [violation.groups], _exact_costs(ledger))
+            costs = ledger.geometry.floors(violation.groups.sorted(), ledger.finder)
+            grid = _lowered(grid, [(violation.groups, costs.values)])
     return offer_estimate(ledger, grid / ONE, conflicts)
 
 
@@ -60,15 +60,10 @@ def _offer(ledger: Ledger, grid: Array) -> Fraction:
     return ledger.offer_potentials(Rationals(integers(grid[ledger.data.twins]), int(ONE)))
 
 
-def _exact_costs(ledger: Ledger) -> Callable[[Groups], Costs]:
-    return lambda groups: ledger.geometry.floors(groups.sorted(), ledger.finder)
-
-
-def _lowered(grid: Array, batches: Iterable[Groups], costs_of: Callable[[Groups], Costs]) -> Array:
+def _lowered(grid: Array, batches: Iterable[tuple[Groups, Rationals]]) -> Array:
     """Each row's potential, less the largest excess among the groups that it is the root of."""
     cuts = np.zeros_like(grid)
-    for groups in batches:
-        costs = costs_of(groups).values
+    for groups, costs in batches:
         excess = groups.sums(grid) - int(ONE) - costs.numerators * int(ONE) // costs.denominator
         np.maximum.at(cuts, groups.rows[groups.starts[:-1]], excess.astype(np.int64))
     return np.maximum(grid - cuts, 0)
