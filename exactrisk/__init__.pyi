@@ -34,6 +34,7 @@ from .errors import Interrupted as Interrupted
 from .errors import LimitError as LimitError
 from .errors import NotOptimalError as NotOptimalError
 from .errors import SolverError as SolverError
+from .errors import WriteError as WriteError
 from .formulations import program as program
 from .formulations.explicit import Program as Program
 from .formulations.graph import conflict_graph as conflict_graph

@@ -16,6 +16,12 @@ class LimitError(InputError):
     """The job would outgrow a stated limit, such as the free memory."""
 
 
+class WriteError(InputError):
+    """A file could not be written. If a long call was to save it, what that had proved is in `result`."""
+
+    result: Any = None
+
+
 class CertificateError(ExactRiskError, ValueError):
     """A certificate is damaged, or its bounds do not follow. `rows` are those of a broken constraint."""
 

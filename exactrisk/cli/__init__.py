@@ -11,10 +11,9 @@ import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 
 from exactrisk import __version__
-from exactrisk.errors import CertificateError, ExactRiskError, InputError
+from exactrisk.errors import CertificateError, ExactRiskError, InputError, WriteError
 
 COMMANDS = {
     "solve": "find the optimal adversarial risk, with a proof",
@@ -35,7 +34,6 @@ COMMANDS = {
     "grade": "say what bound an attack or potentials prove, or which constraints they break",
     "report": "write an interactive HTML report that works offline",
 }
-OUTPUTS = ("certificate", "output", "csv", "plot")  # the options that name a file to write
 FALSE_CERTIFICATE, BAD_INPUT, FAILURE, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
 
 started = time.monotonic()  # when the running command began
@@ -52,7 +50,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except CertificateError as error:
         return _fail(f"refused: {error}", FALSE_CERTIFICATE)
     except ExactRiskError as error:
-        return _fail(f"error: {error}", BAD_INPUT if isinstance(error, InputError) else FAILURE)
+        bad_input = isinstance(error, InputError) and not isinstance(error, WriteError)
+        return _fail(f"error: {error}", BAD_INPUT if bad_input else FAILURE)
     except MemoryError:
         return _fail("error: memory limit: the job does not fit. Use fewer rows or a lower budget.", BAD_INPUT)
     except KeyboardInterrupt:
@@ -77,19 +76,14 @@ def _run(words: list[str]) -> int:
             module = import_module(f"exactrisk.cli.{name.replace('-', '_')}")
             module.configure(command)
     arguments = parser.parse_args(words)
-    arguments.words = words
-    _protect_data(arguments)
-    return module.run(arguments) or 0
+    from exactrisk.cli.paths import check_paths
 
-
-def _protect_data(arguments: argparse.Namespace) -> None:
-    """Refuse to write over a data file."""
-    inputs = [getattr(arguments, name, None) for name in ("data", "labels")]
-    protected = [Path(path).resolve() for path in inputs if path and os.path.exists(path)]
-    for name in OUTPUTS:
-        path = getattr(arguments, name, None)
-        if isinstance(path, str) and Path(path).resolve() in protected:
-            raise InputError(f"{path} is the data file; give the {name} another name")
+    arguments.words, arguments.unsaved = words, None
+    check_paths(arguments)
+    status = module.run(arguments) or 0
+    if arguments.unsaved:
+        raise arguments.unsaved
+    return status
 
 
 def _fail(message: str, status: int) -> int:

@@ -11,14 +11,15 @@ from exactrisk.certify.audit.display import TABLES, audit_json, summary, table_c
 from exactrisk.cli.models import add_model_options, read_bounds, read_model
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import check_table_options, finished, time_left
+from exactrisk.cli.paths import Input, Output
 from exactrisk.cli.solve import add_run_options
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.options import DataOptions
 from exactrisk.errors import InputError
-from exactrisk.io.loading import load
+from exactrisk.io.loading import load_as_recorded
 from exactrisk.io.readers import read_file
 from exactrisk.results.calls import LongCall
-from exactrisk.runtime.files import write_text
+from exactrisk.runtime.files import do_all
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,11 +29,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     add(
         "--adversarial",
+        type=Input,
         metavar="FILE",
         help="your own attack on the model: an array, or the data file with its points moved",
     )
     add("--top", type=int, default=10, metavar="N", help="print N lines of each table (default: 10; --json has all)")
-    add("--csv", nargs="?", const="-", metavar="FILE", help="save one table as CSV; with no FILE, print it so")
+    add(
+        "--csv",
+        nargs="?",
+        const="-",
+        type=Output,
+        metavar="FILE",
+        help="save one table as CSV; with no FILE, print it so",
+    )
     add("--table", choices=TABLES, default="rows", help="the table for --csv (default: rows)")
     add_run_options(parser)
 
@@ -43,9 +52,8 @@ def _read_points(path: str, data: Dataset) -> Any:
         arrays = read_file(Path(path), DataOptions())
         if isinstance(arrays, dict) and len(arrays) == 1 and next(iter(arrays.values())) is not None:
             return arrays.popitem()[1]
-    moved = load(
-        path, categorical=data.categories is not None and not data.mixed, mixed=data.mixed, **data.resolved.given()
-    )
+    categorical = data.categories is not None and not data.mixed
+    moved = load_as_recorded(path, data.resolved, {}, categorical=categorical, mixed=data.mixed)
     if moved.y.tolist() != data.y.tolist():
         raise InputError(f"{path} must hold the rows of {data.name}, in their order and with their labels")
     return moved.X.astype(moved.dtype) if moved.dtype.kind == "f" and moved.categories is None else moved.X
@@ -66,8 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.csv == "-":
         print(table_csv(result, arguments.table), end="")
         return
-    print(
+    text = (
         json.dumps(audit_json(result), default=str) if arguments.json else summary(result, arguments.top, notes=False)
     )
-    if arguments.csv is not None:
-        write_text(arguments.csv, table_csv(result, arguments.table))
+    do_all(partial(print, text), arguments.csv and partial(result.to_csv, arguments.csv, arguments.table))

@@ -4,8 +4,9 @@ import argparse
 import json
 
 from exactrisk.cli import verify
+from exactrisk.cli.paths import check_paths
 from exactrisk.results.text import aligned, as_json, statement
-from exactrisk.supplement.bundle import check_folder, write_bundle
+from exactrisk.supplement.bundle import FILES, check_folder, write_bundle
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     folder = check_folder(arguments.folder)
+    check_paths(arguments, [str(folder / name) for name in FILES])
     proof = verify.verified(arguments)
     write_bundle(proof, folder)
     if arguments.json:

@@ -10,11 +10,11 @@ import numpy as np
 
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import add_table_options, check_table_options, finished, print_table
+from exactrisk.cli.paths import Input, Output
 from exactrisk.comparison.compare import DEFAULT_REGS, compare
 from exactrisk.comparison.display import comparison_figure, comparison_json, table
 from exactrisk.comparison.sinkhorn import FORMS
 from exactrisk.errors import InputError
-from exactrisk.results.style import check_picture_path, save
 
 FORM_HELP = "strata (the default): a mass for each group of rows that can meet; mot: the paper's dense transport tensor"
 
@@ -37,24 +37,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--estimate", metavar="RISK", help="your estimate of the risk")
     add(
         "--plan",
+        type=Input,
         metavar="FILE",
         help="a matrix that couples two classes, the tensor, a mass for each group, or JSON: [[rows, mass], ...]",
     )
     add(
         "--potentials",
+        type=Input,
         metavar="FILE",
         help="your dual variables: one for each row, or a line for each marginal, as POT's u and v",
     )
     add = parser.add_argument
     add("--time-limit", type=float, metavar="S", help="for all the runs together")
     add_table_options(parser)
-    add("--plot", metavar="FILE", help="save a picture: PNG, SVG or PDF")
+    add("--plot", type=Output, metavar="FILE", help="save a picture: PNG, SVG or PDF")
 
 
 def run(arguments: argparse.Namespace) -> None:
     check_table_options(arguments)
-    if arguments.plot is not None:
-        check_picture_path(arguments.plot)
     job = partial(
         compare,
         *read_problem(arguments),
@@ -67,9 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
         largest=arguments.largest,
     )
     comparison = finished(job, arguments)
-    print_table(arguments, table(comparison, notes=False), comparison_json(comparison), comparison.records())
-    if arguments.plot is not None:
-        save(comparison_figure(comparison), arguments.plot)
+    text, fields = table(comparison, notes=False), comparison_json(comparison)
+    print_table(arguments, text, fields, comparison.records(), lambda: comparison_figure(comparison))
 
 
 def _read(name: str | None, key: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from exactrisk.certify.curves.curve import curve, record
+from exactrisk.certify.curves.curve import Curve, curve, record
 from exactrisk.certify.curves.display import curve_json, table, threshold_json, verdict
 from exactrisk.certify.curves.saved import save_certificates
 from exactrisk.certify.curves.steps import breakpoints
@@ -18,10 +18,9 @@ from exactrisk.cli.output import (
     finished,
     print_table,
 )
-from exactrisk.data.dataset import Dataset
+from exactrisk.cli.paths import Output
 from exactrisk.errors import InputError
-from exactrisk.results.style import check_picture_path, save
-from exactrisk.runtime.files import check_writable
+from exactrisk.runtime.files import check_writable, do_all
 
 OPTIMUM_SHARE = 0.8  # of the time limit, if there are models to audit too
 
@@ -38,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--up-to", metavar="E", help="with --breakpoints: the largest budget of interest")
     add("--time-limit", type=float, metavar="S", help="for all the budgets together")
     add("--gap", metavar="G", help="leave each budget once its bounds are this close, such as 0.01")
-    add("--plot", metavar="FILE", help="save a picture: PNG, SVG or PDF")
+    add("--plot", type=Output, metavar="FILE", help="save a picture: PNG, SVG or PDF")
     add(
         "--certificates",
         metavar="PREFIX",
@@ -62,8 +61,6 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError("--accuracy gives one budget, so it has no plot, no table and no models")
     if arguments.bounds and not arguments.model:
         raise InputError("--bounds needs a --model; it does not change the optimum")
-    if arguments.plot is not None:
-        check_picture_path(arguments.plot)
     if arguments.certificates is not None:
         check_writable(f"{arguments.certificates}.json")
 
@@ -76,9 +73,11 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.accuracy is not None:
         result = finished(partial(threshold, data, accuracy=arguments.accuracy, threat=family), arguments)
         sides = list(filter(None, (result.possible, result.impossible)))
-        print_table(arguments, verdict(result, notes=False), threshold_json(result), list(map(record, sides)))
-        if prefix is not None:
-            save_certificates(prefix, sides)
+        shown = verdict(result, notes=False), threshold_json(result), list(map(record, sides))
+        do_all(
+            None if prefix is None else partial(save_certificates, prefix, sides),
+            partial(print_table, arguments, *shown),
+        )
         return
     if arguments.breakpoints:
         up_to = arguments.up_to or (threats[0].budget if threats else None)  # a Wasserstein ball comes with its radius
@@ -86,26 +85,23 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         options = {"largest": arguments.largest, "gap": arguments.gap, "certificates": prefix}
         job = partial(curve, data, budgets=threats, **options)
-    job = partial(job, threat=family)
     if models:
-        result = _with_models(job, models, data, arguments)
-    else:
-        result = finished(job, arguments)
-        print_table(arguments, table(result, notes=False), curve_json(result), result.records())
-    if arguments.breakpoints and prefix is not None:
-        save_certificates(prefix, result.curve if models else result)
-    if arguments.plot is not None:
-        save(result.plot().figure, arguments.plot)
+        from exactrisk.certify.audit.model import UserModel
+
+        for model in models.values():
+            UserModel(model, data)  # refuses a model that does not fit the data, before the work
+    optimum = finished(partial(job, threat=family), arguments, share=OPTIMUM_SHARE if models else 1)
+    unsaved = arguments.breakpoints and prefix is not None  # a curve saves its own
+    do_all(
+        partial(save_certificates, prefix, optimum) if unsaved else None, partial(_print, optimum, models, arguments)
+    )
 
 
-def _with_models(job: Callable[..., Any], models: dict[str, Any], data: Dataset, arguments: argparse.Namespace) -> Any:
-    from exactrisk.certify.audit.curve import audit_curve
-    from exactrisk.certify.audit.model import UserModel
+def _print(optimum: Curve, models: dict[str, Any], arguments: argparse.Namespace) -> None:
+    result, text, fields = optimum, table(optimum, notes=False), curve_json(optimum)
+    if models:
+        from exactrisk.certify.audit.curve import audit_curve
 
-    for model in models.values():
-        UserModel(model, data)  # refuses a model that does not fit the data, before the work
-    limit = arguments.time_limit
-    optimum = finished(job, argparse.Namespace(time_limit=limit and OPTIMUM_SHARE * limit))
-    result = finished(partial(audit_curve, models, optimum, bounds=read_bounds(arguments.bounds)), arguments)
-    print_table(arguments, result.table(), curve_json(optimum) | {"models": result.json()}, result.records())
-    return result
+        result = both = finished(partial(audit_curve, models, optimum, bounds=read_bounds(arguments.bounds)), arguments)
+        text, fields["models"] = both.table(), both.json()
+    print_table(arguments, text, fields, result.records(), lambda: result.plot().figure)

@@ -3,25 +3,29 @@
 import argparse
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import fields
 from functools import partial
 from typing import Any
 
 from exactrisk.cli.output import read_in_time
+from exactrisk.cli.paths import Input
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import listing
+from exactrisk.errors import InputError
 from exactrisk.io.loading import list_instances, load
-from exactrisk.io.questions import Question
+from exactrisk.io.questions import Question, offer
 from exactrisk.runtime.quoting import printable
+from exactrisk.threats import Threat
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     formats = "a CSV, Excel, Parquet, ARFF, NPZ, MAT, NPY or IDX file"
-    parser.add_argument("data", metavar="DATA", help=f"{formats}, or one of {', '.join(list_instances())}")
+    parser.add_argument("data", type=Input, metavar="DATA", help=f"{formats}, or one of {', '.join(list_instances())}")
     add = parser.add_argument_group("data options", "COL is a column's name, or its position from 0.").add_argument
     add("--label", metavar="COL", help="the labels (default: label, class, target or y, else the last column)")
-    add("--labels", metavar="FILE", help="a second file that holds the labels, as with NPY and IDX")
+    add("--labels", type=Input, metavar="FILE", help="a second file that holds the labels, as with NPY and IDX")
     add("--features", action="append", metavar="A,B", help="exactly these columns, or this array; nothing is guessed")
     add("--drop", action="append", metavar="COL", help="leave out a column, or several: a,b")
     add("--weight", metavar="COL", help="the weights of the rows (default: equal)")
@@ -32,6 +36,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         metavar="SHARES",
         help="each class's total weight: 1,3 or cat=1,dog=3 or equal (with no value: equal)",
     )
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first with a table)")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row holds the column names")
     add("--skip-rows", type=int, metavar="N", help="skip the first N lines of the file")
     add("--complete-rows", action="store_const", const=True, help="leave out the rows that have a missing cell")
@@ -45,17 +50,19 @@ def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def read_data(arguments: argparse.Namespace, categorical: bool = False, mixed: bool = False) -> Dataset:
-    """The data set that the command line names, announced on standard error."""
-    moved = [move.rpartition("=")[0] for move in getattr(arguments, "move", None) or ()]
-    read = partial(load, arguments.data, categorical=categorical, mixed=mixed and moved)
+def read_data(arguments: argparse.Namespace, threat: Threat | None = None, moves: Any = None) -> Dataset:
+    """The data set that the command line names, announced on standard error. `moves` are a box's, as typed."""
+    read = partial(load, arguments.data, categorical=bool(threat and threat.categorical), mixed=moves or False)
     try:
         data = read_in_time(partial(read, **given_options(arguments)), arguments)
     except Question as question:
-        if not question.answer:
-            raise
-        command = f"exactrisk {shlex.join(arguments.words)} {DataOptions(**question.answer).flags()}"
-        raise Question(f"{question.doubt}\nIf that is what you mean, this works:\n  {printable(command)}") from None
+        commands = []
+        for answer, _, found in question.ways:
+            with suppress(InputError):  # the answer may take away a column or a class that the box names
+                if threat and moves:
+                    threat.on(found)
+                commands.append(printable(f"exactrisk {shlex.join(arguments.words)} {DataOptions(**answer).flags()}"))
+        raise Question(offer(question.doubt, commands)) from None
     announce(data)
     return data
 

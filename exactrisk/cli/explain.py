@@ -6,7 +6,7 @@ from functools import partial
 from exactrisk.api import METHODS
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import finished
-from exactrisk.runtime.files import check_writable
+from exactrisk.cli.paths import Output
 from exactrisk.teach.explain import FORMATS, IN_FULL, explain
 
 
@@ -25,12 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"summarize a program with more variables and constraints (default: {IN_FULL})",
     )
-    add("-o", "--output", metavar="FILE", help="write to a file")
+    add("-o", "--output", type=Output, metavar="FILE", help="write to a file")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.output is not None:
-        check_writable(arguments.output)
     options = {name: getattr(arguments, name) for name in ("method", "deterministic", "limit")}
     job = partial(explain, *read_problem(arguments), solution=not arguments.no_solution, **options)
     explanation = finished(job, arguments)

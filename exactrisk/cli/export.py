@@ -4,11 +4,11 @@ import argparse
 
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import note
+from exactrisk.cli.paths import Output
 from exactrisk.errors import InputError
 from exactrisk.formulations import FORMS, program
 from exactrisk.formulations.base import LIMIT
 from exactrisk.lp.files import file_format, is_negated, rounding_note
-from exactrisk.runtime.files import check_writable
 
 METHODS_HELP = (
     "multimarginal (the default): a mass for each group of rows that can meet; barycenter: moves to meeting points; "
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--method", choices=FORMS, default="multimarginal", help=METHODS_HELP)
     add("--deterministic", action="store_true", help="write the integer program of classifiers that do not randomize")
-    add("-o", "--output", metavar="FILE", required=True, help="an .lp or .mps file")
+    add("-o", "--output", type=Output, metavar="FILE", required=True, help="an .lp or .mps file")
     add("--dual", action="store_true", help="write the program's dual")
     add("--exact", action="store_true", help="round nothing: write the program in whole numbers")
     add(
@@ -35,7 +35,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     file_format(arguments.output)
-    check_writable(arguments.output)
     if arguments.dual and arguments.deterministic:
         raise InputError("an integer program has no dual; leave out --dual or --deterministic")
     data, threat = read_problem(arguments)

@@ -1,19 +1,21 @@
 """`exactrisk figure`"""
 
 import argparse
+from functools import partial
 from typing import Any
 
 from exactrisk.cli.compare import FORM_HELP
 from exactrisk.cli.data_options import add_data_options, read_data
 from exactrisk.cli.options import read_list
 from exactrisk.cli.output import ProgressLines, note
-from exactrisk.comparison.experiments import experiment, with_steps
+from exactrisk.cli.paths import Output
+from exactrisk.comparison.experiments import Experiment, experiment, with_steps
 from exactrisk.comparison.figures import curves_figure, regions_figure
 from exactrisk.comparison.illustrations import ILLUSTRATIONS
 from exactrisk.comparison.sinkhorn import FORMS
 from exactrisk.results.regions import check_planar
 from exactrisk.results.style import check_picture_path, save
-from exactrisk.runtime.files import check_writable, records_csv, write_text
+from exactrisk.runtime.files import do_all, records_csv, write_text
 
 METRICS = ("l2", "linf", "l1")
 CLASSES, PER_CLASS = 4, 25
@@ -24,7 +26,7 @@ DRAWINGS = {
     "4": "the optimal attack on three points, case by case",
     "pydi-jog": "Pydi and Jog's Figure 1: five expressions for the risk of two classes",
 }
-OUTPUT: dict[str, Any] = {"required": True, "metavar": "FILE", "help": "the picture: PNG, SVG or PDF"}
+OUTPUT: dict[str, Any] = {"required": True, "type": Output, "metavar": "FILE", "help": "the picture: PNG, SVG or PDF"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add("--reg", default=regs, metavar="R,...", help=f"the regularizations (default: {regs})")
         add("--form", choices=FORMS, default="strata", help=FORM_HELP)
         add("-o", "--output", **OUTPUT)
-        add("--csv", metavar="FILE", help="save the numbers too")
+        add("--csv", type=Output, metavar="FILE", help="save the numbers too")
     curves.set_defaults(per_class=PER_CLASS)
 
 
@@ -58,8 +60,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _run_experiment(arguments: argparse.Namespace) -> None:
-    if arguments.csv is not None:
-        check_writable(arguments.csv)
     data, regions = read_data(arguments), arguments.figure == "5"
     if regions:
         check_planar(data)
@@ -71,15 +71,20 @@ def _run_experiment(arguments: argparse.Namespace) -> None:
         experiment(data, budgets, metric, arguments.reg.split(","), arguments.form, ProgressLines())
         for metric in ([arguments.metric] if arguments.metric else METRICS[:2])
     ]
-    save(
+    figure = (
         regions_figure(*experiments)
         if regions
-        else curves_figure([with_steps(one, ProgressLines()) for one in experiments]),
-        arguments.output,
+        else curves_figure([with_steps(one, ProgressLines()) for one in experiments])
     )
     records = [record for one in experiments for record in one.records()]
-    if arguments.csv is not None:
-        write_text(arguments.csv, records_csv(records))
+    do_all(
+        partial(save, figure, arguments.output),
+        arguments.csv and partial(write_text, arguments.csv, records_csv(records)),
+        partial(_print_errors, experiments),
+    )
+
+
+def _print_errors(experiments: list[Experiment]) -> None:
     for one in experiments:
         for text in one.notes:
             note(text)

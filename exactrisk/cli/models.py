@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from exactrisk.certify.audit.linear import LinearModel
+from exactrisk.cli.paths import Input
 from exactrisk.data.rationals import excerpt, listing
 from exactrisk.errors import InputError
 from exactrisk.io.readers import read_arrays
@@ -16,6 +17,7 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
     add(
         "--model",
         action="append" if several else "store",
+        type=Input,
         metavar="FILE",
         help="a linear model to set beside the optimum: an NPZ with coef, intercept and, if needed, classes",
     )

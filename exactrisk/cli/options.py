@@ -106,7 +106,7 @@ def read_problem(arguments: argparse.Namespace) -> tuple[Dataset, Threat]:
     if budget is None and not arguments.move:
         raise InputError("the threat is missing: give --eps, --eps-squared, --tau, --wasserstein or --move")
     threat = _threat(arguments, name, 1 if budget is None else budget)
-    return read_data(arguments, threat.categorical, threat.mixed), threat
+    return read_data(arguments, threat, _read_moves(arguments.move or [])), threat
 
 
 def read_family(arguments: argparse.Namespace) -> Threat:
@@ -120,7 +120,7 @@ def read_budgets(arguments: argparse.Namespace) -> tuple[Dataset, list[Any] | No
     threats = None if words is None else [_threat(arguments, name, budget) for budget in read_list(words) or ()]
     if threats == []:
         raise InputError("the list of budgets is empty; give at least one number")
-    return read_data(arguments, family.categorical, family.mixed), threats
+    return read_data(arguments, family, _read_moves(arguments.move or [])), threats
 
 
 def read_list(words: list[str] | None) -> list[Fraction] | None:

@@ -7,12 +7,15 @@ import sys
 import time
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any, TypeVar
 
 from exactrisk import cli
+from exactrisk.cli.paths import Output
 from exactrisk.data.rationals import decimal
-from exactrisk.errors import InputError, Interrupted, LimitError
-from exactrisk.runtime.files import check_writable, records_csv, write_text
+from exactrisk.errors import InputError, Interrupted, LimitError, WriteError
+from exactrisk.results.style import check_picture_path, save
+from exactrisk.runtime.files import do_all, records_csv, write_text
 from exactrisk.runtime.quoting import printable
 from exactrisk.runtime.watch import Stopped, interruptible
 
@@ -24,25 +27,38 @@ READING = 2.0  # seconds that reading the data gets under any time limit, since 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--json", action="store_true", help="print one JSON object")
-    add("--csv", nargs="?", const="-", metavar="FILE", help="save the table as CSV; with no FILE, print it so")
+    add(
+        "--csv",
+        nargs="?",
+        const="-",
+        type=Output,
+        metavar="FILE",
+        help="save the table as CSV; with no FILE, print it so",
+    )
 
 
 def check_table_options(arguments: argparse.Namespace) -> None:
     if arguments.json and arguments.csv == "-":
         raise InputError("--json and --csv cannot both print; give --csv a file")
-    if arguments.csv not in (None, "-"):
-        check_writable(arguments.csv)
+    if getattr(arguments, "plot", None) is not None:
+        check_picture_path(arguments.plot)
 
 
 def print_table(
-    arguments: argparse.Namespace, text: str, fields: dict[str, Any], records: list[dict[str, Any]]
+    arguments: argparse.Namespace,
+    text: str,
+    fields: dict[str, Any],
+    records: list[dict[str, Any]],
+    figure: Callable[[], Any] = lambda: None,
 ) -> None:
-    if arguments.csv == "-":
-        print(records_csv(records), end="")
-        return
-    print(json.dumps(fields, default=str) if arguments.json else text)
-    if arguments.csv is not None:
-        write_text(arguments.csv, records_csv(records))
+    """Print a result, and save what --csv and --plot ask for."""
+    shown = json.dumps(fields, default=str) if arguments.json else text
+    plot = getattr(arguments, "plot", None)
+    do_all(
+        partial(print, records_csv(records) if arguments.csv == "-" else f"{shown}\n", end=""),
+        None if arguments.csv in (None, "-") else partial(write_text, arguments.csv, records_csv(records)),
+        plot and (lambda: save(figure(), plot)),
+    )
 
 
 def time_left(limit: float | None) -> float | None:
@@ -69,13 +85,19 @@ def note(text: str) -> None:
 
 
 def finished(
-    job: Callable[..., Any], arguments: argparse.Namespace, progress: Callable[..., None] | None = None
+    job: Callable[..., Any],
+    arguments: argparse.Namespace,
+    progress: Callable[..., None] | None = None,
+    share: float = 1,
 ) -> Any:
     """The job's result within --time-limit, or what it holds at Ctrl-C, with progress and notes on standard error."""
+    limit = arguments.time_limit
     try:
-        result = job(time_limit=time_left(arguments.time_limit), progress=progress or ProgressLines())
+        result = job(time_limit=time_left(limit and share * limit), progress=progress or ProgressLines())
     except Interrupted as stop:
         result = stop.result
+    except WriteError as error:  # it ends the command, once the result has been printed
+        result, arguments.unsaved = error.result, error
     for text in result.notes:
         note(text)
     return result

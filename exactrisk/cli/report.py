@@ -8,10 +8,10 @@ from exactrisk.certify.curves.budgets import budget_text
 from exactrisk.certify.curves.curve import curve
 from exactrisk.cli.options import add_budget_options, read_budgets, read_family
 from exactrisk.cli.output import finished
+from exactrisk.cli.paths import Output
 from exactrisk.data.rationals import excerpt, listing
 from exactrisk.errors import InputError
 from exactrisk.results.images import Images
-from exactrisk.runtime.files import check_writable
 from exactrisk.teach.report.page import report
 from exactrisk.teach.report.words import unsolved
 
@@ -19,13 +19,12 @@ from exactrisk.teach.report.words import unsolved
 def configure(parser: argparse.ArgumentParser) -> None:
     add_budget_options(parser)
     add = parser.add_argument
-    add("-o", "--output", required=True, metavar="FILE", help="the HTML file")
+    add("-o", "--output", required=True, type=Output, metavar="FILE", help="the HTML file")
     add("--shape", metavar="HxW", help="show flat rows as images of this shape, such as 28x28 or 3x32x32")
     add("--time-limit", type=float, metavar="S", help="for solving all the budgets together")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_writable(arguments.output)
     if arguments.shape is not None and not re.fullmatch(r"\d{1,9}([x,]\d{1,9})+", arguments.shape):
         raise InputError(f"--shape is written like 28x28 or 3x32x32, not {excerpt(arguments.shape)}")
     shape = arguments.shape and tuple(map(int, re.split("[x,]", arguments.shape)))

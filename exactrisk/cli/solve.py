@@ -8,11 +8,12 @@ from typing import Any
 from exactrisk.api import METHODS, solve
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.output import finished
+from exactrisk.cli.paths import Input, Output
 from exactrisk.data.dataset import Dataset
 from exactrisk.results.objects_text import object_json, object_lines
 from exactrisk.results.solution import Solution
 from exactrisk.results.text import aligned, as_json, solution_lines
-from exactrisk.runtime.files import check_writable
+from exactrisk.runtime.files import do_all
 from exactrisk.threats import Threat
 
 
@@ -24,6 +25,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--start",
         action="append",
+        type=Input,
         metavar="FILE",
         help="go on from an earlier certificate, of this budget or another; may be repeated",
     )
@@ -44,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="auto is the fast solver; the others write out and solve one program of the papers",
     )
     add("--deterministic", action="store_true", help="allow only classifiers that do not randomize")
-    add("--certificate", metavar="FILE", help="save the proof")
+    add("--certificate", type=Output, metavar="FILE", help="save the proof")
     add(
         "--confidence",
         metavar="C",
@@ -54,8 +56,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.certificate is not None:
-        check_writable(arguments.certificate)
     data, threat = read_problem(arguments)
     if arguments.confidence is not None:
         from exactrisk.certify.population import population_bound, population_json, population_lines, sampling_margin
@@ -67,8 +67,5 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.confidence is not None:
         bound = population_bound(solution, arguments.confidence)
         lines, fields["population"] = lines + population_lines(bound), population_json(bound)
-    try:
-        if arguments.certificate is not None:
-            solution.certificate.save(arguments.certificate)
-    finally:  # a full disk or a closed pipe loses at most one of the two
-        print(json.dumps(fields | object_json(solution)) if arguments.json else aligned(lines + object_lines(solution)))
+    text = json.dumps(fields | object_json(solution)) if arguments.json else aligned(lines + object_lines(solution))
+    do_all(arguments.certificate and partial(solution.certificate.save, arguments.certificate), partial(print, text))

@@ -4,6 +4,7 @@ import argparse
 import json
 
 from exactrisk.cli.data_options import add_data_options, announce, given_options
+from exactrisk.cli.paths import Input
 from exactrisk.errors import CertificateError
 from exactrisk.io.verify import verify_against
 from exactrisk.proof.certificate import Certificate
@@ -12,7 +13,7 @@ from exactrisk.results.text import aligned, as_json, statement
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("certificate", metavar="FILE", help="the certificate; it records the data options")
+    parser.add_argument("certificate", type=Input, metavar="FILE", help="the certificate; it records the data options")
     add_data_options(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 

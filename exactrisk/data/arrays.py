@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data.rationals import Array, listing
 from exactrisk.errors import InputError
 from exactrisk.runtime.memory import reserve
 
@@ -34,11 +34,45 @@ def as_array(source: Any, name: str) -> Array:
     """
     array = _unwrap(source, name)
     array = np.asarray(array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), order="C")
+    if array.dtype.kind == "c":
+        raise InputError(f"{name} holds complex numbers; make their real and imaginary parts columns of their own")
     return np.asarray(array.view(np.uint8) != 0) if array.dtype.kind == "b" else array
 
 
 def is_frame(source: Any) -> bool:
     return hasattr(source, "columns") and hasattr(source, "iloc")
+
+
+def as_pandas(source: Any) -> Any:
+    """A data frame of polars, Arrow or another library as one of pandas, each column in its own type.
+
+    Anything else stays as it is.
+    """
+    if is_frame(source) or not (hasattr(source, "columns") and hasattr(source, "__arrow_c_stream__")):
+        return source
+    import pyarrow
+
+    return pyarrow.table(source).to_pandas(integer_object_nulls=True)
+
+
+def in_order(source: Any, columns: Sequence[str] | None, name: str) -> Any:
+    """A frame with its columns, or a series with its entries, in the order of the data's `columns`.
+
+    They go by position only if one side has mere numbers for names. Anything else stays as it is.
+    """
+    source = as_pandas(source)
+    if columns is None or not hasattr(source, "iloc") or (given := list(map(str, source.keys()))) == list(columns):
+        return source
+    places = {key: j for j, key in enumerate(given)}
+    if not (absent := [column for column in columns if column not in places]):
+        return source.take([places[column] for column in columns], axis=source.ndim - 1)
+    numbered = all(key in (str(j), f"column_{j}") for j, key in enumerate(given))  # as pandas and polars do it
+    if numbered or all(column not in places and column.removeprefix("column_").isdigit() for column in columns):
+        return source
+    raise InputError(
+        f"{name} lacks the data's {listing(absent)}, and has {listing(given)}. "
+        "Spell the names as the data does, or give an array to go by position."
+    )
 
 
 def frame_columns(frame: Any, name: str) -> list[Array]:
@@ -47,6 +81,7 @@ def frame_columns(frame: Any, name: str) -> list[Array]:
 
 
 def _unwrap(source: Any, name: str) -> Array:
+    source = as_pandas(source)
     if hasattr(source, "detach"):  # a tensor, perhaps with gradients or on another device
         source = source.detach().cpu().to_dense()
         if "bfloat16" in str(source.dtype):  # NumPy has no such type; float32 holds every value

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.arrays import CellError, as_array, frame_columns, is_frame, stack_columns
+from exactrisk.data.arrays import CellError, as_array, as_pandas, frame_columns, is_frame, stack_columns
 from exactrisk.data.exact import ExactArray
 from exactrisk.data.numbers import read
 from exactrisk.data.rationals import Array, listing
@@ -40,16 +40,23 @@ class Features:
 
 
 def read_features(
-    X: Any, name: str, categorical: bool = False, mixed: bool = False, reading: str = "", known: Sequence[Any] = ()
+    X: Any,
+    name: str,
+    categorical: bool = False,
+    mixed: bool = False,
+    reading: str = "",
+    known: Sequence[Any] = (),
+    weighted: Array | None = None,
 ) -> Features:
     """`known` has the categories of the table that these rows belong to, and None for its columns of numbers."""
+    X = as_pandas(X)
     array = X.values if isinstance(X, ExactArray) else as_array(X, name)
     if array.ndim == 0 or array.size == 0:
         raise InputError(f"{name} must hold one point a row, with at least one feature; its shape is {array.shape}")
     flat = array.reshape(len(array), -1)
     if known and len(known) != flat.shape[1]:
         raise InputError(f"{name} needs {len(known)} features a row, as the data has; its shape is {array.shape}")
-    columns = tuple(map(str, X.columns)) if hasattr(X, "columns") and hasattr(X, "dtypes") else None
+    columns = tuple(map(str, X.columns)) if is_frame(X) else None
     features = Features(ExactArray(flat, reading="categories"), array.shape[1:], array.dtype, columns)
     if isinstance(X, ExactArray):
         return replace(features, points=replace(X, values=flat))
@@ -59,10 +66,10 @@ def read_features(
             raise CellError(index, "the category is missing; name it or leave out the row", name)
         blank = replace(features.points, values=np.zeros(flat.shape, np.int64))
         return replace(features, points=blank).with_categories(dict(enumerate(flat.T)), None)
-    if mixed and (table := _as_table(X, features, name, reading, known)):
+    if mixed and (table := _as_table(X, features, name, reading, known, weighted)):
         return table
     try:
-        points = read(flat, name, reading)
+        points = read(flat, name, reading, weighted)
     except CellError as error:
         raise _with_remedies(X, features, error) from None
     if np.may_share_memory(points.values, array):
@@ -70,7 +77,9 @@ def read_features(
     return replace(features, points=points)
 
 
-def _as_table(X: Any, features: Features, name: str, reading: str, known: Sequence[Any]) -> Features | None:
+def _as_table(
+    X: Any, features: Features, name: str, reading: str, known: Sequence[Any], weighted: Array | None
+) -> Features | None:
     """None if there are only numbers."""
     cells = features.points.values
     missing = missing_cells(cells)
@@ -82,7 +91,7 @@ def _as_table(X: Any, features: Features, name: str, reading: str, known: Sequen
     for j, column in enumerate(columns):
         numbers = column if column.dtype.kind in "iubf" else column.astype(object)
         columns[j] = np.zeros(len(cells), np.uint8) if j in text else np.where(missing[:, j], False, numbers)
-    features = replace(features, points=read(stack_columns(columns), name, reading), dtype=np.dtype(object))
+    features = replace(features, points=read(stack_columns(columns), name, reading, weighted), dtype=np.dtype(object))
     return features.with_categories({j: cells[:, j] for j in text}, missing, known)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.arrays import CellError, as_array, is_frame
+from exactrisk.data.arrays import CellError, as_array, as_pandas, in_order, is_frame
 from exactrisk.data.columns import Features, missing_cells, plain_array, plain_numbers, read_features
 from exactrisk.data.exact import ExactArray
 from exactrisk.data.numbers import read, rule_of
@@ -153,16 +153,16 @@ class Dataset:
         rows = np.flatnonzero(np.isin(self.labels, list(map(self.class_index, classes))))
         part = self.subset(rows)
         priors = self.options.priors and ",".join(part.class_weights.strings())
-        return part.recording(classes=tuple(map(str, classes)), priors=priors)
+        # A spread would be that of the other rows too, so only its factors describe these.
+        return part.recording(classes=tuple(map(str, classes)), priors=priors, scale=self.resolved.scale)
 
     def recording(self, **options: Any) -> Dataset:
         return replace(self, options=replace(self.options, **options), resolved=replace(self.resolved, **options))
 
     def encode(self, Z: Any) -> tuple[ExactArray, Array]:
         """Other rows of this table, as `points` and `missing` hold its own. A new category has the code -1."""
-        if is_frame(Z) and self.columns and set(self.columns) <= set(map(str, Z.columns)):
-            Z = Z.rename(columns=str)[list(self.columns)]
-        rows = read_features(Z, "Z", mixed=True, known=self.categories or (None,) * self.dimension)
+        known = self.categories or (None,) * self.dimension
+        rows = read_features(in_order(Z, self.columns, "Z"), "Z", mixed=True, known=known)
         return rows.points, np.zeros(rows.points.values.shape, bool) if rows.missing is None else rows.missing
 
     def class_index(self, label: Any) -> int:
@@ -235,13 +235,18 @@ def as_dataset(
     elif y is None:
         raise InputError("the labels y are missing")
     else:
+        X = list(X) if isinstance(X, Iterator) else X  # it may be read twice
         features = X if isinstance(X, Features) else read_features(X, "X", categorical, mixed, reading)
         count = len(features.points.values)
-        classes, labels = _read_labels(y, count)
+        classes, labels = _read_labels(as_pandas(y), count)
         equal = Rationals(np.ones(count, dtype=object), count)
         data = Dataset(labels=labels, classes=classes, weights=equal, source_rows=np.arange(count), **vars(features))
-    data = data if weights is None else data.with_weights(weights, rule_of(reading))
-    return data if priors is None else data.with_priors(priors, rule_of(reading))
+    data = data if weights is None else data.with_weights(weights, reading)
+    data = data if priors is None else data.with_priors(priors, reading)
+    if isinstance(X, Dataset | Features) or (weighted := data.weights.numerators > 0).all():
+        return data
+    # Rows without weight have no say in what the floats mean.
+    return replace(data, points=read_features(X, "X", categorical, mixed, reading, weighted=weighted).points)
 
 
 def _as_kind(data: Dataset, categorical: bool, mixed: bool) -> Dataset:
@@ -289,7 +294,7 @@ def _read_labels(y: Any, count: int) -> tuple[Array, Array]:
 
 
 def _masses(source: Any, count: int, name: str, owner: str, reading: str) -> Rationals:
-    array = read(source, name, reading)
+    array = read(source, name, rule_of(reading))
     if array.values.shape not in ((count,), (count, 1)):
         raise InputError(f"{name} needs {count} numbers, one a {owner}; its shape is {array.values.shape}")
     masses = array.rationals()

@@ -17,7 +17,7 @@ from exactrisk.errors import InputError
 from exactrisk.runtime.memory import reserve
 
 AS_WRITTEN = "as written"
-ROUNDINGS = 3  # a float that some arithmetic made is off by at most this many epsilons of the largest entry
+ROUNDINGS = 3  # a float that some arithmetic made is off by at most this many epsilons of what it was made from
 _BLOCK = 1 << 16
 
 
@@ -48,10 +48,11 @@ class ExactArray:
 
     @property
     def rounding(self) -> Fraction:
-        """How far an entry may be from what was meant. It is 0 on a grid."""
-        return (
-            ROUNDINGS * Fraction(self.epsilon) * abs(self.corners().fractions()).max() if self.epsilon else Fraction()
-        )
+        """How far an entry of a column that varies may be from what was meant. It is 0 on a grid."""
+        if not self.epsilon:
+            return Fraction(0)
+        ends = self.corners().fractions()
+        return ROUNDINGS * Fraction(self.epsilon) * abs(ends * (ends[0] != ends[1])).max()
 
     def whole(self, index: Any = ...) -> Array:
         """The chosen entries as Python integers, in multiples of `step`."""
@@ -79,6 +80,24 @@ class ExactArray:
     def take(self, index: Any) -> ExactArray:
         return replace(self, values=self.values[index])
 
+    def with_entries(self, mask: Array, entries: ExactArray) -> ExactArray:
+        """A copy with these entries, in order, in the cells of the mask. The reading stays."""
+        own, new, step = self.values, entries.values, self.unit
+        floats_hold_both = own.dtype.kind == "f" and (new.dtype.kind == "f" or _size(new) < 1 << 53)
+        if not (floats_hold_both and self.unit == entries.unit):
+            step = self.step / (entries.step / self.step).denominator
+            own, new = self._in_steps_of(step), entries._in_steps_of(step)
+        values = own.astype(np.result_type(own, new))
+        values[mask] = new
+        return replace(self, values=narrow(values) if values.dtype == object else values, unit=step)
+
+    def _in_steps_of(self, step: Fraction) -> Array:
+        factor = int(self.step / step)
+        if np.can_cast(self.values.dtype, np.int64) and (_size(self.values) + 1) * factor < 1 << 63:
+            return self.values if factor == 1 else self.values.astype(np.int64) * factor
+        reserve(self.values.size * (100 + factor.bit_length() / 4), "these long numbers", "Round them to fewer digits.")
+        return self.whole() * factor
+
     def corners(self) -> ExactArray:
         """Two rows: each column's lowest entry, and its highest."""
         return replace(self, values=np.stack([self.values.min(axis=0), self.values.max(axis=0)]))
@@ -88,6 +107,10 @@ class ExactArray:
 
     def rationals(self) -> Rationals:
         return (Rationals(self.whole().ravel()) * self.step).reduced()
+
+
+def _size(integers: Array) -> int:
+    return max(-int(integers.min(initial=0)), int(integers.max(initial=0)))
 
 
 def narrow(values: Array) -> Array:

@@ -1,13 +1,16 @@
-"""What an array of floats means: short decimals, fractions over one denominator, or its binary values."""
+"""What floats mean: short decimals, fractions over one denominator, or their binary values.
+
+A reading may restore what rounding took, and may never erase what the data says. docs/data.md has the rule.
+"""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,31 +20,99 @@ from exactrisk.data.rationals import Array, integers
 
 DECIMALS = "short decimals"
 BINARY = "exact binary values"
+# What else a caller can ask of a reading:
+NO_GRID = f"{DECIMALS} and {BINARY}"  # for a model's coefficients
+SHARES = "shares"  # weights have no unit, so if all are below 1, the largest takes its place in the slack
 FIRST_RULE = "the rule of format 1"  # a grid had to fit to the last bit, and chance was not considered
 
-_DENOMINATORS = np.arange(1, 1001)
+LARGEST_DENOMINATOR = 1000
+CHANCE, LOW_CHANCE = 0.01, 0.002  # that arbitrary floats fit a grid: to their last bit, or in any looser way
+_DENOMINATORS = np.arange(1, LARGEST_DENOMINATOR + 1)
 _LARGE = 2.0**40
 _POWERS = np.array([float(10**k) for k in range(23)])
 
 
-def read_floats(array: Array, name: str, reading: str) -> ExactArray:
-    largest = max(-float(array.min(initial=0)), float(array.max(initial=0)))
-    if not math.isfinite(largest):
+class Slack(NamedTuple):
+    """How far arithmetic may have moved an entry: a share of its own magnitude, or of `least` if that is more."""
+
+    share: float
+    least: float
+
+    def of(self, values: Array, denominators: Any) -> Array:
+        """It stays a small part of the grid's step, or else most floats would fit."""
+        return np.minimum(self.share * np.maximum(np.abs(values), self.least), 1 / (64 * denominators))
+
+
+def read_float(number: Any) -> Fraction:
+    """One finite float, such as a budget. No array vouches for it, so it gets hardly any slack."""
+    binary = Fraction(float(number))
+
+    def nearest_fraction(spacing: float) -> Fraction:
+        """Among so few that one is unlikely to round to a given float by chance."""
+        return binary.limit_denominator(int(np.clip(math.sqrt(CHANCE / spacing), 1, LARGEST_DENOMINATOR)))
+
+    short, spacing = Fraction(f"{number:.{SHORT_DIGITS[number.itemsize]}g}"), math.ulp(number)
+    for meant in (short, nearest_fraction(spacing)):
+        if abs(meant - binary) <= 2 * spacing:
+            return meant
+    with np.errstate(over="ignore"):
+        meant = nearest_fraction(spacing * 2**29)  # that of a float32, which may have been widened since
+        if float(np.float32(float(meant))) == binary:
+            return meant
+        return short if type(number)(float(short)) == number else binary
+
+
+def read_floats(array: Array, name: str, reading: str, weighted: Array | None = None) -> ExactArray:
+    """By the named `reading` if it fits, and otherwise by the first that does. `weighted` is a mask of the rows."""
+    if not math.isfinite(_largest(array)):
         index = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         raise CellError(index, f"{array[index]} is not a finite number; fill it in or leave out the row", name)
-    return next(filter(None, _readings(array, largest, reading)))
+
+    def read(columns: Any, used: Any, named: str) -> ExactArray:
+        cells = array if used is True else np.where(used, array[:, columns], 0)
+        return next(filter(None, _readings(cells, named)))
+
+    if array.ndim != 2 or not array.size:
+        return read(None, True, reading)
+    return read_apart(array, True, weighted, read, reading)
 
 
-def _readings(array: Array, largest: float, named: str) -> Iterator[ExactArray | None]:
+def read_apart(
+    floats: Array, used: Any, weighted: Array | None, read: Callable[[Any, Any, str], ExactArray], reading: str
+) -> ExactArray:
+    """A table whose constant columns and rows without weight are read apart, since they must not change the risk.
+
+    `floats` has the cells roughly, and NaN in those that are not `used`. `read` takes some columns, a mask of
+    their cells and a reading, and gives 0 in the other cells.
+    """
+    heard = floats if weighted is None or weighted.all() else floats[weighted]
+    varying = np.fmax.reduce(heard) > np.fmin.reduce(heard)
+    quiet = ~(varying if weighted is None else varying & weighted[:, None]) & (floats != 0) & used
+    if not (varying.any() and quiet.any()):
+        return read(slice(None), used, reading)
+    numbers, columns = read(slice(None), used & ~quiet, reading), np.flatnonzero(quiet.any(axis=0))
+    alike = f"{numbers.reading} and {reading}"
+    rest = read(columns, quiet[:, columns], alike)
+    if rest.reading != numbers.reading and (whole := read(slice(None), used, alike)).reading == numbers.reading:
+        return whole  # they were too few to show the grid by themselves
+    return numbers.with_entries(quiet, rest.take(quiet[:, columns]))
+
+
+def _largest(array: Array) -> float:
+    return max(-float(array.min(initial=0)), float(array.max(initial=0)))
+
+
+def _readings(array: Array, named: str) -> Iterator[ExactArray | None]:
     """The readings in the order in which they are tried, with None for one that does not fit."""
+    least = min(_largest(array), 1) if SHARES in named else 1
     if DECIMALS in named:
-        yield _as_decimals(array, largest)
+        yield _as_decimals(array)
     for denominator in sorted(map(int, re.findall(r"fractions over ([1-9]\d{0,2}|1000)\b", named))):
-        yield _as_fractions(array, np.array([denominator]), 0)
-        yield _on_a_grid(array, largest, np.array([denominator]))
+        yield _as_fractions(array, np.array([denominator]))
+        yield _on_a_grid(array, np.array([denominator]), least)
     if BINARY not in named:
-        yield _as_decimals(array, largest)
-        yield _as_fractions(array, _DENOMINATORS, 0) if FIRST_RULE in named else _on_a_grid(array, largest)
+        yield _as_decimals(array)
+        yield _as_fractions(array, _DENOMINATORS) if FIRST_RULE in named else _on_a_grid(array, _DENOMINATORS, least)
     yield ExactArray(array, reading=BINARY, epsilon=float(np.finfo(_narrowest(array)).eps))
 
 
@@ -54,46 +125,61 @@ def _narrowest(array: Array) -> Any:
     return np.float64
 
 
-def _on_a_grid(array: Array, largest: float, denominators: Array = _DENOMINATORS) -> ExactArray | None:
+def _on_a_grid(array: Array, denominators: Array, least: float) -> ExactArray | None:
     """Fractions over one denominator: to the last bit, or else to a few roundings, but never by chance."""
     kind = _narrowest(array)
-    slack = ROUNDINGS * float(np.finfo(kind).eps) * largest
-    coarse = denominators[denominators * slack < 1 / 64]  # on a finer grid, most floats are within the slack
-    trials = [  # the float type, the denominators, the slack, and the largest chance of a false fit
-        (array.dtype, denominators, 0.0, 0.01),
-        (kind, denominators, 0.0, 0.002),
-        (kind, coarse, slack, 0.002),
+    working = np.promote_types(kind, np.float32)  # a few roundings of a float16 would be a third of a per cent
+    trials = [
+        (array.dtype, None, CHANCE),
+        (kind, None, LOW_CHANCE),
+        (working, Slack(ROUNDINGS * float(np.finfo(working).eps), least), LOW_CHANCE),
     ]
-    for dtype, candidates, allowed, level in trials:
+    for dtype, slack, level in trials:
         floats = array.astype(dtype, copy=False)
-        grid = _as_fractions(floats, candidates, allowed)
-        if grid and _beyond_chance(floats, grid.unit.denominator, allowed, level):
-            return grid
+        grid = _as_fractions(floats, denominators, slack)
+        if grid and _beyond_chance(floats, grid.unit.denominator, slack, level):
+            return None if slack and _erases(array, grid.unit.denominator) else grid
     return None
 
 
-def _beyond_chance(array: Array, denominator: int, slack: float, level: float) -> bool:
+def _erases(array: Array, denominator: int) -> bool:
+    """Whether two values of a column would become one, though they are not within their own roundings of it."""
+    columns, share = array.reshape(len(array), -1).T, ROUNDINGS * float(np.finfo(array.dtype).eps)
+    for some in np.array_split(columns, min(1 + array.size // 2**18, len(columns))):
+        ordered = np.sort(np.ascontiguousarray(some))
+        steps = np.nonzero(ordered[:, 1:] != ordered[:, :-1])
+        neighbours = np.array([ordered[:, :-1][steps], ordered[:, 1:][steps]], dtype=float)
+        meant = np.rint(neighbours * denominator) / denominator
+        if (np.abs(meant - neighbours) > share * np.abs(neighbours))[:, meant[0] == meant[1]].any():
+            return True
+    return False
+
+
+def _beyond_chance(array: Array, denominator: int, slack: Slack | None, level: float) -> bool:
     """Whether arbitrary floats would fit this grid, or a coarser one, with a probability below `level`."""
     shares: dict[float, float] = {}  # at each point of the grid that is hit, the share of floats that would fit
     for block in blocks(array):
         entries = np.unique(block[np.abs(block) < min(_LARGE, float(np.finfo(block.dtype).max))])
         numerators = np.rint(entries.astype(float) * denominator)
-        widths = np.full(len(entries), 2 * slack) if slack else np.abs(np.spacing(entries)).astype(float)
-        telling = (numerators != 0) & ((numerators / denominator != entries) | (slack == 0))
+        widths, telling = np.abs(np.spacing(entries)).astype(float), numerators != 0
+        if slack:
+            widths = np.maximum(widths, 2 * slack.of(entries, denominator))
+            telling &= numerators / denominator != entries
         shares.update(zip(numerators[telling].tolist(), (widths[telling] * denominator).tolist(), strict=True))
         if denominator * math.prod(min(share, 1) for share in shares.values()) < level:
             return True
     return False
 
 
-def _nearest(values: Array, denominators: Any, slack: float = 0) -> tuple[Array, Array]:
+def _nearest(values: Array, denominators: Any, slack: Slack | None = None) -> tuple[Array, Array]:
     """The nearest numerators, and whether each fraction rounds to the very float given, or is within the slack."""
     numerators = np.rint(values.astype(float) * denominators)
     near = numerators / denominators
-    return numerators, np.abs(near - values) <= slack if slack else near.astype(values.dtype) == values
+    fits = near.astype(values.dtype) == values
+    return numerators, fits | (np.abs(near - values) <= slack.of(values, denominators)) if slack else fits
 
 
-def _over(array: Array, denominator: int, slack: float = 0) -> tuple[Array | None, Array]:
+def _over(array: Array, denominator: int, slack: Slack | None = None) -> tuple[Array | None, Array]:
     """The numerators over this denominator, or else some entries that do not fit it."""
     pieces = [np.empty(0, np.uint8)]
     for block in blocks(array):
@@ -126,8 +212,8 @@ def _short_decimals(values: Array) -> tuple[Array, Array] | None:
     return mantissas, np.where(mantissas == 0, 0, exponents)
 
 
-def _as_decimals(array: Array, largest: float) -> ExactArray | None:
-    places = 0
+def _as_decimals(array: Array) -> ExactArray | None:
+    places, largest = 0, _largest(array)
     while places <= 22 and largest * 10**places < 10 ** SHORT_DIGITS[array.itemsize]:
         numerators, misfits = _over(array, 10**places)
         if numerators is not None:
@@ -146,10 +232,10 @@ def _as_decimals(array: Array, largest: float) -> ExactArray | None:
     return replace(from_decimals(mantissas, exponents), reading=DECIMALS)
 
 
-def _as_fractions(array: Array, denominators: Array, slack: float) -> ExactArray | None:
+def _as_fractions(array: Array, denominators: Array, slack: Slack | None = None) -> ExactArray | None:
     """Over the first of these denominators that fits."""
     # A double cannot hold the numerator of a large entry, so its whole part is kept aside.
-    any_large = max(-float(array.min(initial=0)), float(array.max(initial=0))) >= _LARGE
+    any_large = _largest(array) >= _LARGE
     large = np.nonzero(np.abs(array) >= _LARGE if any_large else np.zeros_like(array[:0]))
     parts, wholes = np.modf(array[large].astype(float))
     small = np.where(np.abs(array) < _LARGE, array, 0) if any_large else array
@@ -160,7 +246,7 @@ def _as_fractions(array: Array, denominators: Array, slack: float) -> ExactArray
             denominators = denominators[_nearest(misfits[:, None], denominators, slack)[1].all(axis=0)]
             continue
         tops = np.rint(parts * smallest)
-        if (np.abs(wholes + tops / smallest - array[large]) <= slack).all():
+        if (wholes + tops / smallest == array[large]).all():
             if any_large:
                 numerators = integers(numerators)
                 numerators[large] = [int(w) * smallest + int(top) for w, top in zip(wholes, tops, strict=True)]

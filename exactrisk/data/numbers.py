@@ -11,10 +11,11 @@ import numpy as np
 
 from exactrisk.data.arrays import SHORT_DIGITS, CellError, as_array
 from exactrisk.data.exact import AS_WRITTEN, ExactArray, narrow
-from exactrisk.data.floats import BINARY as BINARY
-from exactrisk.data.floats import FIRST_RULE, read_floats
+from exactrisk.data.floats import FIRST_RULE, SHARES, read_float, read_floats
 from exactrisk.data.rationals import Array, Rationals, excerpt, parse
 from exactrisk.errors import InputError
+
+_FLOATS = ((np.float64, float), (np.float32, np.float32), (np.float16, np.float16))  # with the type of a cell
 
 
 def exact(number: Any, name: str) -> Fraction:
@@ -24,6 +25,9 @@ def exact(number: Any, name: str) -> Fraction:
     array = as_array(number, name)
     if array.size != 1 or isinstance(number, bool | np.bool_):
         raise InputError(f"{name} must be one number, not {excerpt(number)}")
+    for dtype, kind in _FLOATS:
+        if isinstance(cell := array.flat[0], kind) and np.isfinite(cell):
+            return read_float(dtype(cell))
     try:
         return read(array.reshape(1), name).fractions()[0]
     except CellError as error:
@@ -37,13 +41,14 @@ def first_rule(reading: str) -> str:
 
 def rule_of(reading: str) -> str:
     """What to ask of `read` for weights and priors, when the features have this reading."""
-    return FIRST_RULE if FIRST_RULE in reading else ""
+    return FIRST_RULE if FIRST_RULE in reading else SHARES
 
 
-def read(source: Any, name: str, reading: str = "") -> ExactArray:
+def read(source: Any, name: str, reading: str = "", weighted: Array | None = None) -> ExactArray:
     """The exact meaning of an array-like. Raises `CellError` at the first entry that has none.
 
-    Floats get the named `reading` if it fits them, and otherwise the first that does.
+    Floats get the named `reading` if it fits them, and otherwise the first that does. Only the `weighted` rows
+    have a say in that.
     """
     if isinstance(source, ExactArray):
         return source
@@ -51,49 +56,49 @@ def read(source: Any, name: str, reading: str = "") -> ExactArray:
     if array.dtype.kind in "iub":
         return ExactArray(array.view(np.uint8) if array.dtype.kind == "b" else array)
     if array.dtype.kind == "f" and array.itemsize in SHORT_DIGITS:
-        return read_floats(array, name, reading)
+        return read_floats(array, name, reading, weighted)
     if array.dtype.kind in "OUST":
-        return _read_cells(array.astype(str if array.dtype.kind == "S" else object).astype(object), name, reading)
+        cells = array.astype(str if array.dtype.kind == "S" else object).astype(object)
+        return _read_cells(cells, name, reading, weighted)
     raise InputError(f"{name} holds values of type {array.dtype}; give integers, floats, fractions or text")
 
 
-def _read_cells(cells: Array, name: str, reading: str) -> ExactArray:
+def _read_cells(cells: Array, name: str, reading: str, weighted: Array | None) -> ExactArray:
     """Entries of mixed types. The floats of one precision share one reading."""
-    flat = cells.ravel()
-    kinds = set(map(type, flat))
+    kinds = set(map(type, cells.flat))
     if kinds == {float}:
-        return read_floats(cells.astype(float), name, reading)
+        return read_floats(cells.astype(float), name, reading, weighted)
     if kinds == {int}:
         return ExactArray(narrow(cells))
-    parts: list[tuple[Array, Rationals]] = []
-    readings, epsilon = set(), 0.0
-    is_float = np.zeros(len(flat), dtype=bool)
-    for dtype, types in ((np.float64, float), (np.float32, np.float32), (np.float16, np.float16)):
-        if any(issubclass(kind, types) for kind in kinds):
-            chosen = np.array([isinstance(cell, types) for cell in flat])
-            floats = read_floats(np.where(chosen, flat, 0).astype(dtype).reshape(cells.shape), name, reading)
-            parts.append((chosen, floats.rationals().take(chosen)))
-            readings.add(floats.reading)
-            epsilon = max(epsilon, floats.epsilon)
-            is_float |= chosen
+    parts, others = [], np.ones(cells.shape, dtype=bool)
+    for dtype, kind in _FLOATS:
+        if any(issubclass(found, kind) for found in kinds):
+            chosen = np.array([isinstance(cell, kind) for cell in cells.flat]).reshape(cells.shape)
+            floats = read_floats(np.where(chosen, cells, 0).astype(dtype), name, reading, weighted)
+            parts.append((chosen, floats.take(chosen)))
+            others &= ~chosen
     meanings: list[Fraction] = []
     known: dict[Any, int] = {}
-    codes = []
-    for position in np.flatnonzero(~is_float).tolist():
-        cell = flat[position]
+    codes: list[int] = []
+    for cell in cells[others]:
         try:
             if (key := (type(cell), cell)) not in known:
                 known[key] = len(meanings)
                 meanings.append(_read_cell(cell))
         except (InputError, TypeError) as error:
             problem = str(error) if isinstance(error, InputError) else f"{excerpt(cell)} is not a number"
-            raise CellError(tuple(map(int, np.unravel_index(position, cells.shape))), problem, name) from None
+            raise CellError(tuple(np.argwhere(others)[len(codes)].tolist()), problem, name) from None
         codes.append(known[key])
-    result = Rationals(np.zeros(len(flat), dtype=object))
-    for chosen, part in [*parts, (~is_float, Rationals.of(meanings).take(np.array(codes, dtype=int)))]:
-        result = result.replace(chosen, part)
-    values = narrow(result.numerators.reshape(cells.shape))
-    return ExactArray(values, Fraction(1, result.denominator), " and ".join(sorted(readings)) or AS_WRITTEN, epsilon)
+    result = ExactArray(
+        np.zeros(cells.shape, np.uint8),
+        reading=" and ".join(sorted({part.reading for _, part in parts})) or AS_WRITTEN,
+        epsilon=max((part.epsilon for _, part in parts), default=0.0),
+    )
+    written = Rationals.of(meanings)
+    parts.append((others, ExactArray(narrow(written.numerators)[codes], Fraction(1, written.denominator))))
+    for chosen, part in parts:
+        result = result.with_entries(chosen, part)
+    return result
 
 
 def _read_cell(cell: Any) -> Fraction:

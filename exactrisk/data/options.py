@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass, replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 from exactrisk.data.rationals import excerpt, listing
+from exactrisk.runtime.quoting import fingerprint
+
+GUESSED = ("label", "features", "weight", "sheet", "header")  # the options that a reader may fill in
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class DataOptions:
     weight: str | None = None
     priors: str | None = None
     drop: tuple[str, ...] = ()
+    sheet: str | None = None
     header: bool | None = None
     skip_rows: int | None = None
     complete_rows: bool | None = None
@@ -29,6 +34,16 @@ class DataOptions:
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         return {name: value for name, value in vars(self).items() if value not in (None, ())}
+
+    @property
+    def settle_columns(self) -> bool:
+        return bool(self.features and (self.label or self.labels))
+
+    def settled_by(self, resolved: DataOptions) -> DataOptions:
+        """These options, with the outcome of each guess that they leave open. What was typed stays."""
+        guesses = {name: value for name, value in resolved.given().items() if name in GUESSED}
+        beside = self.labels and PureWindowsPath(self.labels).name  # the name alone, from a path of any system
+        return replace(replace(self, **guesses | self.given()), labels=beside)
 
     def overridden(self, **given: Any) -> DataOptions:
         """With other values. A column that gets a new role is no longer among the recorded features."""
@@ -41,11 +56,13 @@ class DataOptions:
         return shlex.join(word for name, value in self.given().items() for word in _words(name, value))
 
     def brief(self) -> str:
-        """The same for a statement: without the middle of a long list, and without control characters."""
-        return " ".join(
+        """The same for a statement: without control characters, and with a fingerprint in place of a long list."""
+        words = (
             shlex.quote(word) if word.isprintable() and len(word) <= 100 else listing(word.split(","), 6)
             for word in shlex.split(self.flags())
         )
+        text = " ".join(words)
+        return text if text == self.flags() else f"{text} ({fingerprint(self.given())})"
 
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> DataOptions:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +12,16 @@ import numpy as np
 from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import Features
 from exactrisk.data.dataset import Dataset, as_dataset, is_one_hot
+from exactrisk.data.exact import ExactArray
+from exactrisk.data.floats import read_apart
 from exactrisk.data.numbers import rule_of
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import MAX_EXPONENT, Array, excerpt, listing
 from exactrisk.errors import InputError
 from exactrisk.io.labels import array_labels, read_labels, read_values
 from exactrisk.io.questions import Question
-from exactrisk.io.roles import LABEL_NAMES, Roles, find_roles
-from exactrisk.io.table import EMPTY, MISSING, NUMBER, TEXT, Needs, Table
+from exactrisk.io.roles import ENOUGH_ROWS, LABEL_NAMES, Roles, find_roles
+from exactrisk.io.table import AMOUNT, EMPTY, MISSING, NUMBER, TEXT, Needs, Table
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 _LISTED = 12  # columns in one message
@@ -33,13 +36,15 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
         if not len(rows):
             raise InputError(f"every row of {table.source} has a missing cell; --drop the columns that have most")
         table.notes.append(f"{len(table) - len(rows):,} of {len(table):,} rows have a missing cell, and are left out")
-    _check_rows(table, roles, rows, settled=bool(options.features and (options.label or options.labels)))
+    _check_rows(table, roles, rows, options.settle_columns)
     _check_cells(table, roles, rows, needs, settled=bool(options.features))
-    features = _features(table, roles.features, rows, needs)
-    labels = _labels(table, roles.label, rows, options.label is not None) if y is None else array_labels(y[rows], "y")
+    used = np.isin(np.arange(len(table)), rows)
+    weighted = used & (table.floats[:, roles.weight] != 0).all(axis=1)
+    features = _features(table, roles.features, used, weighted, needs)
+    labels = _labels(table, roles.label, rows, options) if y is None else array_labels(y[rows], "y", options)
     data = as_dataset(features, labels, categorical=needs.categorical, mixed=needs.mixed)
     for j in roles.weight:
-        weights = table.numbers([j], _mask(table, rows), rule_of(needs.reading))[0].take(rows)
+        weights = table.numbers([j], used[:, None], rule_of(needs.reading))[0].take(rows)
         try:
             data = replace(data, weights=data.with_weights(weights).weights, weight_column=table.names[j])
         except CellError as error:
@@ -53,6 +58,7 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
         features=tuple(map(table.key, roles.features)),
         weight=table.key(roles.weight[0]) if roles.weight else None,
         drop=(),
+        sheet=table.sheet or options.sheet,
         header=table.header,
     )
     label_column = ",".join(table.names[j] for j in roles.label) or None
@@ -65,6 +71,8 @@ def _check_rows(table: Table, roles: Roles, rows: Array, settled: bool) -> None:
     kinds = table.kinds[rows][:, roles.features]
     numeric = (kinds == NUMBER).sum(axis=0) > np.maximum(1, (kinds == TEXT).sum(axis=0))
     if not numeric.any():
+        if not settled:
+            _check_rows_of_words(table, roles, rows)
         return
     columns, last = np.array(roles.features)[numeric], int(rows[-1])
     words = kinds[:, numeric] == TEXT
@@ -89,15 +97,27 @@ def _check_rows(table: Table, roles: Roles, rows: Array, settled: bool) -> None:
         table.notes.append(f"{doubt}, and is read as data")
 
 
+def _check_rows_of_words(table: Table, roles: Roles, rows: Array) -> None:
+    """Among categories and classes that recur, a row that shares no cell with any other is hardly data."""
+    alone = np.ones(len(rows), dtype=bool)
+    for j in roles.label + roles.features:
+        codes = read_values(table.column(j)[rows], numbers=False)[1]
+        single = np.bincount(codes)[codes] == 1
+        if not (alone := alone & single).any() or single.sum() > len(rows) / 4:
+            return
+    if roles.label and len(rows) >= ENOUGH_ROWS and len(roles.features) > 1:
+        doubt = f"{table.row_name(rows[alone.argmax()])} shares no cell with any other, like a second header or a note"
+        raise Question(f"{table.source}, {doubt}. Delete it; if it is data, give --features and --label.")
+
+
 def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled: bool) -> None:
     """List every column that has text or a missing cell where none may be."""
     kinds = table.kinds[rows]
     missing, text = kinds <= MISSING, kinds == TEXT
     text[:, roles.label] = False
     if needs.text_allowed:
-        # A few words among many numbers are slips, and would make categories of the numbers.
-        slips = (20 * text.sum(axis=0) <= (kinds == NUMBER).sum(axis=0)) & (needs.mixed and not settled)
-        text[:, roles.features] &= slips[roles.features]
+        for j in roles.features:
+            text[:, j] &= text[:, j].any() and needs.misses_numbers(table, j, settled)
         missing[:, roles.features] = (kinds[:, roles.features] == EMPTY) & needs.categorical  # "?" can be a category
     flawed = (missing | text).any(axis=0)
     if not (columns := [j for j in sorted(roles.features + roles.label + roles.weight) if flawed[j]]):
@@ -118,13 +138,18 @@ def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled:
         answer["complete_rows"] = True
         remedies.append("leave out the rows that have a missing cell with --complete-rows")
     lines.append(", or ".join(remedies) + ".")
-    if features.intersection(columns) and not needs.mixed:
+    if needs.mixed and (wordy := [j for j in columns if j in features]):
+        how = f"--move {table.typed(wordy[:1])}=0" if isinstance(needs.moved, Mapping) else "--features"
+        lines.append(f"With text among its numbers a column is one of categories. If it is meant so, say {how}.")
+    elif features.intersection(columns):
         hamming = "" if needs.categorical or not text.any() else ", and --metric hamming compares categories"
         lines.append(
             "What is left out changes the risk. A Box (--move; in Python also mixed=True) takes text and missing "
             f"cells as they are{hamming}."
         )
-    raise Question("\n".join(lines), **answer if len(drop) < len(features) else {})
+    # Numbers that a box is to move are no less wanted for being badly written.
+    helps = answer and len(drop) < len(features) and not (drop and isinstance(needs.moved, Mapping))
+    raise Question("\n".join(lines), *[answer] if helps else [])
 
 
 def _flaw(table: Table, row: int, j: int, what: str) -> InputError:
@@ -133,6 +158,10 @@ def _flaw(table: Table, row: int, j: int, what: str) -> InputError:
         problem = "the cell is empty; fill it in" if what == "value" else f"the {what} is missing"
     elif kinds[row] == MISSING:
         problem = f"the {what} is missing ({cell})"
+    elif AMOUNT.fullmatch(str(table.column(j)[row])):
+        problem = (
+            f"{cell} is not a finite number as it stands; write it like 1234.5, with no thousands separator or unit"
+        )
     elif (kinds == TEXT).sum() > (kinds == NUMBER).sum():
         problem = f"{cell} is text, not a number"
     elif re.search(r"\d[eE][+-]?\d{4}", cell):
@@ -142,27 +171,34 @@ def _flaw(table: Table, row: int, j: int, what: str) -> InputError:
     return table.error(row, j, problem)
 
 
-def _features(table: Table, chosen: list[int], rows: Array, needs: Needs) -> Features:
+def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, needs: Needs) -> Features:
+    """`rows` and `weighted` are masks: the rows that are kept, and those of them with weight."""
     kinds, names = table.kinds.take(chosen, axis=1), tuple(table.names[j] for j in chosen)
     text, missing = (kinds[rows] == TEXT).any(axis=0) | needs.categorical, kinds[rows] <= MISSING
-    large = np.flatnonzero(np.fmax.reduce(table.floats)[chosen] >= 1000).tolist() if needs.mixed else []
-    for k in large:  # codes such as 02134 are text
+    floats = table.floats.take(chosen, axis=1)
+    for k in np.flatnonzero(np.fmax.reduce(floats) >= 1000).tolist() if needs.mixed else ():  # 02134 is text
         text[k] |= any(re.fullmatch(r"0\d+", cell) for cell in set(table.column(chosen[k])) if isinstance(cell, str))
-    points, dtype = table.numbers(chosen, (kinds == NUMBER) & ~text & _mask(table, rows), needs.reading)
-    points = points if len(rows) == len(table) else points.take(rows)
+    used, dtypes = (kinds == NUMBER) & ~text & rows[:, None], []
+    floats[~used] = np.nan
+
+    def read(columns: Any, cells: Array, reading: str) -> ExactArray:
+        numbers, dtype = table.numbers(np.array(chosen)[columns].tolist(), cells, reading)
+        dtypes.append(dtype)
+        return numbers
+
+    points = read_apart(floats, used, weighted if weighted.any() else None, read, needs.reading)
+    points = points if rows.all() else points.take(rows)
     if not text.any() and not missing.any():
-        return Features(points, _shape(names), dtype, names)
+        return Features(points, _shape(names), np.result_type(*dtypes), names)
     texts = {}
     for k in np.flatnonzero(text).tolist():
-        values, codes = read_values(table.column(chosen[k])[rows], numbers=needs.categorical)
-        texts[k] = np.array(values, dtype=object)[codes]
+        cells, gaps = table.column(chosen[k])[rows], missing[:, k]
+        values, codes = read_values(cells[~gaps], numbers=needs.categorical)
+        texts[k] = np.full(len(cells), cells[gaps.argmax()], dtype=object)  # NA and ? are one category
+        texts[k][~gaps] = np.array(values, dtype=object)[codes]
     points = replace(points, reading="categories") if needs.categorical else points
     features = Features(points, (len(chosen),), np.dtype(object), names)
     return features.with_categories(texts, None if needs.categorical else missing)
-
-
-def _mask(table: Table, rows: Array) -> Array:
-    return np.isin(np.arange(len(table)), rows)[:, None]
 
 
 def _shape(names: tuple[str, ...]) -> tuple[int, ...]:
@@ -171,14 +207,12 @@ def _shape(names: tuple[str, ...]) -> tuple[int, ...]:
     return shape if len(shape) > 1 and np.prod(shape) == len(names) else (len(names),)
 
 
-def _labels(table: Table, label: list[int], rows: Array, chosen: bool) -> Array:
+def _labels(table: Table, label: list[int], rows: Array, options: DataOptions) -> Array:
     if len(label) == 1:
-        [j] = label
-        named = chosen or table.names[j].casefold() in LABEL_NAMES
+        [j], chosen = label, options.label is not None
+        named, declared = chosen or table.names[j].casefold() in LABEL_NAMES, table.declared or options.settle_columns
         cells = table.column(j)[rows]
-        return read_labels(
-            cells, lambda row, problem: table.error(rows[row], j, problem), chosen, named, table.declared
-        )
+        return read_labels(cells, lambda row, problem: table.error(rows[row], j, problem), chosen, named, declared)
     cells, names = table.floats[rows][:, label], [table.names[j] for j in label]
     if not is_one_hot(cells):
         raise InputError(f"{table.source}: the columns {listing(names)} are not one-hot; name one of them with --label")

@@ -12,6 +12,7 @@ import numpy as np
 
 from exactrisk.data.columns import plain_array, plain_numbers
 from exactrisk.data.numbers import CellError, read
+from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, excerpt
 from exactrisk.errors import InputError
 from exactrisk.io.table import MISSING, Table
@@ -41,7 +42,7 @@ def read_values(cells: Array, numbers: bool = True) -> tuple[list[Any], Array]:
 def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, declared: bool = False) -> Array:
     """`chosen`: the user gave the column. `named`: at least its name says that it holds labels.
 
-    `declared`: the file lists its classes, so similar names are no slips.
+    `declared`: the file lists its classes, or the user has settled the columns, so similar names are no slips.
     """
     values, codes = read_values(cells)
 
@@ -59,7 +60,7 @@ def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, de
                     row_of(value),
                     f"the labels {excerpt(value)} and {excerpt(other)} differ only in "
                     f"{'case' if value.casefold() == other.casefold() else 'spacing or typography'}; "
-                    "spell them alike if they are one class, or else rename one",
+                    "spell them alike if they are one class. If they are two, say so by giving --label and --features",
                 )
     elif all(type(value) in (int, float) for value in values):
         count, rows = len(set(values)), len(codes)
@@ -82,13 +83,15 @@ def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, de
     return plain_array(np.array(values, dtype=object))[codes]
 
 
-def array_labels(y: Array, name: str) -> Array:
+def array_labels(y: Array, name: str, options: DataOptions) -> Array:
     """From an array of a file, or from a second file. One-hot labels stay as they are."""
     if y.shape[1:] not in ((), (1,)):
         return y
     if (missing := Table(name, [name], [y.ravel()]).kinds[:, 0] <= MISSING).any():
         raise CellError((int(missing.argmax()),), "the label is missing; fill it in or leave out the row", name)
-    return read_labels(y.ravel(), lambda row, problem: CellError((row,), problem, name), chosen=True, named=True)
+    return read_labels(
+        y.ravel(), lambda row, problem: CellError((row,), problem, name), True, True, options.settle_columns
+    )
 
 
 def _folded(label: str) -> str:

@@ -72,7 +72,7 @@ class _Head:
 
     def ask(self, i: int, doubt: str, **answer: object) -> NoReturn:
         cells = excerpt(", ".join(self.row(i)[: _length(self.kinds[i])]))
-        raise Question(f"{self.sheet.source}, {self.line(i)}: {cells} {doubt}.", **answer)
+        raise Question(f"{self.sheet.source}, {self.line(i)}: {cells} {doubt}.", answer)
 
     def ask_to_skip(self, i: int, doubt: str) -> NoReturn:
         skip = int(self.sheet.lines[i])

@@ -14,17 +14,16 @@ import numpy as np
 
 from exactrisk.data.arrays import as_array
 from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import rule_of
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, excerpt, listing
 from exactrisk.errors import InputError, LimitError
 from exactrisk.io.columns import table_dataset
 from exactrisk.io.instances import SHAPES, list_instances, read_instance
 from exactrisk.io.named_arrays import array_dataset
-from exactrisk.io.questions import ask_once
-from exactrisk.io.readers import Arrays, find_array, read_file
+from exactrisk.io.questions import Inapplicable, ask_once
+from exactrisk.io.readers import Arrays, find_array, read_file, refuse_inapplicable
 from exactrisk.io.scaling import scale_text, scaled
-from exactrisk.io.table import Needs, Table, split_names
+from exactrisk.io.table import MISSING, Needs, Table, split_names
 
 __all__ = ["list_instances", "load"]
 
@@ -38,6 +37,7 @@ def load(
     weight: str | int | None = None,
     priors: Any = None,
     drop: Any = (),
+    sheet: str | None = None,
     header: bool | None = None,
     skip_rows: int | None = None,
     complete_rows: bool | None = None,
@@ -50,12 +50,13 @@ def load(
 ) -> Dataset:
     """A bundled instance, or a CSV, Excel, Parquet, ARFF, NPZ, MAT, NPY or IDX file.
 
-    `label`, `features`, `weight` and `drop` give columns by name, or by position from 0; `labels` is a second
-    file. The rows are then chosen by `complete_rows`, `classes` and `per_class` (the first of each), the features
-    multiplied by `scale` or divided by their "std" or "range", and the classes weighted by `priors`.
+    `label`, `features`, `weight` and `drop` give columns by name, or by position from 0. `labels` is a second
+    file, and `sheet` that of a workbook. The rows are then chosen by `complete_rows`, `classes` and `per_class`
+    (the first of each), the features multiplied by `scale` or divided by their "std" or "range", and the classes
+    weighted by `priors`.
 
     With `categorical`, features are names that are only compared for equality. With `mixed`, as a `Box` needs it,
-    text and missing cells are kept; it may name the columns that the box moves, which are then surely features.
+    text and missing cells are kept; it may be the box's moves or their columns, which are then surely features.
     `load(source, **data.resolved.given(), reading=data.points.reading)` gives the same data set with no guess.
     """
     if not isinstance(source, str | os.PathLike):
@@ -66,6 +67,7 @@ def load(
         features=_texts(features),
         weight=None if weight is None else str(weight),
         drop=_texts(drop),
+        sheet=None if sheet is None else str(sheet),
         header=None if header is None else bool(header),
         skip_rows=_count(skip_rows, "--skip-rows", 0) or None,
         complete_rows=bool(complete_rows) or None,
@@ -79,12 +81,14 @@ def load(
     needs = Needs(categorical, moved is mixed or bool(mixed), reading, moved)
 
     @cache
-    def content(skip_rows: int | None, header: bool | None) -> Table | Arrays:
-        top = replace(options, skip_rows=skip_rows, header=header)
+    def content(sheet: str | None, skip_rows: int | None, header: bool | None) -> Table | Arrays:
+        top = replace(options, sheet=sheet, skip_rows=skip_rows, header=header)
+        if bundled:
+            refuse_inapplicable(top, str(source), "a bundled instance")
         return read_instance(str(source)) if bundled else read_file(_path(source), top)
 
     def read(tried: DataOptions) -> Dataset:
-        found = content(tried.skip_rows, tried.header)
+        found = content(tried.sheet, tried.skip_rows, tried.header)
         if not isinstance(found, Table) and tried.label and not tried.labels and _is_one_table(found):
             found = Table(Path(source).name, list(map(str, range(found["X"].shape[1]))), list(found["X"].T))
         y = _second_file(tried, Path(source), found) if tried.labels else None
@@ -103,8 +107,27 @@ def load(
     if options.labels:  # the name alone, so that a certificate holds in another folder
         data = replace(data, resolved=replace(data.resolved, labels=Path(options.labels).name, label=options.label))
     data = _choose_rows(data.recording(scale=None))
-    data = data if scale is None else scaled(data, options.scale)
-    return data if priors is None else data.with_priors(priors, rule_of(reading))
+    data = data if scale is None else scaled(data, scale)
+    return data if priors is None else data.with_priors(priors, reading)
+
+
+def load_as_recorded(
+    source: str | os.PathLike[str], recorded: DataOptions, typed: dict[str, Any], **kind: Any
+) -> Dataset:
+    """With options that may have been recorded for another format, and with the `typed` ones in their place."""
+    try:
+        return load(source, **recorded.overridden(**typed).given(), **kind)
+    except Inapplicable as error:
+        if error.name in typed:
+            raise
+        unset: dict[str, Any] = {error.name: None}
+        return load_as_recorded(source, replace(recorded, **unset), typed, **kind)
+
+
+def labels_path(source: str | os.PathLike[str], name: str) -> str:
+    """Where the second file is. A bare name is looked for beside the data first."""
+    beside = os.path.expanduser(Path(source).parent / name)
+    return beside if os.path.basename(name) == name and os.path.exists(beside) else name
 
 
 def _is_one_table(arrays: Arrays) -> bool:
@@ -134,17 +157,21 @@ def _path(source: str | os.PathLike[str]) -> Path:
 
 
 def _second_file(options: DataOptions, source: Path, content: Table | Arrays) -> Array:
-    """The labels. A bare name is looked for beside the data first, and `label` chooses within the file."""
-    name = options.labels or ""
-    beside = os.path.expanduser(source.parent / name)
-    path = _path(beside if os.path.basename(name) == name and os.path.exists(beside) else name)
-    found = read_file(path, DataOptions(label=options.label, header=None if options.label else False))
+    """The labels. `label` chooses within the file."""
+    path = _path(labels_path(source, options.labels or ""))
+    try:
+        found = read_file(path, DataOptions(label=options.label, header=None if options.label else False))
+    except Inapplicable:  # its format says whether it has names
+        found = read_file(path, DataOptions(label=options.label))
     names = found.names if isinstance(found, Table) else list(found)
     if len(names) != 1 and not options.label:
         raise InputError(f"{path.name} holds {listing(names)}; name the labels among them with --label")
     counts = [len(content)] if isinstance(content, Table) else [n for a in content.values() for n in np.shape(a)[:1]]
     if isinstance(found, Table):
-        y = found.column(found.find([options.label or "0"], "--label")[0])
+        j = found.find([options.label or "0"], "--label")[0]
+        if (missing := found.kinds[:, j] <= MISSING).any():
+            raise found.error(int(missing.argmax()), j, "the label is missing; fill it in or leave out the row")
+        y = found.column(j)
         if found.header is False and len(y) - 1 in counts and y[0] not in y[1:]:
             y = y[1:]  # only the number of rows can tell the name of a lone column from its first label
     elif key := find_array(found, options.label or names[0], path.name):

@@ -42,10 +42,10 @@ def array_dataset(arrays: Arrays, source: str, options: DataOptions, needs: Need
         X, y, weights = X[rows], y[rows], weights[rows] if np.shape(weights)[:1] == (len(X),) else weights
     try:
         kind: dict[str, Any] = {"categorical": needs.categorical, "mixed": needs.mixed, "reading": needs.reading}
-        data = as_dataset(X, array_labels(y, label or "y"), weights=weights, **kind)
+        data = as_dataset(X, array_labels(y, label or "y", options), weights=weights, **kind)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    resolved = replace(options, features=(features,), label=label, weight=weight)
+    resolved = replace(options, features=(features,), label=label, weight=weight, header=None)
     data = replace(data, label_column=label, weight_column=weight, weights_given=False)
     return replace(data, source_rows=rows, resolved=resolved, notes=tuple(notes))
 
@@ -74,8 +74,9 @@ def _roles(arrays: Arrays, source: str, options: DataOptions) -> tuple[str, str 
             f"{source} holds one array. Name the file of its labels with --labels FILE, or their column with --label."
         )
     shapes = listing([f"{name} {np.shape(array)}" for name, array in arrays.items()]) or "nothing"
-    answer = {"features": (tables[0],), "label": labels[0]} if tables and labels and not options.labels else {}
-    raise Question(f"{source} holds {shapes}. Name the arrays with --features and --label.", **answer)
+    pairs = [(table, name) for table in tables for name in labels if len(arrays[name]) in arrays[table].shape]
+    answers = [] if options.labels else [{"features": (table,), "label": name} for table, name in pairs]
+    raise Question(f"{source} holds {shapes}. Name the arrays with --features and --label.", *answers)
 
 
 def _holds_labels(array: Any) -> bool:

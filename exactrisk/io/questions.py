@@ -4,46 +4,82 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.options import DataOptions
 from exactrisk.errors import InputError
 
+MOST_ANSWERS = 8  # to one question. With more, none is offered, since offering some would be picking.
+MOST_TRIES = 24
+
+Answer = dict[str, Any]  # data options
+
+
+class Way(NamedTuple):
+    """Options that have been tried, the doubts that they settle, and the data set that they give."""
+
+    answer: Answer
+    doubts: tuple[str, ...]
+    data: Dataset
+
 
 class Question(InputError):
-    """`answer` has the options of the likeliest answer, and is empty if no option helps."""
+    """Each of the `answers` may settle the doubt. Once they have been tried, `ways` has those that work."""
 
-    def __init__(self, doubt: str, **answer: Any) -> None:
+    def __init__(self, doubt: str, *answers: Answer) -> None:
         super().__init__(doubt)
-        self.doubt, self.answer = doubt, answer
+        self.doubt, self.answers = doubt, answers if len(answers) <= MOST_ANSWERS else ()
+        self.ways: list[Way] = []
+
+
+class Inapplicable(InputError):
+    """The file's format has no use for the option `name`."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
 
 
 def ask_once(
     read: Callable[[DataOptions], Dataset], options: DataOptions, source: str, others: dict[str, Any]
 ) -> Dataset:
-    """The data set, or else one question with every doubt, and with an answer that has been tried.
+    """The data set, or else one question with every doubt, and with the answers that work.
 
     `others` has the arguments of the call that are not among the options.
     """
-    doubts: list[str] = []
-    answer: dict[str, Any] = {}
-    while True:
-        tried = replace(options, **answer | {"drop": options.drop + answer.get("drop", ())})
+    try:
+        return read(options)
+    except Question as error:
+        first = error
+
+    def answered(answer: Answer) -> DataOptions:
+        return replace(options, **answer | {"drop": options.drop + answer.get("drop", ())})
+
+    waiting: list[tuple[Answer, tuple[str, ...]]] = [(answer, (first.doubt,)) for answer in first.answers]
+    ways: list[Way] = []
+    dead_ends: list[tuple[str, ...]] = []
+    while waiting and len(ways) + len(dead_ends) < MOST_TRIES:
+        answer, doubts = waiting.pop(0)
         try:
-            data = read(tried)
-            break
+            ways.append(Way(answer, doubts, read(answered(answer))))
         except InputError as error:
-            more = error.answer if isinstance(error, Question) else {}
-            if not doubts and not more:
-                raise
-            if not more or str(error) in doubts:
-                raise Question("\n".join(dict.fromkeys([*doubts, str(error)]))) from None
-            doubts.append(str(error))
-            answer |= {name: answer.get(name, ()) + value if name == "drop" else value for name, value in more.items()}
-    if not doubts:
-        return data
-    question = Question("\n".join(doubts), **answer)
-    call = ", ".join([repr(source), *(f"{name}={value!r}" for name, value in (tried.given() | others).items())])
-    question.args = (f"{question.doubt}\nIf that is what you mean, this works: load({call})",)
+            further = error.answers if isinstance(error, Question) and str(error) not in doubts else ()
+            dead_ends += [] if further else [(*doubts, str(error))]
+            waiting[:0] = [(_both(answer, more), (*doubts, str(error))) for more in further]
+    met = ways[-1].doubts if ways else dead_ends[0] if dead_ends else [first.doubt]  # on one way, to keep it short
+    question = Question("\n".join(dict.fromkeys(met)))
+    arguments = ((answered(way.answer).given() | others).items() for way in ways)
+    calls = [", ".join([repr(source), *(f"{name}={value!r}" for name, value in given)]) for given in arguments]
+    question.ways, question.args = ways, (offer(question.doubt, [f"load({call})" for call in calls]),)
     raise question
+
+
+def offer(doubt: str, commands: list[str]) -> str:
+    """The doubt, with the commands that settle it."""
+    lead = "If that is what you mean, this works:" if len(commands) == 1 else "Each of these works; take yours:"
+    return "\n  ".join([f"{doubt}\n{lead}", *commands]) if commands else doubt
+
+
+def _both(answer: Answer, more: Answer) -> Answer:
+    return answer | more | {"drop": answer.get("drop", ()) + more.get("drop", ())}

@@ -6,9 +6,9 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -16,17 +16,26 @@ from zipfile import ZipFile
 import numpy as np
 
 from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, listing
+from exactrisk.data.rationals import Array, excerpt, listing
 from exactrisk.errors import ExactRiskError, InputError
+from exactrisk.io.questions import Inapplicable, Question
 from exactrisk.io.table import Table
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import Stopped, tick
 
 Arrays = dict[str, Any]  # None stands for an array of Python objects, which only a pickle could load
 
-_COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_FORMATS = {".npz": "NPZ", ".npy": "NPY", ".mat": "MAT", ".arff": "ARFF", ".parquet": "Parquet", ".pq": "Parquet"}
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
+_WORKBOOK = "an Excel workbook"
+_FORMATS = {  # suffixes and first bytes; any other file is CSV
+    "Parquet": (".parquet .pq", rb"PAR1\x15"),
+    "NPY": (".npy", rb"\x93NUMPY"),
+    "MAT": (".mat", rb"MATLAB 5\.0"),
+    "IDX": ("", rb"\x00\x00[\x08\x09\x0b-\x0e]"),  # then the number of axes, and each size
+    "ARFF": (".arff", rb"(?i)(\xef\xbb\xbf)?(\s|%.*\n)*@relation\s"),
+    "NPZ": (".npz", None),
+    _WORKBOOK: (".xlsx .xlsm .xlsb .xls .ods", None),
+}
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _UNREAD = {  # suffixes, first bytes, and what opens the format
     "a pickle, and pickles are never loaded": (".pkl .pickle .joblib", (b"\x80\x02", b"\x80\x04"), "pickle.load"),
@@ -64,17 +73,19 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
 def read_file(path: Path, options: DataOptions) -> Table | Arrays:
     """Only the options about the top of a file matter here, and the names that help to find its header."""
     tick("reading the data")
-    opener = _COMPRESSED.get(path.suffix.lower())
-    suffix = Path(path.stem if opener else path.name).suffix.lower()
-    kind = "an Excel workbook" if suffix in _SPREADSHEETS else _FORMATS.get(suffix, "CSV")
-    with _reading(path, kind), (opener or open)(path, "rb") as file:
-        start = file.peek(32)
+    suffix = Path(re.sub(r"\.(gz|gzip|bz2|xz)$", "", path.name.lower())).suffix
+    kind = next((name for name, (suffixes, _) in _FORMATS.items() if suffix in suffixes.split()), "CSV")
+    with _reading(path, kind), path.open("rb") as raw:
+        file = _COMPRESSED.get(raw.peek(3)[:3], lambda plain: plain)(raw)
+        start = file.peek(4096)
+        kind = next((name for name, (_, mark) in _FORMATS.items() if mark and re.match(mark, start)), kind)
         for name, (suffixes, marks, tool) in _UNREAD.items():
             if suffix in suffixes.split() or start.startswith(marks):
                 raise InputError(
                     f"{path.name} is {name}. Open it with {tool}, and save the data as CSV or Parquet, "
                     "or with numpy.savez(path, X=X, y=y)."
                 )
+        refuse_inapplicable(options, path.name, kind)
         if kind == "NPZ":
             return _read_npz(file, path.name)
         reserve(6 * path.stat().st_size, f"reading {path.name}", _SMALLER)
@@ -85,38 +96,66 @@ def read_file(path: Path, options: DataOptions) -> Table | Arrays:
         if kind == "Parquet":
             return _read_parquet(file, path.name)
         content = file.read()
-        if (
-            content[:2] == b"\0\0" and content[2:3] and content[2] in _IDX_TYPES
-        ):  # then the number of axes, and each size
+        if kind == "IDX":
             shape = np.frombuffer(content, ">u4", content[3], 4)
             return {"X": np.frombuffer(content, _IDX_TYPES[content[2]], offset=4 + shape.nbytes).reshape(shape)}
-        return _read_cells(content, path.name, kind, options)
+        if kind == _WORKBOOK:
+            return _read_workbook(content, path.name, options)
+        return _read_text(content, path.name, kind, options)
 
 
-def _read_cells(content: bytes, source: str, kind: str, options: DataOptions) -> Table:
+def refuse_inapplicable(options: DataOptions, source: str, kind: str) -> None:
+    """An option that would be recorded, and yet change nothing."""
+    unused: dict[str, Any] = {} if kind == _WORKBOOK else {"sheet": options.sheet}
+    if kind not in (_WORKBOOK, "CSV"):
+        unused |= {"skip_rows": options.skip_rows, "header": False if options.header is False else None}
+    for name, value in unused.items():
+        if value is not None:
+            flags = DataOptions.from_json({name: value}).flags()
+            raise Inapplicable(f"{source} is {kind}, to which {flags} does not apply; leave it out", name)
+
+
+def _read_text(content: bytes, source: str, kind: str, options: DataOptions) -> Table:
+    from exactrisk.io.declared import read_arff, read_orange
+    from exactrisk.io.layout import find_table
+    from exactrisk.io.text import decoded, split_text
+
+    if kind == "ARFF":
+        return read_arff(decoded(content, source), source)
+    sheet = split_text(decoded(content, source), source, options.skip_rows or 0)
+    return read_orange(sheet, options) or find_table(sheet, options)
+
+
+def _read_workbook(content: bytes, source: str, options: DataOptions) -> Table:
+    """The sheet that is named, or else the first visible one with a table, unless a later one is longer."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
     from exactrisk.io.layout import find_table
     from exactrisk.io.sheet import Sheet
-    from exactrisk.io.text import split_arff, split_text
-
-    if kind == "CSV":
-        return find_table(split_text(content, source, options.skip_rows or 0), options)
-    if kind == "ARFF":
-        return replace(
-            find_table(split_arff(content, source), replace(options, header=True)), header=None, declared=True
-        )
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-    sheet = next((sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1), None)
-    if sheet is None:
+    if options.sheet not in (None, *book.sheet_names):
+        raise InputError(f"--sheet: {source} has no sheet {excerpt(options.sheet)}, only {listing(book.sheet_names)}")
+    sheets = (
+        book.get_sheet_by_name(name, load_merged_cells=False) for name in ([options.sheet] if options.sheet else names)
+    )
+    tables = [sheet for sheet in sheets if options.sheet or (sheet.width > 1 and sheet.height > 1)]
+    if not tables:
         raise InputError(f"{source} has no sheet with a table; it needs features and a label column")
+    sheet, rivals = tables[0], listing([table.name for table in tables])
+    if not options.features and any(other.height > sheet.height for other in tables):
+        doubt = f"{source} has tables on the sheets {rivals}. Name the one with the data, with --sheet."
+        raise Question(doubt, *({"sheet": table.name} for table in tables))
+    if len(tables) > 1:
+        source = f"{source}, sheet {excerpt(sheet.name)} (--sheet chooses among {rivals})"
     reserve(64 * sheet.total_width * sheet.total_height, f"the cells of {source}", _SMALLER)
     rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
-    numbered = list(enumerate(rows, 1))[options.skip_rows :]
-    table = find_table(Sheet.of_rows(source, numbered, line_word="sheet row"), options)
-    if len(names) > 1:
+    table = find_table(
+        Sheet.of_rows(source, list(enumerate(rows, 1))[options.skip_rows :], line_word="sheet row"), options
+    )
+    if len(book.sheet_names) > 1:
+        table.sheet = sheet.name
         table.notes.append(f"of the sheets {listing(names)}, only {listing([sheet.name])} is read")
     return table
 
@@ -138,16 +177,17 @@ def _read_parquet(stream: Any, source: str) -> Table:
         raise InputError(f"{source} has no rows of data; give it one row a point")
     table = Table(source, [], columns := list[Array]())
     index = (content.schema.pandas_metadata or {}).get("index_columns", [])
+    lists = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType
     for name, chunks in zip(content.column_names, content.columns, strict=True):
         tick()
         cells, shape, unusable = chunks.combine_chunks(), list[int](), None
         if isinstance(cells, pa.ExtensionArray):
             cells = cells.storage
-        while isinstance(cells.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and not unusable:
+        while isinstance(cells.type, lists) and not unusable:
             lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
             unusable = "lists of several lengths" if not 0 < lengths.min() == lengths.max() else None
             cells, shape = cells.flatten(), [*shape, int(lengths[0])]
-        if isinstance(cells.type, pa.StructType | pa.MapType):
+        if pa.types.is_nested(cells.type) and not unusable:
             unusable = "records"
             if "bytes: binary" in str(cells.type):
                 unusable = (
@@ -187,7 +227,7 @@ def _read_mat(file: Any) -> Arrays:
     """MATLAB has no vectors: it stores them as one row or one column, and texts in cell arrays."""
     from scipy.io import loadmat
 
-    found = loadmat(file, squeeze_me=True, mat_dtype=True)
+    found = loadmat(file, squeeze_me=True)  # its option mat_dtype would drop imaginary parts
     return {name: array for name, array in found.items() if not name.startswith("__") and np.ndim(array)}
 
 

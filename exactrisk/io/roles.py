@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,7 @@ from exactrisk.io.table import NUMBER, TEXT, Needs, Table
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 ENOUGH_ROWS = 8  # fewer say too little about a column
 RARE = 0.8  # a column hardly repeats if it has this many different values a row
+LISTED = 40  # features that a command may spell out
 SAMPLE = 2000  # rows that show whether a column could hold classes
 
 _INDEX = re.compile(r"unnamed: 0(\.\d+)?|__index_level_\d+__", re.I)  # as pandas names it
@@ -42,6 +44,9 @@ def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
     if len(set(taken)) < len(taken) or len(weight) > 1:
         raise InputError("a column is named by two of --label, --weight, --features and --drop; give it one role")
     free = sorted(set(range(len(table.names))).difference(taken))
+    if table.weight in free:
+        free.remove(table.weight)
+        weight = weight or [table.weight]
     sure = [j for j in free if table.names[j] in needs.moved]
     free = _without(free, sure)
     if not (label or options.labels):
@@ -65,7 +70,7 @@ def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
         raise InputError(f"{table.source}, {table.column_name(unusable[0])}: it holds {table.unusable[unusable[0]]}")
     if not named:
         _ask_about_one_hot(table, features, label)
-        _ask_about_identifiers(table, _without(features, sure), features, label, needs.text_allowed)
+        _ask_about_identifiers(table, _without(features, sure), features, label, needs)
         table.notes += [f"column {table.typed([j])} is left out: {reason}" for j, reason in useless.items()]
     return Roles(label, features, weight)
 
@@ -89,7 +94,7 @@ def _empty_columns(table: Table, free: list[int], unlabelled: bool) -> dict[int,
     empty = _without(free, np.flatnonzero(table.kinds.any(axis=0)).tolist())
     if unlabelled and empty and empty[-1] == free[-1] and not (table.kinds[:, free] == TEXT).any():
         doubt = f"{table.source}: {table.column_name(free[-1])} is the last and is empty, so the labels may be missing"
-        raise Question(f"{doubt}. Name them with --label, or --drop this column.", drop=(table.key(free[-1]),))
+        raise Question(f"{doubt}. Name them with --label, or --drop this column.", {"drop": (table.key(free[-1]),)})
     return dict.fromkeys(empty, "it is empty")
 
 
@@ -135,7 +140,7 @@ def _named_label(table: Table, free: list[int]) -> list[int]:
         raise Question(
             f"{table.source}: the columns {listing(found)} could each be the label. Choose one with --label, and "
             "--drop any that is no feature.",
-            label=found[-1],
+            *({"label": name} for name in found),
         )
     if found:
         return table.find(found, "--label")
@@ -158,7 +163,9 @@ def _unnamed_label(table: Table, free: list[int], text_allowed: bool) -> list[in
     rivals = [j for j in text if j in counts and not text_allowed]
     if len(table) >= ENOUGH_ROWS:
         fewest = counts.get(last, len(table))
-        rivals += [first] if first in counts and (counts[first] <= fewest or first in text) else []
+        sparse = (table.floats[:, free] == 0).mean(axis=0) > 1 / 2
+        blends_in = sparse[-1] and sparse.mean() > 1 / 2 and not sparse[0]  # the last column, as among word counts
+        rivals += [first] if first in counts and (counts[first] <= fewest or first in text or blends_in) else []
         if last not in text and len(counts) <= len(free) / 2:
             rivals += [j for j in counts if counts[j] < fewest]
     rivals = sorted(set(rivals) - {last})
@@ -166,12 +173,11 @@ def _unnamed_label(table: Table, free: list[int], text_allowed: bool) -> list[in
         table.notes.append("the last column is taken as the label; --label names another")
         return [last]
     candidates = [j for j in counts if j in rivals or j == last or len(text) == len(free)]
-    likeliest = min(candidates, key=lambda j: (j not in (first, last), counts[j]))
     raise Question(
         f"{table.source}: the label is in doubt, since no column is called label, class or target. It could be "
         f"{'any of the columns' if len(candidates) > 1 else 'column'} {listing(list(map(table.key, candidates)))}"
         f"{'' if last in candidates else ', as the last one does not look like classes'}. Name it with --label.",
-        label=table.key(likeliest),
+        *({"label": table.key(j)} for j in candidates),
     )
 
 
@@ -199,12 +205,12 @@ def _ask_about_one_hot(table: Table, features: list[int], label: list[int]) -> N
         raise Question(
             f"{table.source}: the columns {listing(list(map(table.key, run)))} look like one-hot labels. "
             "Name them all with --label, or name the features with --features.",
-            label=",".join(map(table.key, run)),
+            {"label": ",".join(map(table.key, run))},
         )
 
 
 def _ask_about_identifiers(
-    table: Table, suspects: list[int], features: list[int], label: list[int], text_allowed: bool
+    table: Table, suspects: list[int], features: list[int], label: list[int], needs: Needs
 ) -> None:
     """A column that keeps the classes apart by itself makes the risk 0, whatever the real features are."""
     if len(features) < 2:
@@ -216,21 +222,44 @@ def _ask_about_identifiers(
             doubts[j] = "it repeats the label under other names"
         elif _ID.fullmatch(table.names[j]) and not _has_fractions(table.floats[:, j]):
             doubts[j] = "by its name it identifies something, though it does not number the rows"
-        elif len(table) < ENOUGH_ROWS or not (text_allowed if texts[j] else spans[j] >= RARE * len(table) - 1):
+        elif len(table) < ENOUGH_ROWS or (texts[j] and needs.misses_numbers(table, j)):
             continue
-        elif not _has_fractions(table.floats[:, j]) and (count := _distinct(table, j)) >= RARE * len(table):
-            others = [spans[k] for k in features if k != j and spans[k] > 0 and not texts[k]]
-            usual = np.median(others or 0)
-            wide = usual / 20 if j == features[0] else 3 * usual  # identifiers mostly come first
-            if texts[j] or count == spans[j] + 1 or (5 * usual < spans[j] < 2**64 and _gap(table, j, label) > wide):
-                doubts[j] = (
-                    f"it may be an identifier, with {count:,} different values in {len(table):,} rows, such as "
-                    f"{excerpt(table.column(j)[0])}. As a feature it would keep the classes apart by itself"
-                )
+        elif texts[j] and needs.text_allowed and _keeps_rows_apart(table, j, label):
+            doubts[j] = f"{_may_identify(table, j)}. It keeps most rows apart from all those of other classes"
+        elif not texts[j] and _looks_issued(table, j, spans[_without(features, [j])], j == features[0]):
+            doubts[j] = f"{_may_identify(table, j)}. As a feature it would keep the classes apart by itself"
     if doubts:
         lines = "\n".join(f"{table.source}, {table.column_name(j)}: {doubt}." for j, doubt in doubts.items())
-        remedy = f"Leave it out with --drop {table.typed(doubts)}, or name the features with --features."
-        raise Question(f"{lines} {remedy}", drop=tuple(map(table.key, doubts)))
+        remedy = f"If it is a feature, name the features with --features; if not, --drop {table.typed(doubts)}."
+        keep = [{"features": tuple(map(table.key, features))}] if len(features) <= LISTED else []
+        raise Question(f"{lines} {remedy}", *keep, {"drop": tuple(map(table.key, doubts))})
+
+
+def _may_identify(table: Table, j: int) -> str:
+    values = f"{_distinct(table, j):,} different values in {len(table):,} rows"
+    return f"it may be an identifier, with {values}, such as {excerpt(table.column(j)[0])}"
+
+
+def _keeps_rows_apart(table: Table, j: int, label: list[int]) -> bool:
+    """Whether a column of text has many values, and most rows share theirs with no row of another class."""
+    cells = table.column(j).tolist()
+    if len(set(cells)) < min(RARE * len(table), max(20, len(table) / 4)):
+        return False
+    classes = Counter(cell for cell, _ in set(zip(cells, table.column(label[0]) if label else cells, strict=True)))
+    return sum(classes[cell] == 1 for cell in cells) > len(table) / 2
+
+
+def _looks_issued(table: Table, j: int, other_spans: Array, first: bool) -> bool:
+    """Whether a column has whole numbers that hardly repeat, and that were handed out rather than measured."""
+    values = table.floats[table.kinds[:, j] == NUMBER, j]
+    if not len(values) or _has_fractions(values) or not RARE * len(table) - 1 <= np.ptp(values) < 2**64:
+        return False
+    count, span = len(np.unique(values)), np.ptp(values) + 1
+    if count < RARE * len(table) or count == span:
+        return count >= RARE * len(table)
+    one_length = len(f"{values.max():.0f}") == len(f"{values.min():.0f}") > 4
+    issued = count >= RARE * span or (np.diff(values) > 0).all() or one_length or (first and table.header is False)
+    return bool(issued and span > 5 * np.median(other_spans[other_spans > 0].tolist() or 0))
 
 
 def _repeats_label(table: Table, j: int, label: int) -> bool:
@@ -241,14 +270,3 @@ def _repeats_label(table: Table, j: int, label: int) -> bool:
         return False
     pairs = set(zip(table.column(j).tolist(), table.column(label).tolist(), strict=True))
     return len(pairs) == _distinct(table, j) == _distinct(table, label) <= len(table) / 4
-
-
-def _gap(table: Table, j: int, label: list[int]) -> float:
-    """The usual distance, in column j, from a row to the nearest of another class."""
-    order = np.flatnonzero(table.kinds[:, j] == NUMBER)
-    order = order[np.argsort(table.floats[order, j])]
-    values, classes = table.floats[order, j], table.column(label[0])[order] if label else order
-    changes = np.flatnonzero(classes[1:] != classes[:-1]) + 1
-    run = np.searchsorted(changes, np.arange(len(order)), side="right")
-    before, after = np.r_[-np.inf, values[changes - 1]][run], np.r_[values[changes], np.inf][run]
-    return float(np.median(np.minimum(values - before, after - values)))

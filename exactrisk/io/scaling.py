@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data.arrays import in_order
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.exact import narrow
 from exactrisk.data.numbers import exact
@@ -41,8 +42,8 @@ def scaled(data: Dataset, scale: Any) -> Dataset:
         raise InputError("categories cannot be scaled; leave out --scale")
     if data.options.scale is not None:
         raise InputError(f"{data.name} is scaled already; load it again without scale=")
-    text = scale_text(scale)
     numeric = [j for j in range(data.dimension) if data.categories is None or data.categories[j] is None]
+    text = scale_text(in_order(scale, data.columns and [data.columns[j] for j in numeric], "scale"))
     factors = [_factor(data, j, text) for j in numeric] if text in SPREADS else list(map(parse, text.split(",")))
     if len(factors) not in (1, len(numeric)):
         raise InputError(f"--scale has {len(factors)} factors, but {data.name} has {len(numeric)} numeric features")

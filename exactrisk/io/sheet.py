@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exactrisk.data.exact import AS_WRITTEN, ExactArray, from_decimals, narrow
-from exactrisk.data.floats import DECIMALS, FIRST_RULE
+from exactrisk.data.floats import BINARY, DECIMALS, FIRST_RULE
 from exactrisk.data.numbers import read
 from exactrisk.data.rationals import Array, Rationals, excerpt, parse
 from exactrisk.errors import InputError
@@ -96,7 +96,7 @@ class Sheet(Table):
         if spelling == _INTEGER:
             values = floats.astype(np.uint8 if 0 <= floats.min() <= floats.max() < 256 else np.int64)
             return ExactArray(values), np.dtype(np.int64)
-        if AS_WRITTEN not in reading and spelling < _UNUSUAL and (grid := _grid_of_singles(floats, reading)):
+        if spelling < _UNUSUAL and (grid := _grid_of_singles(floats, reading)):
             return grid, np.dtype(float)
         if spelling == _SHORT and (decimals := read(floats, self.source, reading)).reading == DECIMALS:
             return decimals, np.dtype(float)
@@ -184,10 +184,15 @@ def _grid_of_singles(floats: Array, reading: str) -> ExactArray | None:
     def are_singles(some: Array) -> bool:
         return np.abs(some).max() < 1e38 and np.array_equal(some.astype(np.float32).astype(str).astype(float), some)
 
-    if FIRST_RULE in reading or not are_singles(floats.flat[:64]) or not max(floats.max(), -floats.min()) < 1e38:
+    if any(other in reading for other in (AS_WRITTEN, DECIMALS, BINARY, FIRST_RULE)):
+        return None
+    if not are_singles(floats.flat[:64]) or not max(floats.max(), -floats.min()) < 1e38:
         return None
     grid = read(floats.astype(np.float32), "the file", reading)
-    return grid if grid.reading.startswith("fractions") and are_singles(np.unique(floats)) else None
+    if not (grid.reading.startswith("fractions") and are_singles(distinct := np.unique(floats))):
+        return None
+    # That text is float32 is only a guess, so no two numbers that the file tells apart may become one.
+    return grid if np.diff(np.rint(distinct / float(grid.unit))).all() else None
 
 
 def _are_printed(texts: pa.Array, floats: Array) -> bool:

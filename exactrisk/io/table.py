@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,8 @@ EMPTY, MISSING, TEXT, NUMBER = range(4)  # what a cell holds
 MISSING_WORDS = re.compile(
     r"NA|N/A|n/a|<NA>|(?i:-?nan)|NULL|null|\?|#(N/A|[A-Z/0_]+[!?])"
 )  # the last are Excel's errors
+# A number with its thousands grouped, or with a currency, a unit or a sign such as < beside it.
+AMOUNT = re.compile(r"\W{0,3}(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?(\W{0,3}|\s\S+|[a-zA-Z]{1,2})")
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,26 @@ class Needs:
     categorical: bool
     mixed: bool
     reading: str
-    moved: Collection[str]  # names of columns that are surely features
+    moved: Collection[str]  # names of columns that are surely features; a mapping has their moves too
 
     @property
     def text_allowed(self) -> bool:
         return self.categorical or self.mixed
+
+    def misses_numbers(self, table: Table, j: int, settled: bool = False) -> bool:
+        """Whether a box would make categories of a column that is mostly numbers, and so leave them unmoved.
+
+        If the box's moves are not known, that matters unless the user has `settled` the features.
+        """
+        if isinstance(self.moved, Mapping):
+            name = table.names[j]
+            harmless = ("0", "any") if name in self.moved else ("0",)  # "*" passes over a column of text
+            settled = str(self.moved.get(name, self.moved.get("*", 0))).strip().lower() in harmless
+        if settled or not self.mixed:
+            return False
+        texts = Counter(map(str, table.column(j)[table.kinds[:, j] == TEXT]))
+        amounts = sum(count for text, count in texts.items() if AMOUNT.fullmatch(text))
+        return bool((table.kinds[:, j] == NUMBER).sum() + amounts > texts.total() - amounts)
 
 
 @dataclass(eq=False)
@@ -46,8 +64,10 @@ class Table:
     names: list[str]
     columns: Sequence[Array]
     header: bool | None = None  # None where the format leaves no choice
-    index: set[int] = field(default_factory=set)  # the columns that the file itself calls its index
+    sheet: str | None = None  # of a workbook that has several
+    index: set[int] = field(default_factory=set)  # the columns that the file itself says are no features
     label: int | None = None  # the column that the file itself calls its label
+    weight: int | None = None  # likewise
     declared: bool = False  # whether the file lists its classes
     unusable: dict[int, str] = field(default_factory=dict)  # what a column holds, if not cells
     notes: list[str] = field(default_factory=list)
@@ -146,14 +166,15 @@ def _survey(column: Array) -> tuple[Array, Array]:
         floats = column.astype(float)
         return np.where(np.isnan(floats), EMPTY, np.where(np.isinf(floats), TEXT, NUMBER)).astype(np.uint8), floats
     cells = column.tolist() if column.dtype.kind not in "mM" else [None if c == "NaT" else c for c in map(str, column)]
-    known = {cell: _survey_cell(cell) for cell in set(cells)}
+    # NumPy's own text has no null. Where a format has one, NA is a word like any other.
+    known = {cell: _survey_cell(cell, words=column.dtype.kind in "US") for cell in set(cells)}
     return np.array([known[cell][0] for cell in cells], np.uint8), np.array([known[cell][1] for cell in cells])
 
 
-def _survey_cell(cell: Any) -> tuple[int, float]:
+def _survey_cell(cell: Any, words: bool) -> tuple[int, float]:
     if is_missing(cell) or cell == "":
         return EMPTY, np.nan
     try:
         return NUMBER, float_below(exact(int(cell) if isinstance(cell, bool) else cell, "a cell"))
     except InputError:
-        return MISSING if isinstance(cell, str) and MISSING_WORDS.fullmatch(cell) else TEXT, np.nan
+        return MISSING if words and MISSING_WORDS.fullmatch(str(cell)) else TEXT, np.nan

@@ -1,4 +1,4 @@
-"""From the bytes of a CSV or ARFF file to its cells."""
+"""From the bytes of a text file to its cells."""
 
 from __future__ import annotations
 
@@ -24,10 +24,11 @@ _NAMES = re.compile(r"# (?![-+.\d])(?!.*[,;\t|] *[-+.]?\d)")
 _LIBSVM = re.compile(r"\S+( +(qid:\d+ +)?\d+:[-+.\d]\S*)+ *")
 
 
-def _decoded(content: bytes, source: str) -> str:
-    decoded = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or decoded.contains_replacement_characters:
+def decoded(content: bytes, source: str) -> str:
+    # Any bytes are Latin-1, so the library never goes on to a detector that may or may not be installed.
+    found = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"])
+    text = found.unicode_markup or ""
+    if "\0" in text or found.original_encoding == "latin-1":
         raise InputError(
             f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, if it is no text at all, "
             "give it the suffix of its format, such as .xlsx, .parquet or .npz."
@@ -35,9 +36,9 @@ def _decoded(content: bytes, source: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def split_text(content: bytes, source: str, skip: int) -> Sheet:
+def split_text(text: str, source: str, skip: int) -> Sheet:
     """The cells below the first `skip` lines."""
-    text = "".join(_decoded(content, source).split("\n", skip)[skip:])
+    text = "".join(text.split("\n", skip)[skip:])
     if comments := _COMMENTS.match(text):
         *notes, last = comments.group().split("\n")[:-1]
         text = "\n" * len(notes) + (last[2:] if _NAMES.match(last) else "") + text[comments.end() - 1 :]
@@ -97,13 +98,3 @@ def _quoted_rows(text: str, separator: str, skip: int, source: str) -> Iterator[
             line = skip + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source}: line {line} has a stray quote or an overlong cell ({error})") from None
-
-
-def split_arff(content: bytes, source: str) -> Sheet:
-    """The names, then the rows. The numbers are declared as text, since the library would round them."""
-    import arff
-
-    numeric = r"^(\s*@attribute\s+('[^']*'|\"[^\"]*\"|\S+)\s+)(numeric|real|integer|date)\b.*"
-    table = arff.loads(re.sub(numeric, r"\1STRING", _decoded(content, source), flags=re.I | re.M))
-    rows = [[name for name, _ in table["attributes"]], *([cell or "?" for cell in row] for row in table["data"])]
-    return Sheet.of_rows(source, enumerate(rows), line_word="instance")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from exactrisk.data.numbers import first_rule
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import excerpt, listing
 from exactrisk.errors import CertificateError, InputError, LimitError
-from exactrisk.io.loading import load
+from exactrisk.io.loading import load_as_recorded
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.verify import Proof, as_certificate, confirm
 from exactrisk.runtime.files import PathLike
@@ -23,7 +24,6 @@ OLD_GUESS = (
     "A certificate of format 1 does not record which columns were used, and an earlier release may have guessed "
     "others. If so, it verifies once you name them with --features and --label (and --header or --no-header)."
 )
-COLUMN_OPTIONS = ("label", "labels", "features", "weight", "drop", "header", "skip_rows", "complete_rows")
 
 
 def verify(
@@ -61,7 +61,7 @@ def verify_against(
     kind: dict[str, Any] = {"categorical": claim.threat.categorical, "mixed": claim.threat.mixed, "reading": reading}
     hints = [OLD_GUESS] if claim.format == 1 and is_file and os.path.isfile(X) and "features" not in options else []
     try:
-        source = _load_as_recorded(claim, partial(load, X, **kind), options) if is_file else X
+        source = _load(claim, partial(load_as_recorded, X, typed=options, **kind), bool(options)) if is_file else X
         data = as_dataset(source, y, weights=weights, priors=priors, **kind)
         announce(data)
         hints = _differences(claim, data) + hints
@@ -76,23 +76,29 @@ def verify_against(
         raise
 
 
-def _load_as_recorded(claim: Certificate, read: Callable[..., Dataset], options: dict[str, Any]) -> Dataset:
-    """If the file can be read only without some of the recorded options, the certificate is at fault."""
-    chosen = claim.resolved.overridden(**options).given()
+def _load(claim: Certificate, read: Callable[[DataOptions], Dataset], overridden: bool) -> Dataset:
+    """With the options that were typed, and the recorded outcome of each guess. The rest of the record must follow."""
+    used = claim.options.settled_by(claim.resolved)
     try:
-        return read(**chosen)
+        data = read(used)
     except LimitError:
         raise
     except InputError as error:
-        columns = {name: value for name, value in chosen.items() if name in COLUMN_OPTIONS}
-        for fewer in (columns | options, options):
-            if fewer.keys() != chosen.keys():
+        # If the file can be read without some of the recorded options, the certificate is at fault.
+        for fewer in (replace(used, classes=(), per_class=None, scale=None, priors=None), DataOptions()):
+            if fewer != used:
                 with suppress(InputError):
-                    read(**fewer)
+                    read(fewer)
                     break
         else:
             raise
         raise CertificateError(f"the data options of the certificate do not fit this data: {error}") from None
+    for name, recorded in vars(claim.resolved).items():
+        if not overridden and recorded not in (vars(claim.options)[name], vars(used)[name], vars(data.resolved)[name]):
+            typed, outcome = (replace(DataOptions(), **{name: value}).brief() for value in (vars(used)[name], recorded))
+            claimed, typed = outcome or f"no {name}", typed or "its options"
+            raise CertificateError(f"the certificate records {claimed}, which does not follow from {typed}")
+    return data
 
 
 def _differences(claim: Certificate, data: Dataset) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Rationals, brief, listing
-from exactrisk.runtime.quoting import printable
+from exactrisk.runtime.quoting import fingerprint, printable
 from exactrisk.threats import Threat
 
 FEW = 12  # weights that are listed one by one
@@ -20,7 +20,7 @@ def data_terms(data: Dataset) -> list[tuple[str, str]]:
 
 
 def terms(data: Dataset, threat: Threat) -> list[tuple[str, str]]:
-    return [*data_terms(data), ("Threat", threat.describe())]
+    return [*data_terms(data), ("Threat", _unmistakable(threat.describe(), threat.to_json()))]
 
 
 def terms_line(data: Dataset, threat: Threat) -> str:
@@ -37,8 +37,10 @@ def describe_weights(data: Dataset) -> str:
         return f"equal{column}"
     totals = listing([f"{name}={brief(total)}" for name, total in zip(data.classes, data.class_weights, strict=True)])
     if len(set(zip(data.labels.tolist(), weights.numerators, strict=True))) == len(data.classes):
-        return f"equal within each class{column}; the classes weigh {totals}"
-    return f"unequal{column}, {_span(weights)}; the classes weigh {totals}"
+        text = f"equal within each class{column}; the classes weigh {totals}"
+    else:
+        text = f"unequal{column}, {_span(weights)}; the classes weigh {totals}"
+    return _unmistakable(text, weights.strings(), shortened=text.startswith("unequal") and len(weights) > FEW)
 
 
 def _span(weights: Rationals) -> str:
@@ -46,3 +48,8 @@ def _span(weights: Rationals) -> str:
         return ", ".join(map(brief, weights))
     distinct = set(weights)
     return f"from {brief(min(distinct))} to {brief(max(distinct))}"
+
+
+def _unmistakable(text: str, whole: object, shortened: bool = False) -> str:
+    """With the fingerprint of the whole, if the text leaves out digits or names."""
+    return f"{text} ({fingerprint(whole)})" if shortened or "about " in text or "..." in text else text

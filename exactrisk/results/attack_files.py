@@ -12,7 +12,7 @@ from exactrisk.data.rationals import Array
 from exactrisk.errors import InputError
 from exactrisk.results.gaps import blocks
 from exactrisk.results.points import simplest
-from exactrisk.runtime.files import PathLike, atomic, check_writable, inert
+from exactrisk.runtime.files import PathLike, atomic, inert
 
 if TYPE_CHECKING:
     from exactrisk.results.attack import Attack
@@ -21,10 +21,9 @@ _COLUMNS = {"source": "source_rows", "group": "groups", "mass": "masses", "cost"
 
 
 def check_path(path: PathLike) -> None:
-    """Raise `InputError` now if an attack could not be saved there."""
+    """Raise `InputError` unless an attack can be saved under such a name."""
     if Path(path).suffix.lower() not in (".npz", ".csv"):
         raise InputError(f"cannot save the attack as {path}: the name must end in .npz or .csv")
-    check_writable(path)
 
 
 def save(attack: Attack, path: PathLike) -> None:

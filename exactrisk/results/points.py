@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data.arrays import in_order
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import ExactArray, as_array
 from exactrisk.data.rationals import Array, Rationals, listing
@@ -112,11 +113,7 @@ def fitted_cells(geometry: Geometry, rows: Array, targets: Array, within_budget:
 
 def flat_cells(data: Dataset, Z: Any, name: str = "Z") -> Array:
     """New points, one flat point a row. A data frame's columns are matched by name."""
-    if hasattr(Z, "columns") and data.columns is not None:
-        given = list(map(str, Z.columns))
-        if given != list(data.columns) and set(given) >= set(data.columns):
-            Z = Z[[Z.columns[given.index(column)] for column in data.columns]]
-    cells = as_array(Z, name)
+    cells = as_array(in_order(Z, data.columns, name) if hasattr(Z, "columns") else Z, name)
     if not cells.ndim or cells.size != len(cells) * data.dimension:
         names = f" ({listing(data.columns)})" if data.columns else ""
         raise InputError(

@@ -10,7 +10,7 @@ from typing import Any
 
 from exactrisk.data.rationals import significant, spell
 from exactrisk.errors import InputError
-from exactrisk.runtime.files import PathLike, atomic, check_writable
+from exactrisk.runtime.files import PathLike, atomic
 
 # Okabe and Ito's colour-blind-safe palette, then two of Paul Tol's. Markers tell further classes apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555", "#332288", "#882255")
@@ -60,10 +60,12 @@ def new_axes(ax: Any = None, size: tuple[float, float] = (6, 4)) -> Any:
 def check_picture_path(path: PathLike) -> None:
     if Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"a picture's name must end in {', '.join(FORMATS)}, unlike {path}")
-    check_writable(path)
 
 
-def save(figure: Any, path: PathLike) -> None:
+def save(figure: Any, path: PathLike, named: bool = True) -> None:
+    """An SVG gets no date and no random names, so that the same picture is the same file."""
+    from matplotlib import rc_context
+
     check_picture_path(path)
-    with atomic(path) as draft:
-        figure.savefig(draft, dpi=110)
+    with atomic(path, named) as draft, rc_context({"svg.hashsalt": "exactrisk"}):
+        figure.savefig(draft, dpi=110, metadata={"Date": None} if draft.suffix.lower() == ".svg" else None)

@@ -5,12 +5,12 @@ import io
 import os
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from exactrisk.errors import InputError
+from exactrisk.errors import InputError, WriteError
 
 PathLike = str | os.PathLike[str]
 
@@ -23,33 +23,48 @@ def _draft(path: PathLike) -> Iterator[tuple[Path, Path]]:
     draft = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
         if target.exists() and not target.is_file():
-            raise InputError(f"cannot write {path}: it is a folder or a device. Name a file.")
+            raise WriteError(f"cannot write {path}: it is a folder or a device. Name a file.")
         draft.touch()
         try:
             yield draft, target
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+        raise WriteError(f"cannot write {path}: {error.strerror or error}") from error
 
 
 def check_writable(path: PathLike) -> None:
     """Raise `InputError` now if `path` could not be written later."""
-    with _draft(path):
-        pass
+    try:
+        with _draft(path):
+            pass
+    except WriteError as error:
+        raise InputError(str(error)) from None
 
 
 @contextmanager
-def atomic(path: PathLike) -> Iterator[Path]:
-    """A scratch path with the same suffix, which replaces `path` when the block ends without error."""
+def atomic(path: PathLike, named: bool = True) -> Iterator[Path]:
+    """A scratch path with the same suffix, which replaces `path` when the block ends without error.
+
+    A file that the user has not `named` is never changed.
+    """
     with _draft(path) as (draft, target):
         yield draft
+        if not named and target.exists() and target.read_bytes() != draft.read_bytes():
+            raise InputError(f"{path} exists, and would be replaced; move it away, or choose another name")
         os.replace(draft, target)
 
 
-def write_text(path: PathLike, text: str) -> None:
-    with atomic(path) as draft:
+def write_text(path: PathLike, text: str, named: bool = True) -> None:
+    with atomic(path, named) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def do_all(*steps: Callable[[], object] | None) -> None:
+    """Each step in turn, even after one has failed, so that a full disk or a closed pipe loses the least."""
+    with ExitStack() as stack:
+        for step in filter(None, reversed(steps)):
+            stack.callback(step)
 
 
 def inert(value: Any) -> str:

@@ -20,7 +20,7 @@ from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
 from exactrisk.results.plots import plot_problem
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import FORMATS, check_picture_path, save
+from exactrisk.results.style import FORMATS, save
 from exactrisk.runtime.files import PathLike, check_writable, records_csv, write_text
 from exactrisk.teach.grade import Grade, grade
 from exactrisk.threats import Ball
@@ -70,17 +70,20 @@ class Exercise:
     def save(self, path: PathLike) -> tuple[Path, Path]:
         """Write the data as CSV, and a page to hand out with the budget, the drawing and the tasks.
 
-        `path` names either, and the other goes beside it. The page is SVG, unless `path` ends in .pdf or .png.
-        Returns the paths of the data and of the page.
+        `path` names either, and the other goes beside it, but never over a different file. The page is SVG,
+        unless `path` ends in .pdf or .png. Returns the paths of the data and of the page.
         """
         check_writable(path)
         path = Path(path)
         is_page = path.suffix.lower() in FORMATS
         table, page = (path.with_suffix(".csv"), path) if is_page else (path, path.with_suffix(".svg"))
-        check_picture_path(page)
         rows = zip(self.X.tolist(), self.y.tolist(), strict=True)
-        write_text(table, records_csv([{"x1": x1, "x2": x2, "label": label} for (x1, x2), label in rows]))
-        save(self._page(), page)
+        text = records_csv([{"x1": x1, "x2": x2, "label": label} for (x1, x2), label in rows])
+        if is_page:  # the file that was not named comes first, so that its refusal changes nothing
+            write_text(table, text, named=False)
+        save(self._page(), page, named=is_page)
+        if not is_page:
+            write_text(table, text)
         return table, page
 
     def _page(self) -> Any:

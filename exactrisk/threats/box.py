@@ -19,6 +19,7 @@ from exactrisk.data.numbers import ExactArray, exact
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, float_above, float_below, listing, spell
 from exactrisk.errors import InputError
 from exactrisk.runtime.kernels import Kernel
+from exactrisk.runtime.quoting import fingerprint
 from exactrisk.runtime.watch import in_threads, tick
 from exactrisk.threats.base import Costs, FreeMoves, Geometry, Pairs, Witnesses
 from exactrisk.threats.groups import Group, Groups
@@ -97,7 +98,7 @@ class Box(Threat):
         moving = {key: move for key, move in self.moves.items() if move != FIXED or OTHERS in self.moves}
         parts = [f"{_name(key)}={_move_text(move, brief)}" for key, move in list(moving.items())[:LISTED]]
         if len(moving) > LISTED:
-            parts[3:] = [f"{len(moving) - 3:,} more with {self.with_budget(1).fingerprint()}"]
+            parts[3:] = [f"{len(moving) - 3:,} more with {fingerprint(self.with_budget(1).to_json())}"]
         only = "" if self.attacked is None else f"; attacks {listing(self.attacked, 1000) or 'no class'}"
         return f"box ({', '.join(parts) or 'no moves'}{only})"
 

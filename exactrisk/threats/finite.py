@@ -14,6 +14,7 @@ from exactrisk.data.numbers import as_array, read
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, integers, listing, spell
 from exactrisk.errors import InputError
 from exactrisk.runtime.memory import reserve
+from exactrisk.runtime.quoting import fingerprint
 from exactrisk.threats.ball import Ball
 from exactrisk.threats.base import SLACK, Costs, Geometry, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
@@ -119,7 +120,7 @@ class FiniteSpace(Threat):
             )
             return f"{space}, where {', '.join(moves)}"
         dearest = brief(self.prices.max() * self.step)
-        return f"{space}, with {count:,} moves that cost up to {dearest} ({self.fingerprint()})"
+        return f"{space}, with {count:,} moves that cost up to {dearest} ({fingerprint(self.to_json())})"
 
     def rule(self) -> str:
         return "moves each point at the price that the finite space lists"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from abc import ABC, abstractmethod
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -68,10 +66,6 @@ class Threat(ABC):
     def describe(self) -> str:
         """The threat in one line, with all its terms."""
         return self.family if self.budget is None else f"{self.family}, {self.budget_name} = {brief(self.budget)}"
-
-    def fingerprint(self) -> str:
-        """What stands in a description for terms that are too many to list."""
-        return "SHA-256 " + hashlib.sha256(json.dumps(self.to_json(), sort_keys=True).encode()).hexdigest()[:16]
 
     def rule(self) -> str:
         """What follows "The attacker" in a sentence."""

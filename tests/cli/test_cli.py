@@ -15,16 +15,6 @@ from exactrisk.cli import COMMANDS, main
 EXACTRISK = [sys.executable, "-m", "exactrisk"]
 
 
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def command(line):
-        return main(line.split()), *capsys.readouterr()
-
-    return command
-
-
 def test_the_default_output_can_be_quoted(run):
     status, out, err = run("solve iris --eps 0.15 --metric linf")
     assert status == 0

@@ -7,10 +7,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from exactrisk import InputError, LimitError
+from exactrisk import Ball, InputError, LimitError, LinearModel, audit, solve, verify
+from exactrisk.data.dataset import as_dataset
 from exactrisk.data.floats import BINARY, DECIMALS
 from exactrisk.data.numbers import CellError, exact, first_rule, read
 from exactrisk.data.rationals import Rationals, brief, decimal, float_above, float_below, parse, significant, spell
@@ -211,3 +212,96 @@ def test_rationals_compute_as_fractions_do(triples):
     assert list(a.replace([0], b.take([0]))) == [second[0], *first[1:]]
     assert a.strings() == list(map(str, first))
     assert a.floats().tolist() == list(map(float, first))
+
+
+# A reading may restore what rounding took, and may never erase what the data says.
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_large_entry_erases_no_digits_of_a_small_one(dtype):
+    a, b = np.float32([1.0002345, 0.9996543]).astype(dtype)
+    for X, weights in (([[2024, a], [2024, b]], None), ([[a], [b], [2024]], [1, 1, 0]), ([[a], [b], [2024]], None)):
+        assert solve(np.array(X, dtype), [0, 1, 1][: len(X)], Ball(0), weights=weights).risk == 0
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.float32([1e-7 / 3, 2e-7 / 3]),  # within the slack of 0, but not within their own roundings
+        np.array([0, 1e-17 / 3]),
+        np.float32([1 / 255, 1 / 255 + 1e-7]),
+        np.array([1, 1 + 2**-23]),  # neighbours as float32, but these are doubles
+    ],
+)
+def test_two_values_of_a_column_stay_two(column):
+    X = np.c_[np.resize(column, 256), np.arange(256, dtype=column.dtype) * (1 / 255)]
+    for reading in ("", "fractions over 255"):
+        first, second = read(X, "X", reading).fractions()[:2, 0]
+        assert first < second
+
+
+def test_values_within_their_own_roundings_may_become_one():
+    assert meaning(np.array([0.1 + 0.2, 0.3, 0.7])) == [Fraction(3, 10), Fraction(3, 10), Fraction(7, 10)]
+
+
+BYSTANDERS = st.sampled_from([2024, -1, 0.5, 0.1, 1 / 7, math.pi, 1e-9, 123456789.5, 1e20]) | st.floats(-1e6, 1e6)
+
+
+@settings(quick, max_examples=150)
+@given(st.integers(0, 999), st.sampled_from(list(ARITHMETIC)), st.sampled_from([np.float32, np.float64]), BYSTANDERS)
+def test_pixels_keep_their_ties_beside_a_constant_column_or_a_row_without_weight(seed, name, dtype, value):
+    change, factor, _ = ARITHMETIC[name]
+    rng = np.random.default_rng(seed)
+    pixels, y = rng.integers(6, size=(8, 2)) * 2 + rng.integers(240), [0, 1] * 4
+    X, threat = change(pixels.astype(dtype)), Ball(Fraction(factor, 255), "linf")
+    expected = solve(pixels, y, Ball(1, "linf")).risk
+    assert solve(X, y, threat).risk == expected
+    for kind in (X.dtype, np.float64):
+        wide = np.c_[X, np.full(8, value, kind)]
+        assert verify(solve(wide, y, threat).certificate, wide, y).risk == expected
+        long = np.r_[X, np.array([[value, 3 * value]], kind)]
+        assert solve(long, [*y, 0], threat, weights=[1] * 8 + [0]).risk == expected
+        assert solve(long, [*y, 2], threat, priors=[1, 1, 0]).risk == expected
+
+
+@settings(quick, max_examples=300)
+@given(floats_of(np.float64) | floats_of(np.float32), BYSTANDERS)
+def test_a_constant_column_changes_no_other_number(column, value):
+    assume(np.ptp(column / 2) > 0)
+    beside = np.c_[column, np.full(len(column), value, column.dtype)]
+    assert [row[0] for row in meaning(beside)] == meaning(column)
+
+
+@settings(quick, max_examples=300)
+@given(floats_of(np.float64) | floats_of(np.float32), st.integers(-40, 40), st.integers(1, 1000))
+def test_no_entry_moves_by_more_than_its_own_slack(array, nudge, denominator):
+    assume(np.abs(array).max() < 1e30)
+    array[0] += nudge * np.spacing(array[0])
+    with np.errstate(over="ignore"):
+        epsilon = Fraction(2) ** (-23 if (array.astype(np.float32) == array).all() else -52)
+    for reading in ("", f"fractions over {denominator}"):
+        for meant, given_ in zip(read(array, "X", reading).fractions(), map(Fraction, array.tolist()), strict=True):
+            assert abs(meant - given_) <= 4 * epsilon * max(abs(given_), 1)
+
+
+def test_a_budget_just_below_a_tie_stays_there():
+    for below in (0.5 - 2**-24, np.float32(0.5 - 2**-24), np.float32(0.5 - 2**-25), 0.5 - 2**-50, 100 - 2**-17):
+        assert exact(below, "eps") == Fraction(float(below))
+    assert solve([0, 1], [0, 1], Ball(0.5 - 2**-24)).risk == 0
+    assert [exact(eps, "eps") for eps in (3 * 1e-4, 1 - 0.9, 1e300)] == [Fraction(3, 10**4), Fraction(1, 10), 10**300]
+    for k in range(256):
+        for eps in (k / 255, k * (1 / 255), np.float32(k / 255), float(np.float32(k / 255))):
+            assert exact(eps, "eps") == Fraction(k, 255)
+
+
+def test_small_weights_get_no_slack_from_the_number_one():
+    weights = [1 - 0.99, 0.005]  # the first is off by many of its own roundings, and by few of those of 1
+    assert as_dataset([0, 1], [0, 1], weights=weights).weights[0] == 1 / (1 + Fraction(0.005) / Fraction(1 - 0.99))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_models_coefficients_are_never_moved_to_a_grid(dtype):
+    coef = np.float32([1e-7, 1 / 3]).astype(dtype)
+    model = LinearModel(coef, 0)
+    assert (model.slopes[1] * model.step).tolist() == list(map(Fraction, coef.tolist()))
+    assert audit(model, [[-1, 0], [1, 0]], [0, 1], Ball(0)).risk == 0

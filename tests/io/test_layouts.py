@@ -80,3 +80,61 @@ def test_other_formats_are_named(run, name, advice):
     status, _, told = run(f"solve {name} {BUDGET}")
     assert status == 2
     assert re.search(advice, told)
+
+
+@pytest.mark.parametrize(
+    ("words", "risk"),
+    [
+        ("erased_digits.csv --eps 0", "0"),
+        ("amount_plain.csv --move *=50", "69/200"),
+        ("amount_thousands.csv --move *=50 --move amount=0", "3/20"),
+        ("mixed_reference.csv --move *=50", "7/16"),
+        ("near_identifier.csv --move age=2 --drop family", "37/75"),
+        ("label_first_word_counts.csv --eps 0.25 --label topic", "19/90"),
+        ("orange.tab --move size=0", "1/4"),
+        ("orange.tab --move size=0 --label kind", "1/4"),
+        ("hamming_na.csv --eps 0 --metric hamming", "1/4"),
+        ("area.csv --eps 500", "0"),
+        ("income_plain.csv --move *=50", "33/100"),
+        ("na_label.parquet --eps 0.1", "1/4"),
+        ("quoted_names.arff --eps 0.5", "1/5"),
+        ("data_on_second_sheet.xlsx --eps 1 --sheet Data", "1/3"),
+        ("case_labels.csv --eps 1 --label Class --features x", "1/4"),
+        ("table.parquet.gzip --eps 0.5", "1/4"),
+    ],
+)
+def test_the_risk_of_the_table_that_the_user_has(run, tmp_path, words, risk):
+    status, out, _ = run(f"solve {words} --json --certificate {tmp_path / 'c.json'}")
+    assert (status, json.loads(out)["risk"]) == (0, risk)
+    assert json.loads(run(f"verify {tmp_path / 'c.json'} {words.split()[0]} --json")[1])["risk"] == risk
+
+
+@pytest.mark.parametrize(
+    ("words", "doubt", "offers"),
+    [
+        ("amount_thousands.csv --move *=50", "line 2 .*'4,300.00'.*thousands.*--move amount=0", []),
+        ("amount_thousands.csv --move amount=50", "line 2 .*thousands", []),
+        ("amount_thousands.csv --move *=50 --features amount,age --label label", "line 2 .*thousands", []),
+        ("mixed_dirty_cell.csv --move *=50", "line 2 .*'income': 'about 1200.5'", []),
+        ("near_identifier.csv --move age=2", "'family'.*most rows apart", ["--features family,age", "--drop family"]),
+        ("near_identifier.csv --move 1=2", "'family'", ["--features family,age"]),  # else there is no column 1
+        ("label_first_word_counts.csv --eps 0.25", "topic, w29", ["--label topic", "--label w29"]),
+        ("churn_small.csv --move months=1", "gender, plan, Churn", ["--label gender", "--label plan", "--label Churn"]),
+        ("churn_small.csv --move months=1 --attacked Yes", "gender, plan, Churn", ["--label Churn"]),
+        ("data_on_second_sheet.xlsx --eps 1", "sheets About, Data", ["--sheet Data"]),
+        ("data_on_second_sheet.xlsx --eps 1 --sheet Sums", "no sheet 'Sums', only About, Data", []),
+        ("case_labels.csv --eps 1", "only in case.*--label and --features", []),
+        ("complex.mat --eps 1", "complex numbers", []),
+        ("na_label.parquet --eps 1 --skip-rows 1", "Parquet, to which --skip-rows 1 does not apply", []),
+        ("table.arff --eps 1 --no-header", "--no-header does not apply", []),
+        ("area.csv --eps 1 --sheet Data", "--sheet Data does not apply", []),
+        ("iris --eps 1 --skip-rows 1", "does not apply", []),
+    ],
+)
+def test_a_doubt_is_named_and_each_command_that_is_offered_runs(run, words, doubt, offers):
+    status, _, told = run(f"solve {words}")
+    assert status == 2
+    assert re.search(doubt, told, re.S)
+    commands = re.findall(r"^  exactrisk (.*)", told, re.M)
+    assert [shlex.split(command) for command in commands] == [shlex.split(f"solve {words} {more}") for more in offers]
+    assert [run(command)[0] for command in commands] == [0] * len(offers)

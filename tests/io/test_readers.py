@@ -1,6 +1,8 @@
 """One table gives one data set however it was saved, and what is ambiguous is refused by name."""
 
+import bz2
 import gzip
+import lzma
 import subprocess
 import sys
 from decimal import Decimal
@@ -9,7 +11,10 @@ from fractions import Fraction
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from bs4 import dammit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import datasets
@@ -385,3 +390,100 @@ def test_the_command_line_names_the_columns_and_exits_with_2(tmp_path, capsys):
     for source in (tmp_path, tmp_path / "absent.csv"):
         assert main(["solve", str(source), "--eps", "1"]) == 2
         assert "bundled instances" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("constant", ["2024", "0.50", "2024.10", "3.141592653589793", "1/3", "1e-9"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_constant_column_or_a_row_without_weight_changes_no_other_number(read, constant, dtype):
+    rows = [[*map(str, point), "ab"[i % 2]] for i, point in enumerate(PIXELS.astype(dtype) * (1 / 255))]
+    wide = read(text([["c", *"xyz", "label"], *([constant, *row] for row in rows)]))
+    assert wide.points.fractions()[:, 1:].tolist() == DOUBLES["pixels"][1]
+    assert wide.X[0, 0] == float(Fraction(constant))
+    long = read(text([["w", *"xyz", "label"], *([1, *row] for row in rows), [0, *[constant] * 3, "a"]]), weight="w")
+    assert long.points.fractions()[:-1].tolist() == DOUBLES["pixels"][1]
+
+
+def test_two_numbers_that_a_file_tells_apart_stay_two(read):
+    cells = ["1.0", "1.0000001", "0.33333334"]  # as float32, the first two would be one rounding apart
+    data = read(text([["x", "label"], *zip(cells, "aba", strict=True)]))
+    assert data.points.fractions().ravel().tolist() == list(map(Fraction, cells))
+
+
+def test_no_detector_of_encodings_is_asked(read, monkeypatch):
+    monkeypatch.setattr(dammit, "_chardet_dammit", lambda content: pytest.fail("the answer would depend on it"))
+    assert contents(read(FORMS["windows-1252"])) == (POINTS, LABELS)
+    with pytest.raises(InputError, match="is not text"):
+        read("x,label\n1,\u3042\u3001\n2,\u3044\n".encode("shift_jis"))
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, bytes])
+@pytest.mark.parametrize("name", ["a.parquet", "a.parquet.gzip", "a"])
+def test_a_format_is_known_by_its_content(read, compress, name):
+    assert contents(read(compress(FRAME.to_parquet()), name)) == (POINTS, LABELS)
+
+
+@pytest.mark.parametrize("kind", [pa.list_view, pa.large_list_view])
+def test_views_of_lists_in_parquet(tmp_path, kind):
+    lists = pa.array(FRAME[HEADER[:2]].to_numpy().tolist(), kind(pa.float64()))
+    ragged = pa.array([[1] * i for i in range(12)], kind(pa.int8()))
+    try:
+        pq.write_table(pa.table({"x": lists, "ragged": ragged, "kind": LABELS}), tmp_path / "a.parquet")
+    except pa.ArrowNotImplementedError:
+        pytest.skip("this pyarrow cannot write such a file")
+    assert contents(load(tmp_path / "a.parquet", drop="ragged")) == (POINTS, LABELS)
+
+
+KEEL = """@relation r
+@attribute Kind {NA, EU}
+@attribute 'it\\'s "x"'\treal [0.5, 9.0]
+@attribute\t"n m" integer[1,3]
+@inputs x, n m
+@outputs Kind
+@data
+NA, 0.5, 1
+% a remark
+EU, 9.0, <null>
+{0 EU, 2 3}, {2.5}
+"""
+
+
+def test_declared_columns_keep_their_names_and_roles(read):
+    data = read(KEEL, "a.dat", mixed=True)
+    assert (data.columns, data.y.tolist()) == (('it\'s "x"', "n m"), ["NA", "EU", "EU"])
+    assert (data.X.tolist(), list(data.weights)) == ([[0.5, 1], [9, None], [0, 3]], [Fraction(k, 9) for k in (2, 2, 5)])
+    with pytest.raises(InputError, match=r"AS.*instance 2"):
+        read(KEEL.replace("EU, 9.0", "AS, 9.0"), "a.dat")
+    roles = [
+        ["kind", "memo", "length", "width"],
+        ["cat dog émeu", "string", "c", "continuous"],
+        ["class", "meta", "", ""],
+    ]
+    orange = text([*roles, *([y, "hm", a, b] for a, b, y in ROWS)], "\t")
+    assert contents(read(orange, "a.tab")) == (POINTS, LABELS)
+
+
+@pytest.mark.parametrize("place", [0, 5])
+def test_a_second_header_among_words(read, place):
+    rows = [["red", "big", "a"], ["blue", "big", "b"], ["red", "small", "b"]] * 3
+    rows.insert(place, ["Which colour?", "What size?", "Which sort?"])
+    with pytest.raises(InputError, match=f"line {place + 2} .*shares no cell"):
+        read(text([["colour", "size", "label"], *rows]), categorical=True)
+
+
+@pytest.mark.parametrize("form", ["${:,}", "{:,}.00", "{} kg", "{}%", "<{}"])
+def test_a_box_does_not_leave_dressed_numbers_unmoved(read, form):
+    content = pd.DataFrame({"pay": [form.format(1000 + 37 * k) for k in range(30)], "age": 3, "label": [0, 1] * 15})
+    with pytest.raises(InputError, match=r"line 2 .*'pay'.*write it like 1234.5") as caught:
+        read(content.to_csv(index=False), mixed={"*": 5})
+    assert "identifier" not in str(caught.value)
+    assert len(read(content.to_csv(index=False), mixed={"*": 5, "pay": "any"}).categories[0]) == 30
+
+
+def test_a_word_is_missing_only_where_the_format_has_no_null(tmp_path):
+    frame = pd.DataFrame({"region": ["NA", None, "?"], "label": ["NA", "EU", "NULL"]})
+    frame.to_parquet(tmp_path / "a.parquet")
+    data = load(tmp_path / "a.parquet", mixed=True)
+    assert (data.X.ravel().tolist(), data.y.tolist()) == (["NA", None, "?"], ["NA", "EU", "NULL"])
+    np.save(tmp_path / "X.npy", np.eye(3))
+    frame[["label"]].to_parquet(tmp_path / "y.parquet")
+    assert load(tmp_path / "X.npy", labels="y.parquet").y.tolist() == ["NA", "EU", "NULL"]

@@ -70,7 +70,7 @@ def test_what_is_no_feature_is_left_out(read, frame):
 def test_a_doubtful_column_stops_the_run_until_it_is_named(read, frame, options, doubt):
     with pytest.raises(InputError, match=doubt) as caught:
         read(frame, **options)
-    call = ast.parse(str(caught.value).rpartition("this works: ")[2]).body[0].value
+    call = ast.parse(str(caught.value).splitlines()[-1].strip()).body[0].value
     advice = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
     assert read(frame, **advice).columns == tuple("abcd")
     assert read(frame, **options | {"features": list(frame.columns[:-1])}).dimension == 5

@@ -4,6 +4,7 @@ import json
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from checkers import stored
 
@@ -118,3 +119,79 @@ def test_data_options_are_for_files():
         verify(stored("options"), load("iris"), scale=2)
     with pytest.raises(InputError, match="colour"):
         verify(stored("options"), "iris", colour=2)
+
+
+def test_what_was_typed_and_what_was_resolved_must_agree():
+    honest = json.loads(json.dumps(solve(load("wine", scale="std"), Ball("3/2")).certificate.to_json()))
+    assert verify(honest, "wine").risk == Fraction(10, 89)
+    factors = list(map(Fraction, honest["data"]["resolved"]["scale"].split(",")))
+    factors[6] *= 1000
+    forged = json.loads(json.dumps(solve(load("wine", scale=factors), Ball("3/2")).certificate.to_json()))
+    assert verify(forged, "wine").risk == Fraction(1, 178)
+    forged["data"]["resolved"]["scale"], forged["data"]["options"]["scale"] = forged["data"]["options"]["scale"], "std"
+    with pytest.raises(CertificateError, match="does not follow from --scale std"):
+        verify(forged, "wine")
+    with pytest.raises(CertificateError, match="potentials"):  # an option of one's own does not bring the factors back
+        verify(forged, "wine", label=-1)
+
+
+@pytest.mark.parametrize(
+    ("typed", "resolved"),
+    [
+        ({}, {"scale": "2"}),
+        ({}, {"per_class": 50}),
+        ({"scale": "2"}, {"scale": "3"}),
+        ({"priors": "1/3,1/3,1/3"}, {"priors": "1/2,1/4,1/4"}),
+        ({"classes": ["setosa", "virginica"], "per_class": 5}, {"classes": []}),
+        ({"features": ["sepal_length"]}, {"features": ["petal_width"]}),
+        ({"drop": ["sepal_length"]}, {"features": ["sepal_length", "petal_width"], "drop": ["sepal_width"]}),
+    ],
+)
+def test_only_a_guess_is_resolved(typed, resolved):
+    rows = len(load("iris", **typed))
+    fields = {"format": 2, "threat": Ball(0).to_json(), "lower": 0, "upper": 1, "potentials": [0] * rows, "groups": []}
+    assert verify(fields | {"data": {"options": typed}}, "iris").upper == 1
+    with pytest.raises(CertificateError, match="does not follow"):
+        verify(fields | {"data": {"options": typed, "resolved": resolved}}, "iris")
+
+
+def test_a_part_of_standardized_data_states_its_factors():
+    part = load("wine", scale="std").of_classes(load("wine").classes[:2].tolist())
+    solution = solve(part, Ball("3/2"))
+    assert "std" not in part.options.scale and verify(solution.certificate, "wine").risk == solution.risk
+
+
+def test_no_two_statements_print_alike():
+    hair, factors = Fraction(1, 10**50), [Fraction(k, 1009 * 1013) for k in range(1, 14)]
+    weights = np.arange(178) + 1
+
+    def statement(eps=1, weights=None, **options):
+        fields = {"format": 2, "threat": Ball(eps).to_json(), "lower": 0, "upper": 1, "potentials": [0] * 178}
+        return repr(verify(fields | {"groups": []}, "wine", weights=weights, **options))
+
+    statements = [
+        *(statement(scale=[*factors[:6], middle, *factors[7:]]) for middle in (1, 2)),
+        *(statement(1 + k * hair) for k in (1, 2)),
+        *(statement(priors=[1, 2, 3 + k * hair]) for k in (1, 2)),
+        *(statement(weights=order) for order in (weights, np.r_[weights[1::-1], weights[2:]])),
+    ]
+    assert len(set(statements)) == len(statements)
+
+
+def test_a_certificate_of_erased_digits_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("year,ratio,label\n2024,1.0002345,a\n2024,0.9996543,b\n")
+    fields = {"format": 2, "threat": Ball(0).to_json(), "lower": "1/2", "upper": "1/2", "potentials": [1, 0]}
+    fields |= {"groups": [{"rows": [0, 1], "mass": "1/2"}], "data": {"reading": "fractions over 1"}}
+    for data in ([tmp_path / "a.csv"], [np.float32([[2024, 1.0002345], [2024, 0.9996543]]), ["a", "b"]]):
+        with pytest.raises(CertificateError, match=r"cannot meet.*read the numbers as 'fractions over 1'"):
+            verify(fields, *data)
+
+
+def test_a_recorded_option_that_the_format_ignored_is_not_stated(tmp_path):
+    pd.read_csv(table(tmp_path)).to_parquet(tmp_path / "rows.parquet")
+    fields = solve(load(tmp_path / "rows.parquet"), Ball(0)).certificate.to_json()
+    fields["data"]["options"]["skip_rows"] = 3
+    proof = verify(fields, tmp_path / "rows.parquet")
+    assert proof.risk == Fraction(1, 2) and "skip" not in repr(proof)
+    with pytest.raises(InputError, match="does not apply"):
+        verify(fields, tmp_path / "rows.parquet", skip_rows=3)

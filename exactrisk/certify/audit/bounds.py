@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactrisk.data.arrays import as_pandas, in_order
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import as_array, exact
 from exactrisk.data.rationals import Array, brief, excerpt, listing
@@ -44,7 +45,9 @@ def read_bounds(bounds: Any, data: Dataset) -> Bounds:
     """From `(low, high)`, each a number, an array in the shape of a point, or None; or from such pairs by column."""
     result = Bounds.none(data.dimension)
     numeric = np.array([names is None for names in data.categories or (None,) * data.dimension])
-    for name, pair in bounds.items() if isinstance(bounds, Mapping) else [(None, bounds)]:
+    bounds = as_pandas(bounds)
+    by_column = isinstance(bounds, Mapping) or (hasattr(bounds, "iloc") and np.ndim(bounds.iloc[0]) > 0)
+    for name, pair in bounds.items() if by_column else [(None, bounds)]:
         if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
             raise InputError(f"bounds must be (low, high), such as (0, 1), not {excerpt(pair)}")
         chosen = numeric if name is None else np.arange(data.dimension) == _column(name, data)
@@ -72,7 +75,7 @@ def _column(name: Any, data: Dataset) -> int:
 
 
 def _ends(given: Any, default: float, data: Dataset) -> Array:
-    array = as_array(given, "bounds")
+    array = as_array(in_order(given, data.columns, "an end of the bounds"), "bounds")
     cells: list[Any] = [
         default if cell is None or str(cell) in ("", str(default)) else exact(cell, "a bound") for cell in array.flat
     ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from exactrisk.certify.audit.linear import LinearModel, is_tame
 from exactrisk.certify.audit.model import UserModel, find
+from exactrisk.data.floats import NO_GRID
 from exactrisk.data.numbers import read
 from exactrisk.data.rationals import Array, Rationals
 from exactrisk.results.gaps import blocks
@@ -82,7 +83,7 @@ def _scaling(step: Any, width: int) -> Scaler | None:
     from sklearn.pipeline import Pipeline
 
     def numbers(name: str, used: bool = True, otherwise: int = 0) -> Array:
-        return read(getattr(step, name), name).fractions() if used else np.full(width, Fraction(otherwise))
+        return read(getattr(step, name), name, NO_GRID).fractions() if used else np.full(width, Fraction(otherwise))
 
     kind, everything = type(step), np.arange(width)
     if step is None or step == "passthrough" or (kind is preprocessing.FunctionTransformer and step.func is None):

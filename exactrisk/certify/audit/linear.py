@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data.arrays import as_pandas, in_order
+from exactrisk.data.floats import NO_GRID
 from exactrisk.data.numbers import ExactArray, as_array, read
 from exactrisk.data.rationals import Array, Rationals, excerpt
 from exactrisk.errors import InputError
@@ -25,11 +27,14 @@ class LinearModel:
     """
 
     def __init__(self, coef: Any, intercept: Any = 0, classes: Any = None, ties: str | None = "first") -> None:
-        table = as_array(coef, "coef")
+        table = as_array(coef := as_pandas(coef), "coef")
         if not table.ndim or not table.size:
             raise InputError(f"coef needs one row a class, or one row for two classes; its shape is {table.shape}")
         table = table.reshape(len(table) if table.ndim > 1 else 1, -1)
-        weights, offsets = read(table, "coef"), read(as_array(intercept, "intercept").ravel(), "intercept")
+        weights, offsets = (
+            read(table, "coef", NO_GRID),
+            read(as_array(intercept, "intercept").ravel(), "intercept", NO_GRID),
+        )
         if len(offsets.values) not in (1, len(table)):
             raise InputError(f"intercept needs {len(table)} numbers, one a row of coef, not {len(offsets.values)}")
         if ties not in TIES:
@@ -41,10 +46,22 @@ class LinearModel:
             self.offsets = Rationals.join([Rationals.of([0]), self.offsets])
         self.classes = None if classes is None else as_array(classes, "classes").ravel()
         self.ties = ties
+        self.names = list(map(str, coef.keys())) if hasattr(coef, "iloc") else None  # of its features
         self.rounds = False  # whether it stands for a model in floats, whose rounding decides the nearest of ties
 
     def __repr__(self) -> str:
         return "<LinearModel: {} classes, {} features>".format(*self.slopes.shape)
+
+    def for_columns(self, columns: tuple[str, ...] | None) -> LinearModel:
+        """The same model, with coefficients that have names in the order of the data's columns."""
+        if self.names is None or columns is None or len(self.names) != len(columns):
+            return self
+        import pandas
+
+        order = in_order(pandas.Series(range(len(columns)), self.names), columns, "coef").to_numpy()
+        model = LinearModel(np.zeros(self.slopes.shape, int), classes=self.classes, ties=self.ties)
+        model.slopes, model.step, model.offsets = self.slopes[:, order], self.step, self.offsets
+        return model
 
     def behind(self, width: int, sources: Array, factors: Rationals, shifts: Rationals) -> LinearModel:
         """The model of `width` features x that feeds this one `x[sources] * factors + shifts`."""

@@ -42,6 +42,8 @@ class UserModel:
     def __init__(self, model: Any, data: Dataset, classes: Any = None, X: Any = None) -> None:
         if isinstance(model, tuple) and len(model) == 2:
             model = LinearModel(*model)
+        if isinstance(model, LinearModel):
+            model = model.for_columns(data.columns)
         self.data, self.source, self.X = data, model, X
         self.owner = owner = getattr(model, "__self__", model)
         torch = sys.modules.get("torch")  # loaded already, if the model is one of its modules

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactrisk.data.numbers import BINARY, exact, read
+from exactrisk.data.numbers import exact
 from exactrisk.data.rationals import brief, decimal, excerpt
 from exactrisk.errors import InputError
 from exactrisk.results.starts import same_family
@@ -96,7 +96,7 @@ def _evened(entries: list[Any]) -> tuple[list[Any], tuple[str, ...]]:
     if len(entries) < 3 or not all(isinstance(entry, float | np.floating) for entry in entries):
         return entries, ()
     own = [exact(entry, "a budget") for entry in entries]
-    binary = [read([entry], "a budget").reading == BINARY for entry in entries]
+    binary = [x == float(entry) and x != Fraction(str(entry)) for x, entry in zip(own, entries, strict=True)]
     rough = (own[-1] - own[0]) / (len(own) - 1)
     precision = np.finfo(type(entries[0]))
     noise = 2 * len(own) * Fraction(float(precision.eps)) * max(map(abs, own))

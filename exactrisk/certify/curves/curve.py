@@ -16,7 +16,7 @@ from exactrisk.certify.curves.schedule import Schedule
 from exactrisk.certify.curves.truncation import check_truncation, read_sizes
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import decimal, float_below, spell
-from exactrisk.errors import CertificateError, InputError
+from exactrisk.errors import CertificateError, InputError, WriteError
 from exactrisk.results.calls import LongCall, Progress, read_gap
 from exactrisk.results.records import Record, Tabular, exact_bounds, float_bounds
 from exactrisk.results.scale import scale_notes
@@ -181,9 +181,14 @@ def curve(
         notes += (f"some bounds from small groups are missing: {stopped or 'see the notes of their budgets'}",)
     if not all(task.done for task in tasks):
         notes += _gap_notes(solutions, cause if stopped else None, bool(sizes))
-    if certificates is not None:
-        save_certificates(certificates, solutions, saved)
-    return call.deliver(Curve(tuple(solutions), notes + _scale_notes(solutions), bounds))
+    result = Curve(tuple(solutions), notes + _scale_notes(solutions), bounds)
+    try:
+        if certificates is not None:
+            save_certificates(certificates, solutions, saved)
+    except WriteError as error:
+        error.result = result
+        raise
+    return call.deliver(result)
 
 
 def _chosen(family: BudgetFamily, call: LongCall) -> list[Threat]:

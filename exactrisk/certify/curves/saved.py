@@ -7,11 +7,12 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from exactrisk.data.rationals import decimal, spell
 from exactrisk.proof.certificate import Certificate
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.files import PathLike
+from exactrisk.runtime.files import PathLike, do_all
 from exactrisk.threats import Threat
 
 LONGEST = 40  # characters in each part of a name
@@ -32,10 +33,10 @@ def saved_certificates(prefix: PathLike, threat: Threat) -> list[Certificate]:
 def save_certificates(prefix: PathLike, solutions: Iterable[Solution], older: Iterable[Certificate] = ()) -> None:
     """Save each solution's. One of the `older` stays if it claims a better bound, which there was no time to check."""
     claims = {certificate.threat: certificate for certificate in older}
-    for solution in solutions:
-        old = claims.get(solution.threat)
-        if old is None or (solution.lower >= old.lower and solution.upper <= old.upper):
-            solution.certificate.save(certificate_path(prefix, solution.threat))
+    better = (
+        new for new in solutions if (old := claims.get(new.threat, new)).lower <= new.lower and new.upper <= old.upper
+    )
+    do_all(*(partial(new.certificate.save, certificate_path(prefix, new.threat)) for new in better))
 
 
 def _stem(prefix: PathLike, threat: Threat) -> str:

@@ -1,0 +1,61 @@
+"""Tables that declare their columns: ARFF with its dialect KEEL, and the three header lines of Orange."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from exactrisk.data.options import DataOptions
+from exactrisk.errors import InputError
+from exactrisk.io.layout import find_table
+from exactrisk.io.sheet import Sheet
+from exactrisk.io.table import MISSING, TEXT
+
+_ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:(['"])((?:\\.|.)*?)\1|([^\s{]+))\s*(.*)""", re.I | re.M)
+_OUTPUT = re.compile(r"^\s*@outputs?\s+(.*\S)", re.I | re.M)
+_WEIGHT = re.compile(r",\s*\{([^{}]*)\}$")
+_ORANGE_TYPES = re.compile(r"[cdst]?|continuous|discrete|string|time|.+ .+")  # the last lists the values
+
+
+def read_arff(text: str, source: str) -> Sheet:
+    """The library splits the rows. It would round numbers and cut names, so it sees only text, under plain names."""
+    import arff
+
+    head, *body = re.split(r"(?im)^\s*@data\b.*", text.replace("<null>", "?"), maxsplit=1)
+    attributes = [(re.sub(r"\\(.)", r"\1", quoted) or bare, kind) for _, quoted, bare, kind in _ATTRIBUTE.findall(head)]
+    if not (attributes and body) or any(kind.lower().startswith("relational") for _, kind in attributes):
+        raise InputError(f"{source} needs its columns as plain @attribute lines, then @data and the rows")
+    lines = [line for line in map(str.strip, body[0].split("\n")) if line and not line.startswith("%")]
+    kinds = (kind if kind.startswith("{") else "STRING" for _, kind in attributes)
+    plain = ["@relation r", *(f"@attribute a{j} {kind}" for j, kind in enumerate(kinds)), "@data"]
+    try:
+        found = arff.loads("\n".join([*plain, *(_WEIGHT.sub("", line) for line in lines)]))["data"]
+    except arff.ArffException as error:
+        place = f"instance {error.line - len(plain)}" if error.line > len(plain) else f"attribute {error.line - 1}"
+        raise InputError(f"{source}: {str(error).replace(f'line {error.line}', place)}") from None
+    names, rows = [name for name, _ in attributes], [[cell or "?" for cell in row] for row in found]
+    if weighted := any(weights := list(map(_WEIGHT.search, lines))):
+        names.append("instance weight")
+        rows = [[*row, weight[1] if weight else "1"] for row, weight in zip(rows, weights, strict=True)]
+    table = find_table(Sheet.of_rows(source, enumerate([names, *rows]), line_word="instance"), DataOptions(header=True))
+    for j, (_, kind) in enumerate(attributes):
+        if kind.lower().startswith(("{", "string")):  # only ? is missing, and NA is a word like any other
+            table.kinds[(table.kinds[:, j] == MISSING) & (table.column(j) != "?"), j] = TEXT
+    label = next((names.index(name) for name in _OUTPUT.findall(head) if name in names), None)
+    return replace(table, header=None, declared=True, label=label, weight=len(attributes) if weighted else None)
+
+
+def read_orange(sheet: Sheet, options: DataOptions) -> Sheet | None:
+    """The table, if its names stand above a line of types and a line of roles."""
+    if len(sheet) < 4 or options.header is False or not sheet.kinds[0].all():
+        return None
+    types, roles = sheet.cells([1, 2], slice(None)).tolist()
+    if roles.count("class") != 1 or "" not in roles or not all(map(_ORANGE_TYPES.fullmatch, types)):
+        return None
+    table = find_table(sheet.part(np.delete(np.arange(len(sheet)), [1, 2])), replace(options, header=True))
+    table.notes.append("the two lines below the names give the columns' types and roles, as Orange writes them")
+    unused = {j for j, role in enumerate(roles) if role in ("meta", "m", "ignore", "i")}
+    weight = next((j for j, role in enumerate(roles) if role in ("weight", "w")), None)
+    return replace(table, label=roles.index("class"), weight=weight, index=unused)
