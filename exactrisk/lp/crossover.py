@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import pickle
 import subprocess
 import sys
+import sysconfig
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from exactrisk.data.rationals import Array
@@ -15,22 +19,39 @@ from exactrisk.runtime.watch import tick
 
 
 def basis_from_elsewhere(program: tuple[Any, Array, Array], point: tuple[Array, Array, Array]) -> Array | None:
-    """The basis of `Model(*program).cross_over(*point)`, or None if that fails."""
-    command, message = [sys.executable, "-m", __name__], pickle.dumps((program, point))
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with suppress(OSError), subprocess.Popen(command, env=environment, **pipes) as child:
-        try:
-            assert child.stdin
-            child.stdin.write(message)
-            while True:
-                tick()
-                with suppress(subprocess.TimeoutExpired):
-                    answer = child.communicate(timeout=0.1)[0]
-                    return None if child.returncode else pickle.loads(answer)
-        finally:
-            child.kill()
-    return None
+    """The basis of `Model(*program).cross_over(*point)`, or None if that fails. A process that fails is logged."""
+    try:
+        return pickle.loads(_answer_to(pickle.dumps((program, point))))
+    except (OSError, EOFError, pickle.UnpicklingError) as error:
+        logging.getLogger("exactrisk").warning(f"exactrisk: the crossover failed, so a slower method goes on: {error}")
+        return None
+
+
+def _answer_to(message: bytes) -> bytes:
+    command, environment = [sys.executable, "-P", "-m", __name__], os.environ | {"PYTHONPATH": _search_path()}
+    with TemporaryFile() as request:
+        request.write(message)
+        request.seek(0)
+        pipes: dict[str, Any] = {"stdin": request, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, env=environment, **pipes) as child:
+            try:
+                while child.returncode is None:
+                    tick()
+                    with suppress(subprocess.TimeoutExpired):
+                        answer, complaint = child.communicate(timeout=0.1)
+            finally:
+                child.kill()
+    if child.returncode:
+        raise ChildProcessError(f"exit status {child.returncode}. {complaint.decode(errors='replace')[-1000:]}")
+    return answer
+
+
+def _search_path() -> str:
+    """This process's own, without the working folder, whose files must not stand in for modules."""
+    home = str(Path(__file__).resolve().parents[2])  # of the package, which may well be that folder
+    importable = [os.path.realpath(path) for path in sys.path if isinstance(path, str)]  # Python skips the rest too
+    others = [path for path in importable if path != os.path.realpath(".")]
+    return os.pathsep.join([sysconfig.get_path("stdlib"), *([] if home in others else [home]), *others])
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import scipy.sparse
 
 from exactrisk.data.rationals import Rationals, integers
 from exactrisk.lp import exact
+from exactrisk.lp.crossover import basis_from_elsewhere
 from exactrisk.lp.exact import solve_exactly
 from exactrisk.lp.program import LinearProgram
 from exactrisk.lp.systems import System
@@ -68,3 +69,8 @@ def test_flows_of_any_size(seed):
     assert sum(flow.amounts) == cut == networkx.maximum_flow_value(network, "source", "sink")
     assert all(Rationals(flow.amounts).totals(flow.left, 30).numerators <= integers(supply))
     assert all(Rationals(flow.amounts).totals(flow.right, 30).numerators <= integers(demand))
+
+
+def test_a_crossover_that_fails_says_why(caplog):
+    assert basis_from_elsewhere(("no matrix", np.ones(1), np.ones(1)), ()) is None
+    assert "'str' object has no attribute 'tocsc'" in caplog.text

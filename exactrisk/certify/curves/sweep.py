@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Generator
 from dataclasses import dataclass, replace
@@ -144,7 +145,14 @@ def _answers(
         parallel = Parallel(n_jobs, return_as="generator_unordered")
     except ValueError:  # some backends hand over all results at the end
         parallel = Parallel(n_jobs)
-    yield from parallel(delayed(_solve)(number, *both, limits) for number, both in enumerate(problems))
+    # A starting worker would otherwise import files of the working folder, such as a random.py, as modules.
+    was_safe = "PYTHONSAFEPATH" in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    try:
+        yield from parallel(delayed(_solve)(number, *both, limits) for number, both in enumerate(problems))
+    finally:
+        if not was_safe:
+            os.environ.pop("PYTHONSAFEPATH", None)
 
 
 def _solve(number: int, data: Dataset, threat: Threat, limits: dict[str, Any]) -> Answer:
