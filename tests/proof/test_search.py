@@ -100,6 +100,16 @@ def test_the_compiled_search_misses_nothing(kind, monkeypatch):
     assert_nothing_is_missed(kind, 15)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_one_root_leaves_nothing_behind_for_the_next(seed, monkeypatch):
+    """With many rows, a member has neighbours that were an earlier root's candidates and are not its own root's."""
+    monkeypatch.setattr(graph, "CELLS_PER_PAIR", 0)
+    rng = np.random.default_rng(seed)
+    case = Case("square", rng.integers(12, size=(36, 2)).tolist(), (np.arange(36) % 3).tolist(), None, Ball(4))
+    triples = {group for group in oracle.groups(case.X, case.y, case.threat) if len(group) == 3}
+    assert set() < triples <= named(case, [Fraction(1, 2)] * 36)
+
+
 @pytest.mark.parametrize("metric", BALLS)
 def test_a_tight_pair_does_not_hide_its_violated_extension(metric):
     case = Case("one place", [[0]] * 3, list("abc"), None, Ball(0, metric))
