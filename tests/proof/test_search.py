@@ -8,6 +8,7 @@ import numpy as np
 import oracle
 import pytest
 from cases import BALLS, EXACT_PENALTIES, Case, random_cases
+from test_checker import check, claim, refused
 
 from exactrisk.data.rationals import Rationals
 from exactrisk.proof import cliques, graph, quadratic, search
@@ -125,6 +126,21 @@ def test_sums_of_exactly_one_are_not_named():
 def test_a_pair_that_costs_more_than_one_can_be_part_of_a_violated_group():
     case = Case("-3, 0, 3", [[-3], [0], [3]], list("abc"), None, Penalty(15))
     assert (0, 1, 2) in named(case, [Fraction(9, 10), Fraction(4, 10) + HAIR, Fraction(9, 10)])
+
+
+@pytest.mark.parametrize("size", range(2, 13))
+def test_the_quadratic_search_finds_a_group_of_each_size(size, monkeypatch):
+    """k unit vectors cost (k - 1) / tau, so at the tie they are tight, and all their parts have room.
+
+    Potentials of 3/4 need no rounding, which would otherwise make up for a cost that is rounded the wrong way.
+    """
+    monkeypatch.setattr(search, "QUADRATIC_FROM", 0)
+    monkeypatch.setattr(quadratic, "BLOCK", 2)
+    monkeypatch.delattr(cliques, "walk")  # so that the general search cannot stand in
+    potentials, tie = [Fraction(3, 4)] * 12, (size - 1) / (Fraction(3, 4) * size - 1)
+    X = np.diag([1] * size + [9] * (12 - size))  # the other rows are far from all
+    assert check(claim(Penalty(tie), 0, 1, potentials), X, range(12)).upper == 1
+    refused(f"{size - 1}. add up", claim(Penalty(tie + HAIR), 0, 1, potentials), X, range(12))
 
 
 @pytest.mark.parametrize("kind", ["l2", "linf", "finite"])
