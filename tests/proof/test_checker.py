@@ -162,6 +162,15 @@ def test_a_violated_group_of_ten_whose_parts_are_all_sound():
     assert check(claim(Ball(eps_squared=Fraction(9, 10) - HAIR), 0, 1, potentials), X, range(10)).upper == 1
 
 
+def test_distances_that_single_precision_would_round_up():
+    # An acute triangle in a circle of radius 5 s. Its squared sides are 64 s^2 and twice 80 s^2.
+    s, potentials = 4_001, ["1/2"] * 3
+    assert int(np.float32(80 * s**2)) > 80 * s**2
+    X = s * np.array([[-4, -3], [4, -3], [0, 5]])
+    refused(r"rows \[0, 1, 2\] add up", claim(Ball(5 * s), 0, 1, potentials), X, "abc")
+    assert check(claim(Ball(5 * s - HAIR), 0, 1, potentials), X, "abc").upper == 1
+
+
 @pytest.mark.parametrize("kind", [*BALLS, "hamming", *EXACT_PENALTIES, "finite"], ids=str)
 def test_the_checker_agrees_with_brute_force_at_the_edge_of_feasibility(kind):
     """Each potential in turn rises as far as every group allows, and then by a hair more."""
