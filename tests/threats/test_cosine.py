@@ -8,7 +8,7 @@ import pytest
 from cases import random_cases
 from test_geometry import HAIR, conflicts
 
-from exactrisk import Ball, InputError, solve
+from exactrisk import Ball, CertificateError, InputError, solve, verify
 from exactrisk.data.dataset import as_dataset
 from exactrisk.threats import cosine
 
@@ -41,6 +41,17 @@ def test_against_brute_force(case):
 def test_ties(X, eps, at, below):
     risks = [solve(X, range(len(X)), Ball(budget, "cosine")).risk for budget in (eps, eps - HAIR)]
     assert risks == [at, below]
+
+
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_a_tie_of_two_rows_leaves_no_room_for_a_third_that_is_a_hair_too_far(length):
+    """The two meet only along (1, 0, 0). Their length decides on which side rounding puts the third."""
+    attack = {"format": 2, "threat": Ball("1/5", "cosine").to_json(), "groups": [{"rows": [0, 1, 2], "mass": "1/3"}]}
+    fields = attack | {"lower": "2/3", "upper": "1", "potentials": [0] * 3}
+    tied = [[4 * length, 3 * length, 0], [4 * length, -3 * length, 0]]
+    assert verify(fields, [*tied, [4, 0, 3 - HAIR]], range(3)).lower == F(2, 3)
+    with pytest.raises(CertificateError, match="cannot meet"):
+        verify(fields, [*tied, [4, 0, 3 + HAIR]], range(3))
 
 
 def test_exact_meeting_points():
