@@ -1,6 +1,7 @@
 """The checker accepts valid proofs, whoever wrote them, and names the flaw in the others."""
 
 import json
+import math
 import random
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pytest
 from cases import BALLS, EXACT_PENALTIES, random_cases
 from checkers import DATA, FOLDER, stored, verify
 
-from exactrisk import Ball, CertificateError, NotOptimalError, Penalty, load, solve
+from exactrisk import Ball, CertificateError, NotOptimalError, Penalty, Wasserstein, load, solve
 from exactrisk.data.dataset import as_dataset
 from exactrisk.data.rationals import Rationals
 from exactrisk.proof.check import potentials_bound
@@ -201,6 +202,21 @@ def test_the_attack_pays_for_its_moves():
     refused("at least 4/15", claim(threat, "2/3", 1, [0] * 3, ((0, 1, 2), "1/3")), X, y)
     # The outer pair costs more than 1, and still the triple is violated.
     refused(r"rows \[0, 1, 2\] .* a cost of 6/5", claim(threat, 0, 1, [1, "3/10", 1]), X, y)
+
+
+def test_an_irrational_allowance_is_rounded_against_each_bound():
+    # The pair costs 2 * 4^(3/2) = 16 and the allowance is 2^(3/2), so the risk is sqrt(2) / 8.
+    X, y, threat = [[0], [8]], "ab", Wasserstein(2, "3/2")
+    below = Fraction(math.isqrt(2 * 10**60), 8 * 10**30)
+    above, room = below + HAIR, Fraction(1, 10**12)
+
+    def between(lower, upper):
+        rest = Fraction(1, 2) - lower
+        return claim(threat, lower, upper, [1, 1], ((0, 1), lower), ((0,), rest), ((1,), rest), multiplier="1/16")
+
+    assert check(between(below - room, above + room), X, y).status == "bounded"
+    refused("the mean cost is", between(above, above + room), X, y)
+    refused("the potentials prove", between(below - room, below), X, y)
 
 
 @pytest.mark.parametrize(
