@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from exactrisk import Ball, CertificateError, Wasserstein, solve
+from exactrisk import Ball, CertificateError, Wasserstein, solve, verify
 from exactrisk.data.dataset import as_dataset
 from exactrisk.proof.jumps import check_corners, check_steps
 
@@ -50,3 +50,12 @@ def test_corners():
     for costs in ((0, 3), (3, 1)):
         with pytest.raises(CertificateError, match="may bend"):
             check_corners(geometry, on(*costs))
+
+
+def test_a_corner_whose_upper_bound_alone_is_on_the_line():
+    # Up to a mean cost of 1/2 the risk is half of it. That line still bounds it at 1, where it is only 1/4 + 1/36.
+    start, early = (solve(DATA, Wasserstein(mean_cost=cost)) for cost in (0, "1/4"))
+    end = verify(early.certificate.to_json() | {"threat": Wasserstein(1).to_json(), "upper": "1/2"}, DATA)
+    assert end.certificate.multiplier == Fraction(1, 2)
+    with pytest.raises(CertificateError, match="may bend"):
+        check_corners(Wasserstein(1).on(DATA), [start, end])
