@@ -28,6 +28,21 @@ def interpreted(monkeypatch):
     monkeypatch.setattr(Kernel, "interprets", lambda *_: True)
 
 
+@pytest.fixture
+def compiled(monkeypatch):
+    """The search's kernels, as they are chosen. Their interpreted loops are taken away."""
+    kernels, linked = set(), search.linked
+
+    def only_compiled(loop, helpers):
+        kernels.add(kernel := linked(loop, helpers))
+        monkeypatch.setattr(kernel, "_interpreted", None)
+        return kernel
+
+    monkeypatch.setattr(Kernel, "interprets", lambda *_: False)
+    monkeypatch.setattr(search, "linked", only_compiled)
+    return kernels
+
+
 def named(case, potentials, effort=None, **options):
     geometry = case.threat.on(case.data)
     started = Search(geometry, geometry.conflicts(np.arange(len(case.y))), levels(Rationals.of(potentials)))
@@ -93,12 +108,14 @@ def test_crowded_classes_against_a_list_of_all_groups(threat, seed, monkeypatch)
         assert set() < smallest_violated(costs, potentials) <= named(case, potentials)
 
 
-@pytest.mark.parametrize("kind", ["l2", ("l2", 2)], ids=str)
-def test_the_compiled_search_misses_nothing(kind, monkeypatch):
-    monkeypatch.setattr(Kernel, "interprets", lambda *_: False)
-    monkeypatch.setattr(graph, "CELLS_PER_PAIR", 10**6)
-    monkeypatch.setattr(search, "QUADRATIC_FROM", 0)
-    assert_nothing_is_missed(kind, 15)
+@pytest.mark.parametrize("kind", [*KINDS, "box", "cosine"], ids=str)
+def test_the_compiled_search_misses_nothing(kind, compiled, monkeypatch):
+    monkeypatch.setattr(cliques, "CACHED_VALUES", 0)
+    for cells, least in ((10**6, 0), (0, search.UNLIMITED)):  # matrices, then lists and the general loop alone
+        monkeypatch.setattr(graph, "CELLS_PER_PAIR", cells)
+        monkeypatch.setattr(search, "QUADRATIC_FROM", least)
+        assert_nothing_is_missed(kind, 15)
+    assert compiled and all(kernel._compiled.signatures for kernel in compiled)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -206,3 +223,9 @@ def test_the_bounds_under_a_penalty_spare_a_group_that_is_barely_violated(metric
         assert expected <= named(case, potentials + [0] * (len(X) - size)), (shape, size)
         whole += group in expected
     assert whole >= 2
+
+
+@pytest.mark.parametrize("power", [1, 3])
+def test_the_compiled_charges_for_many_classes_and_features(power, compiled):
+    test_the_bounds_under_a_penalty_spare_a_group_that_is_barely_violated("l2", power, 0)
+    assert compiled and all(kernel._compiled.signatures for kernel in compiled)
