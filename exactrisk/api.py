@@ -16,7 +16,7 @@ from exactrisk.results.solution import Solution
 from exactrisk.results.starts import best_of, read_starts, resume
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
-from exactrisk.threats.base import Conflicts, Geometry
+from exactrisk.threats.base import Geometry
 from exactrisk.threats.groups import Groups
 from exactrisk.threats.problem import problem
 
@@ -74,13 +74,13 @@ def solve(
         optimize(ledger, None if seed is None else seed.groups)
         return None
 
-    def solved(geometry: Geometry, conflicts: Conflicts) -> Ledger:
+    def solved(geometry: Geometry) -> Ledger:
         if deterministic:
             from exactrisk.solvers.deterministic.solver import solve_deterministic
 
-            solve_deterministic(nearby := DeterministicLedger(geometry))
+            solve_deterministic(nearby := DeterministicLedger(geometry, ledger.store))
             return nearby
-        optimize(other := Ledger(geometry, conflicts))
+        optimize(other := Ledger(geometry, ledger.store))
         return other
 
     solution = fill(ledger, job, call, method)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
+from uuid import UUID, uuid4
 
 import numpy as np
 
@@ -46,6 +47,9 @@ class Dataset:
     label_column: str | None = None
     weight_column: str | None = None
     weights_given: bool = False  # by the caller, and so by no option
+    identity: UUID = field(
+        default_factory=uuid4, init=False
+    )  # a copy in another process has the same; a changed one not
 
     def __len__(self) -> int:
         return len(self.labels)

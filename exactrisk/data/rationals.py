@@ -196,6 +196,12 @@ class Rationals:
         common = math.gcd(self.denominator, *set(self.numerators))
         return self if common == 1 else Rationals(self.numerators // common, self.denominator // common)
 
+    def frozen(self) -> Rationals:
+        """A copy that nobody can write to."""
+        numerators = self.numerators.copy()
+        numerators.flags.writeable = False
+        return Rationals(numerators, self.denominator)
+
     def floats(self) -> Array:
         """The nearest floats."""
         return (self.numerators / self.denominator).astype(float)

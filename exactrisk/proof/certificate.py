@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -45,6 +46,7 @@ class Certificate:
     deterministic: bool = False  # the claim is about classifiers that do not randomize
     tree: tuple[Node, ...] = ()  # their lower bound, where the attack falls short
     multiplier: Fraction = Fraction(0)  # the price that the potentials put on a budget that all moves share
+    stamp: UUID | None = field(default=None, init=False)  # the `identity` of the data on which it has been checked
 
     def __repr__(self) -> str:
         bounds = f"[{brief(self.lower)}, {brief(self.upper)}]"

@@ -15,9 +15,11 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array, Rationals, brief
 from exactrisk.errors import CertificateError
 from exactrisk.proof.certificate import Certificate
+from exactrisk.proof.conflicts import ConflictStore
 from exactrisk.proof.search import ONE, Effort, Search, levels
 from exactrisk.proof.tree import tree_bound
 from exactrisk.runtime.watch import tick
+from exactrisk.threats import Threat
 from exactrisk.threats.base import Conflicts, Geometry, Pairs, Witnesses
 from exactrisk.threats.groups import Groups
 
@@ -28,7 +30,7 @@ class Violation(CertificateError):
     groups: Groups
 
 
-def check(certificate: Certificate, geometry: Geometry, conflicts: Conflicts | None = None) -> None:
+def check(certificate: Certificate, geometry: Geometry) -> None:
     """Raise `CertificateError` unless the stated bounds follow."""
     tick("checking the attack")
     lower = attack_bound(geometry, certificate.groups, certificate.masses, certificate.witnesses)
@@ -43,7 +45,7 @@ def check(certificate: Certificate, geometry: Geometry, conflicts: Conflicts | N
             f"the {evidence} proves a risk of at least {brief(lower)}, not the stated {brief(certificate.lower)}"
         )
     tick("checking the potentials")
-    upper = potentials_bound(geometry, certificate.potentials, certificate.witnesses, conflicts, certificate.multiplier)
+    upper = potentials_bound(geometry, certificate.potentials, certificate.witnesses, None, certificate.multiplier)
     if certificate.upper < upper:
         raise CertificateError(
             f"the potentials prove a risk of at most {brief(upper)}, not the stated {brief(certificate.upper)}"
@@ -120,10 +122,10 @@ def potentials_bound(
     geometry: Geometry,
     potentials: Rationals,
     witnesses: Witnesses,
-    conflicts: Conflicts | None = None,
+    store: ConflictStore | None = None,
     multiplier: Fraction = Fraction(0),
 ) -> Fraction:
-    """1 minus the value of a solution of (3.13). `conflicts` must come from this geometry.
+    """1 minus the value of a solution of (3.13).
 
     If the threat has an allowance, each cost counts `multiplier` times, and the bound rises by that
     multiple of the allowance: no attack within it can be charged more.
@@ -136,17 +138,21 @@ def potentials_bound(
         raise CertificateError(f"the potential of row {row} is {brief(potentials[row])}, which exceeds 1", [row])
     # No cost is negative, so potentials that suit an attacker who moves for free suit every threat.
     costs_matter = _highest_by_class(data, potentials).sum() > 1
-    upper, allowance = 1 - data.weights.dot(potentials), geometry.threat.allowance
-    if allowance is not None:
-        if multiplier < 0:
-            raise CertificateError(f"the multiplier {brief(multiplier)} is negative")
+    upper = 1 - data.weights.dot(potentials) + charge(geometry.threat, multiplier)
+    if geometry.threat.allowance is not None:
         if costs_matter and not multiplier:
             raise CertificateError("with a multiplier of 0, the classes' highest potentials may add up to 1 at most")
-        geometry, conflicts = geometry.under(geometry.threat.priced(multiplier)), None
-        upper += multiplier * allowance[1]
+        geometry = geometry.under(geometry.threat.priced(multiplier))
     if costs_matter:
-        _check_every_group(geometry, potentials, witnesses, conflicts)
+        _check_every_group(geometry, potentials, witnesses, store)
     return upper
+
+
+def charge(threat: Threat, multiplier: Fraction) -> Fraction:
+    """The most that an attack within the threat's allowance, if it has one, is charged at this price."""
+    if multiplier < 0:
+        raise CertificateError(f"the multiplier {brief(multiplier)} is negative")
+    return Fraction(0) if threat.allowance is None else multiplier * threat.allowance[1]
 
 
 def _highest_by_class(data: Dataset, potentials: Rationals) -> Rationals:
@@ -156,11 +162,12 @@ def _highest_by_class(data: Dataset, potentials: Rationals) -> Rationals:
 
 
 def _check_every_group(
-    geometry: Geometry, potentials: Rationals, witnesses: Witnesses, conflicts: Conflicts | None
+    geometry: Geometry, potentials: Rationals, witnesses: Witnesses, store: ConflictStore | None
 ) -> None:
     # Twins have one point and one label, so they swap freely in any group: the highest stands for all.
     merged = Rationals(geometry.data.highest_of_twins(potentials.numerators), potentials.denominator)
     grid = cache(lambda: levels(merged))
+    conflicts = store.known(geometry, np.flatnonzero(merged.numerators)) if store else None
 
     def refuse_early(batches: list[Pairs]) -> None:
         """A claim with far too large a budget fails here, before its conflicts fill the memory."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Array, Rationals, integers
 from exactrisk.errors import CertificateError
 from exactrisk.proof.check import group_costs, potentials_bound, require_hard
-from exactrisk.threats.base import Conflicts, Geometry, Witnesses
+from exactrisk.proof.conflicts import ConflictStore
+from exactrisk.threats.base import Geometry, Witnesses
 from exactrisk.threats.groups import Groups
 
 LOG_2 = Fraction("0.693147180559945309417232121458"), Fraction("0.693147180559945309417232121459")
@@ -39,30 +41,73 @@ def entropy_lower_bound(geometry: Geometry, groups: Groups, masses: Rationals, w
     return mean_log(weights, cover * weights.denominator, weights.numerators * sum(masses.numerators))[0]
 
 
-class Mixture:
-    """Solutions of (3.13), each checked alone. The constraints are linear, so any mixture of them is one too."""
+class Dual(NamedTuple):
+    lower: Fraction
+    groups: Groups
+    masses: Rationals
 
-    def __init__(self, geometry: Geometry) -> None:
+
+class Primal(NamedTuple):
+    upper: Fraction
+    potentials: Rationals
+
+
+class EntropyBounds:
+    """The best bounds that the checker has accepted so far, in nats. A solver can offer and read, but set nothing.
+
+    They start with no attack, and with the classifier that always predicts the priors. Solutions of (3.13) are
+    checked alone, as `parts`. The constraints are linear, so any mixture of them is one too.
+    """
+
+    def __init__(self, geometry: Geometry, store: ConflictStore | None = None) -> None:
         require_hard(geometry, "a bound on the cross-entropy")
-        self.geometry, self.parts = geometry, list[Rationals]()
+        self.__geometry, self.__store, self.__parts = geometry, store, list[Rationals]()
+        data = geometry.data
+        rows, weights = _weighted_rows(data)
+        self.add_part(data.class_weights.take(data.labels), Witnesses())
+        self.__dual, self.__primal = Dual(Fraction(0), Groups.columns(rows), weights), self.__mixed({0: 1})
 
-    def add(self, potentials: Rationals, witnesses: Witnesses, conflicts: Conflicts | None = None) -> None:
-        potentials_bound(self.geometry, potentials, witnesses, conflicts)
-        self.parts.append(potentials)
+    @property
+    def dual(self) -> Dual:
+        return self.__dual
 
-    def upper_bound(self, shares: dict[int, int]) -> tuple[Fraction, Rationals]:
-        """The cross-entropy, rounded up, of some parts mixed in these positive proportions; and the mixture."""
+    @property
+    def primal(self) -> Primal:
+        return self.__primal
+
+    @property
+    def parts(self) -> tuple[Rationals, ...]:
+        return tuple(self.__parts)
+
+    def offer_masses(self, groups: Groups, masses: Rationals, witnesses: Witnesses) -> Fraction:
+        """Check masses on sorted groups, keep them unless they are worse, and return their bound."""
+        if (lower := entropy_lower_bound(self.__geometry, groups, masses, witnesses)) >= self.__dual.lower:
+            self.__dual = Dual(lower, groups, masses.frozen())
+        return lower
+
+    def add_part(self, potentials: Rationals, witnesses: Witnesses) -> None:
+        potentials_bound(self.__geometry, potentials, witnesses, self.__store)
+        self.__parts.append(potentials.frozen())
+
+    def offer_mixture(self, shares: dict[int, int]) -> Fraction:
+        """Likewise for some parts, mixed in these positive proportions."""
+        if (primal := self.__mixed(shares)).upper <= self.__primal.upper:
+            self.__primal = primal
+        return primal.upper
+
+    def __mixed(self, shares: dict[int, int]) -> Primal:
         if min(shares.values()) <= 0:
             raise CertificateError("the shares of a mixture must be positive")
         total = sum(shares.values())
-        mixed = reduce(add, (self.parts[part] * Fraction(share, total) for part, share in shares.items()))
-        rows, weights = _weighted_rows(self.geometry.data)
+        mixed = reduce(add, (self.__parts[part] * Fraction(share, total) for part, share in shares.items()))
+        rows, weights = _weighted_rows(self.__geometry.data)
         chances = mixed.numerators[rows]
         if min(chances) <= 0:
             raise CertificateError(
                 f"the potential of row {rows[chances.argmin()]} is not positive: its loss is infinite"
             )
-        return mean_log(weights, np.full(len(rows), mixed.denominator, dtype=object), chances)[1], mixed
+        upper = mean_log(weights, np.full(len(rows), mixed.denominator, dtype=object), chances)[1]
+        return Primal(upper, mixed.reduced())
 
 
 def _weighted_rows(data: Dataset) -> tuple[Array, Rationals]:

@@ -10,8 +10,8 @@ from typing import Any
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import brief
 from exactrisk.errors import CertificateError, InputError, LimitError, NotOptimalError
+from exactrisk.proof.bounds import checked
 from exactrisk.proof.certificate import Certificate
-from exactrisk.proof.check import check
 from exactrisk.proof.terms import terms_line
 from exactrisk.runtime.files import PathLike
 from exactrisk.runtime.watch import interruptible
@@ -25,6 +25,10 @@ class Proof:
 
     certificate: Certificate
     data: Dataset
+
+    def __post_init__(self) -> None:
+        if self.certificate.stamp != self.data.identity:
+            raise RuntimeError("a solver has slipped: the certificate has not been checked on this data")
 
     @property
     def lower(self) -> Fraction:
@@ -72,8 +76,7 @@ def as_certificate(source: Certificate | PathLike | dict[str, Any]) -> Certifica
 
 def confirm(claim: Certificate, data: Dataset) -> Proof:
     """The proof, unless the checker raises `CertificateError`."""
-    interruptible(lambda: check(claim, _geometry(claim.threat, data)))
-    return Proof(claim, data)
+    return Proof(interruptible(lambda: checked(claim, _geometry(claim.threat, data))), data)
 
 
 def _geometry(threat: Threat, data: Dataset) -> Geometry:

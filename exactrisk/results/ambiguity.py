@@ -12,13 +12,13 @@ from exactrisk.data.exact import ROUNDINGS
 from exactrisk.data.rationals import brief, decimal
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import current, for_at_most
-from exactrisk.threats.base import Conflicts, Geometry
+from exactrisk.threats.base import Geometry
 
 SMALL = 10**9  # rows squared times features, up to which one more pass over the distances goes unnoticed
 SECONDS = 5.0  # or else as long as the answer itself took
 
 
-Solver = Callable[[Geometry, Conflicts], Ledger]
+Solver = Callable[[Geometry], Ledger]
 
 
 def rounding_notes(ledger: Ledger, solved: Solver) -> list[str]:
@@ -49,24 +49,24 @@ def _examine(ledger: Ledger, width: Fraction, solved: Solver, notes: list[str]) 
     geometry, conflicts = ledger.geometry, ledger.conflicts()
     threat, budget = geometry.threat, Fraction(geometry.threat.position)
     lower, lowest = (geometry.under(threat.with_budget(max(budget - steps * width, 0))) for steps in (1, 2))
-    sure = lower.narrow(conflicts)
+    sure = ledger.store.of(lower, ledger.rows)
     inside = len(conflicts) - len(sure)
     # Rounding scatters ties to both sides, so in large data they show as a surplus just inside the budget.
     scattered = inside > 10 + 3 * (len(sure) - len(lowest.narrow(sure)))
     small = len(ledger.rows) ** 2 * geometry.data.dimension <= SMALL
     if inside:
-        groups, masses, least = ledger.attack.groups, ledger.attack.masses, Ledger(lower, sure)
+        groups, masses, least = ledger.attack.groups, ledger.attack.masses, Ledger(lower)
         meet = lower.ceilings(groups, least.finder).finite
         if least.offer_plan(groups.take(meet), masses.take(meet)) < ledger.attack.lower:
             notes.append(_note(inside, f"without them it is at least {_spelt(least.lower, math.floor)}"))
     if not (small or scattered) or budget + width >= (threat.budget_bound or math.inf):
         return
     higher = geometry.under(threat.with_budget(budget + width))
-    possible = higher.conflicts(ledger.rows)
+    possible = ledger.store.of(higher, ledger.rows)
     if len(possible) == len(sure):
         return
-    low = _spelt((solved(lower, sure) if inside else ledger).lower, math.floor)
-    high = _spelt((solved(higher, possible) if len(possible) > len(conflicts) else ledger).upper, math.ceil)
+    low = _spelt((solved(lower) if inside else ledger).lower, math.floor)
+    high = _spelt((solved(higher) if len(possible) > len(conflicts) else ledger).upper, math.ceil)
     effect = "they do not change it" if low == high else f"it is {low} if none of them meets, and {high} if all do"
     notes.append(_note(len(possible) - len(sure), effect))
 

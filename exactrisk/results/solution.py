@@ -29,6 +29,7 @@ class Solution(Proof):
     details: Any = None  # the papers' objects; a method passes its own, and they join the others
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         own = self.details.own if isinstance(self.details, Details) else self.details
         # A deterministic run's details promise its price, so they are None if it was cut short.
         if own is not None or not self.deterministic:

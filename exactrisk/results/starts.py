@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 from exactrisk.data.rationals import excerpt
 from exactrisk.errors import InputError
+from exactrisk.proof.bounds import joined
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.verify import Proof, as_certificate
 from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import tick
 from exactrisk.threats import Threat
-from exactrisk.threats.base import Witnesses
 
 
 def same_family(one: Threat, other: Threat) -> bool:
@@ -52,13 +51,6 @@ def best_of(own: Certificate, others: list[Certificate]) -> Certificate:
     attack = max([own, *(other for other in others if excess(other) <= 0)], key=lambda one: one.lower)
     defence = min([own, *(other for other in others if excess(other) >= 0)], key=lambda one: one.upper)
     return joined(own.threat, attack, defence)
-
-
-def joined(threat: Threat, attack: Certificate, defence: Certificate) -> Certificate:
-    """The lower bound of one certificate, and the upper bound of another."""
-    lower: dict[str, Any] = {name: getattr(attack, name) for name in ("lower", "groups", "masses", "tree")}
-    witnesses = Witnesses(attack.witnesses.points, defence.witnesses.separators)
-    return replace(defence, threat=threat, witnesses=witnesses, **lower)
 
 
 def resume(ledger: Ledger, seed: Certificate) -> None:

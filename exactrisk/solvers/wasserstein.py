@@ -26,6 +26,7 @@ from exactrisk.lp.exact import INTERIOR_FROM, solve_exactly
 from exactrisk.lp.highs import Model
 from exactrisk.lp.program import LinearProgram
 from exactrisk.proof.check import group_costs
+from exactrisk.proof.conflicts import ConflictStore
 from exactrisk.proof.graph import Graph
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.plans import as_attack
@@ -35,7 +36,6 @@ from exactrisk.solvers.randomized.estimate import Estimate, Guess
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.solvers.randomized.greedy import stack_classes
 from exactrisk.solvers.randomized.pool import Pool, fingerprints
-from exactrisk.threats.base import Conflicts
 from exactrisk.threats.groups import Groups
 
 SAME = 1e-7  # multipliers this near, relatively, are one to a floating-point program
@@ -132,20 +132,17 @@ class _Rounds:
         self.outcomes = [Outcome.of(ledger, *as_attack(ledger.data, Groups.of([]), Rationals.of([]))), self.latest]
         self.groups = Groups.of([]) if hints is None else hints
         self.solved: list[Fraction] = []
-        self.widest: tuple[Fraction, Conflicts] | None = None  # the lowest multiplier so far, and its conflicts
+        self.store = ConflictStore()
 
     def penalty(self, multiplier: Fraction) -> _PenaltyLedger:
-        geometry = self.geometry.under(self.geometry.threat.priced(multiplier))
-        known = geometry.narrow(self.widest[1]) if self.widest and self.widest[0] <= multiplier else None
-        penalty = _PenaltyLedger(geometry, known)
+        penalty = _PenaltyLedger(self.geometry.under(self.geometry.threat.priced(multiplier)), self.store)
         penalty.finder, penalty.estimate = self.ledger.finder, self.ledger.estimate  # no witness depends on tau
         penalty.report = partial(self._report, penalty, multiplier)
         return penalty
 
     def _report(self, penalty: Ledger, multiplier: Fraction) -> None:
-        ledger, upper = self.ledger, penalty.upper + multiplier * self.allowance_above
-        if upper < ledger.upper:  # the penalty's ledger has run the very check that the ball's would
-            ledger.defence = penalty.defence._replace(upper=upper, multiplier=multiplier)
+        ledger = self.ledger
+        ledger.adopt_potentials(penalty, multiplier)
         if penalty.attack.masses is not self.latest.masses:
             self.latest = Outcome.of(ledger, penalty.attack.groups, penalty.attack.masses)
             self._mix_in([self.latest])
@@ -182,12 +179,13 @@ class _Rounds:
         """One round. Returns the gap that enclosed costs leave, and that further rounds would not close."""
         ledger, penalty = self.ledger, self.penalty(multiplier)
         found, best = [], max(self.outcomes, key=lambda one: one.error - multiplier * one.cost)
+        is_widest = not self.store.covers(penalty.geometry)
         with suppress(_RoundOver):
             penalty.offer_attack(best.groups, best.masses)
             found.append(solve_fast(penalty, self.groups))
             self.solved.append(multiplier)
-        if penalty._conflicts and (not self.widest or multiplier < self.widest[0]):
-            self.widest, pairs = (multiplier, penalty._conflicts), penalty._conflicts.pairs
+        if is_widest and self.store.covers(penalty.geometry):
+            pairs = penalty.conflicts().pairs
             cheapest = np.argsort(pairs.values, kind="stable")[: PAIRS_PER_ROW * len(ledger.rows)]
             found.append(Groups.columns(pairs.first[cheapest], pairs.second[cheapest]))
         self.groups = Groups.join([self.groups, penalty.attack.groups, *found])

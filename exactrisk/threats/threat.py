@@ -103,6 +103,12 @@ class Threat(ABC):
     def with_strength(self, strength: Fraction) -> Threat:
         return self.with_budget(strength)
 
+    def is_within(self, other: Threat) -> bool:
+        """Whether this is the other threat, with the same budget or a smaller one."""
+        if self.budget_name is None or self.family != other.family:
+            return self == other
+        return self.strength <= other.strength and self.with_strength(other.strength) == other
+
     @property
     def position(self) -> float:
         """The budget as a float to plot."""

@@ -17,6 +17,7 @@ from exactrisk import Ball, CertificateError, NotOptimalError, Penalty, Wasserst
 from exactrisk.data.dataset import as_dataset
 from exactrisk.data.rationals import Rationals
 from exactrisk.proof.check import potentials_bound
+from exactrisk.proof.conflicts import ConflictStore
 from exactrisk.threats.base import Witnesses
 
 HAIR = Fraction(1, 10**30)
@@ -378,7 +379,8 @@ def test_one_negative_mass_among_others_in_a_tree():
 def test_conflicts_that_leave_out_a_row_are_not_relied_on():
     geometry = Ball(1).on(as_dataset([0, 1, 9], list("abc")))
     with pytest.raises(CertificateError, match="can meet"):
-        potentials_bound(geometry, Rationals.of([1, 1, 1]), Witnesses(), geometry.conflicts(np.array([1, 2])))
+        (store := ConflictStore()).among(geometry, np.array([1, 2]))
+        potentials_bound(geometry, Rationals.of([1, 1, 1]), Witnesses(), store)
 
 
 def test_a_threat_that_does_not_fit_the_data_is_a_flaw():

@@ -10,22 +10,24 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from exactrisk.api import optimize
-from exactrisk.certify.curves.family import BudgetFamily, SharingLedger
+from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.certify.curves.truncation import truncated
 from exactrisk.data.rationals import Array, brief
 from exactrisk.errors import LimitError
+from exactrisk.proof.bounds import carried, joined
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.check import Violation
 from exactrisk.results.calls import LongCall
+from exactrisk.results.ledger import Ledger
 from exactrisk.results.solution import Solution
-from exactrisk.results.starts import joined, resume
+from exactrisk.results.starts import resume
 from exactrisk.runtime.memory import free_bytes
 from exactrisk.runtime.watch import tick
 from exactrisk.solvers.randomized.greedy import stack_classes
@@ -47,7 +49,7 @@ class Task:
     """The work on one budget."""
 
     threat: Threat
-    ledger: SharingLedger | None = None
+    ledger: Ledger | None = None
     hints: Groups | None = None
     spent: float = 0.0
     seconds: dict[str, float] = field(default_factory=dict)  # by stage
@@ -77,7 +79,7 @@ class Schedule:
         for size in sizes:
             for index, task in enumerate(self.tasks):
 
-                def job(ledger: SharingLedger, task: Task = task, size: int = size) -> None:
+                def job(ledger: Ledger, task: Task = task, size: int = size) -> None:
                     task.truncated.update(truncated(ledger, [size], ledger.attack.groups))
 
                 self._share_distances(index)
@@ -122,9 +124,7 @@ class Schedule:
         task, certificate = self.tasks[index], self._best(index, self._potentials_carry)
         if not task.spent and index != self._busy:
             cause = f"{cause} before this budget was started"
-        return self.family.solution(
-            replace(certificate, threat=threat), task.seconds, task.note if task.done else cause
-        )
+        return self.family.solution(certificate, task.seconds, task.note if task.done else cause)
 
     def task(self, threat: Threat) -> Task:
         return self.tasks[bisect_left(self.strengths, threat.strength)]
@@ -157,7 +157,7 @@ class Schedule:
         attacks = [own, self._own(weaker), self._own(min(busy, index))]
         defences = [own, self._own(stronger), self._own(max(busy, index) if potentials_too else index)]
         attack, defence = max(attacks, key=lambda one: one.lower), min(defences, key=lambda one: one.upper)
-        return joined(self.tasks[index].threat, attack, defence)
+        return carried(self.family.data, self.tasks[index].threat, attack, defence)
 
     def _adopt(self, index: int, seed: Certificate) -> None:
         self._turn(index, lambda ledger: resume(ledger, seed), math.inf)
@@ -172,7 +172,7 @@ class Schedule:
         if share and seed.lower < self.family.ceiling:
             self._share_distances(index)
 
-        def job(ledger: SharingLedger) -> None:
+        def job(ledger: Ledger) -> None:
             resume(ledger, seed)
             self._try_plateau(ledger)
             below = self.tasks[max(index - 1, 0)]
@@ -192,7 +192,7 @@ class Schedule:
         self._allowed -= min(taken, seconds)  # the rest went on compiling
         return taken
 
-    def _try_plateau(self, ledger: SharingLedger) -> None:
+    def _try_plateau(self, ledger: Ledger) -> None:
         """With no new conflict the last optimum may still hold, and checking it costs less than solving."""
         threat = ledger.geometry.threat
         if self._plateau and threat.hard and ledger.lower < ledger.upper and self.family.covers(threat):
@@ -201,9 +201,7 @@ class Schedule:
                 with suppress(Violation):
                     resume(ledger, optimum)
 
-    def _turn(
-        self, index: int, job: Callable[[SharingLedger], object], seconds: float, gap: Fraction | None = None
-    ) -> bool:
+    def _turn(self, index: int, job: Callable[[Ledger], object], seconds: float, gap: Fraction | None = None) -> bool:
         """Run a job on a budget's ledger, and return whether it came to its end."""
         task = self.tasks[index]
         ledger = task.ledger = task.ledger or self.family.ledger(task.threat)
@@ -216,7 +214,7 @@ class Schedule:
             task.seconds = task.seconds | {
                 name: task.seconds.get(name, 0) + t for name, t in turn.stage_seconds.items()
             }
-            ledger.release()
+            ledger.store.forget_part()
         if note and not turn.is_over():  # the memory is full, or the solver has failed
             task.note = note
         return note is None

@@ -82,7 +82,7 @@ def cross_entropy(
         )
     ledger = EntropyLedger(geometry)
     note = call.attempt(lambda: _close(ledger), ledger)
-    (lower, groups, masses), (upper, potentials) = ledger.dual, ledger.primal
+    (lower, groups, masses), (upper, potentials) = ledger.proved.dual, ledger.proved.primal
     status, notes = ("converged", ()) if upper - lower <= GAP else ("bounded", (note,) if note else ())
     bounds = _below(lower), 0.0 - _below(-upper)
     return call.deliver(CrossEntropy(*bounds, status, potentials, groups, masses, data, threat, call.elapsed, notes))

@@ -62,7 +62,7 @@ class EntropyInterim:
         """Offer potentials on ever more classes, for about this long."""
         ledger, deadline = self.ledger, time.monotonic() + seconds
         with suppress(LimitError, MemoryError), for_at_most(1.5 * seconds + 0.5):
-            if ledger.has_conflicts and self._offer(self.estimate, seconds):
+            if ledger.store.covers(ledger.geometry) and self._offer(self.estimate, seconds):
                 return
             most = len(self.classes)  # at once, as far as is known
             while self.size <= most and time.monotonic() < deadline:

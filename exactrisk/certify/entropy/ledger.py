@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
 from exactrisk.data.rationals import Rationals
-from exactrisk.proof.entropy import Mixture, entropy_lower_bound
+from exactrisk.proof.entropy import EntropyBounds
 from exactrisk.results.ledger import Ledger
 from exactrisk.threats.base import Geometry
 from exactrisk.threats.groups import Groups
@@ -18,45 +17,22 @@ MIXING_STEPS = 100
 UNIFORM = 1  # its place in the mixture
 
 
-class Dual(NamedTuple):
-    lower: Fraction
-    groups: Groups
-    masses: Rationals
-
-
-class Primal(NamedTuple):
-    upper: Fraction
-    potentials: Rationals
-
-
 class EntropyLedger(Ledger):
-    """A ledger whose bounds are in nats.
-
-    It starts with no attack, and with the classifier that always predicts the priors. That satisfies (3.13)
-    without a search, since a group holds each label once at most.
-    """
+    """A ledger whose bounds are in nats: those of `proved`."""
 
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
-        self.masses = self.weights.take(self.rows)
-        self.dual = Dual(Fraction(0), Groups.columns(self.rows), self.masses)
-        self.mixture = Mixture(geometry)
-        self.mixture.add(self.data.class_weights.take(self.data.labels), self.finder)
-        self.primal = Primal(*self.mixture.upper_bound({0: 1}))
+        self.masses, self.proved = self.weights.take(self.rows), EntropyBounds(geometry, self.store)
         weighted = Rationals.whole(self.weights.numerators[self.data.twins] > 0)
-        self.mixture.add(weighted * Fraction(1, len(self.data.classes)), self.finder)  # the uniform guess
+        self.proved.add_part(weighted * Fraction(1, len(self.data.classes)), self.finder)  # the uniform guess
 
     @property
     def lower(self) -> Fraction:
-        return self.dual.lower
+        return self.proved.dual.lower
 
     @property
     def upper(self) -> Fraction:
-        return self.primal.upper
-
-    @property
-    def has_conflicts(self) -> bool:
-        return self._conflicts is not None
+        return self.proved.primal.upper
 
     @property
     def closed(self) -> bool:
@@ -67,29 +43,19 @@ class EntropyLedger(Ledger):
         used = np.flatnonzero(masses.numerators > 0)
         groups = Groups(groups.starts, self.data.twins[groups.rows]).take(used).sorted()
         masses = Rationals(masses.numerators[used], sum(masses.numerators[used]))
-        lower = entropy_lower_bound(self.geometry, groups, masses, self.finder)
-        if lower >= self.lower:
-            self.dual = Dual(lower, groups, masses)
-        return lower
+        return self.proved.offer_masses(groups, masses, self.finder)
 
     def offer_potentials(self, potentials: Rationals, multiplier: Fraction = Fraction(0)) -> Fraction:
         """Check a solution of (3.13), and keep the best mixture with the earlier ones. Returns the upper bound."""
-        among = self.among
-        covered = among is not None and among.covered[self.data.twins[potentials.numerators > 0]].all()
-        self.mixture.add(potentials, self.finder.fresh(), among if covered else self.conflicts())
-        self._mix(self._nearly_alone(potentials))
+        self.proved.add_part(potentials, self.finder.fresh())
+        self.proved.offer_mixture(self._nearly_alone(potentials))
         if not self.closed:
-            self._mix(self._best_shares())
+            self.proved.offer_mixture(self._best_shares())
         return self.upper
-
-    def _mix(self, shares: dict[int, int]) -> None:
-        upper, potentials = self.mixture.upper_bound(shares)
-        if upper <= self.upper:
-            self.primal = Primal(upper, potentials.reduced())
 
     def _nearly_alone(self, potentials: Rationals) -> dict[int, int]:
         """A zero would cost infinitely much, so it needs a share of the uniform guess."""
-        newest, own = len(self.mixture.parts) - 1, potentials.take(self.rows)
+        newest, own = len(self.proved.parts) - 1, potentials.take(self.rows)
         if own.numerators.all():
             return {newest: 1}
         weights, floats, uniform = self.masses.floats(), own.floats(), 1 / len(self.data.classes)
@@ -98,7 +64,7 @@ class EntropyLedger(Ledger):
 
     def _best_shares(self) -> dict[int, int]:
         """By expectation maximization, as for the weights of any mixture."""
-        table = np.array([part.take(self.rows).floats() for part in self.mixture.parts])
+        table = np.array([part.take(self.rows).floats() for part in self.proved.parts])
         weights, shares = self.masses.floats(), np.full(len(table), 1 / len(table))
         for _ in range(MIXING_STEPS):
             shares *= table @ (weights / np.maximum(shares @ table, 1e-300))

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.rationals import Rationals, listing, spell
 from exactrisk.errors import InputError
+from exactrisk.proof.conflicts import ConflictStore
 from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.records import Record, Tabular
-from exactrisk.runtime.watch import tick
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.threats import Threat
 from exactrisk.threats.problem import problem
@@ -109,14 +109,13 @@ def tradeoff(
     supports: list[Support] = []
 
     def job() -> None:
-        tick("conflicts")
-        conflicts, waiting = Ledger(threat.on(data)).conflicts(), [(reached[0], reached[1])]
+        store, waiting = ConflictStore(), [(reached[0], reached[1])]
         while waiting:
             left, right = waiting.pop(0)
             if left[0] >= right[0] or left[1] <= right[1]:  # one end is better in both rates
                 continue
             prior, chord = _chord((left, right))
-            call.bounds = ledger = Ledger(threat.on(data.with_priors([prior, 1 - prior])), conflicts)
+            call.bounds = ledger = Ledger(threat.on(data.with_priors([prior, 1 - prior])), store)
             solve_fast(ledger)
             supports.append(Support(prior, ledger.lower))
             if chord - ledger.upper > ledger.upper - ledger.lower:  # irrational costs leave a little doubt

@@ -45,14 +45,14 @@ def solve_deterministic(ledger: Ledger, seed: Certificate | None = None) -> Pric
     stack_classes(ledger)
     if ledger.lower < ledger.upper:
         _search(ledger)
+    relaxed = Ledger(ledger.geometry, ledger.store)
     if ledger.attack.lower == ledger.upper:
-        relaxed = Ledger(ledger.geometry)
-        relaxed.attack, relaxed.defence = ledger.attack, ledger.defence
+        relaxed.adopt_attack(ledger)
+        relaxed.adopt_potentials(ledger)
     else:
-        relaxed = Ledger(ledger.geometry, ledger.conflicts())
         with for_at_most(max(PATIENCE, current().elapsed)) if current().gap else nullcontext():
             solve_fast(relaxed)
-        ledger.attack = max(relaxed.attack, ledger.attack, key=lambda attack: attack.lower)
+        ledger.adopt_attack(relaxed)
         if relaxed.lower < relaxed.upper:
             return None
     randomized = Solution(relaxed.certificate(), ledger.data, ledger.geometry)

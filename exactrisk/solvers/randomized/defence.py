@@ -49,7 +49,7 @@ def defend(ledger: Ledger, guess: Guess, conflicts: float, seconds: float) -> No
                 share = min(1.0, share * min(growth, 1.6 if hard else 5))
             tried, (share, searching) = share, _attempt(ledger, guess, share, deadline)
             ledger.defended = share, took, searching = share, time.monotonic() - start, searching + 1e-3
-            if share == 1 or share < tried or len(ledger.among or ()) > MOST_CONFLICTS / 2:
+            if share == 1 or share < tried or ledger.store.part_size > MOST_CONFLICTS / 2:
                 break
             took *= 1.5  # less than that much more time buys no more rows
 
