@@ -133,6 +133,10 @@ class Dataset:
         ]
         return twins
 
+    def first_twins(self, group: tuple[int, ...]) -> tuple[int, ...]:
+        """The ascending rows that stand for these: the same points with the same labels."""
+        return tuple(sorted(self.twins[list(group)].tolist()))
+
     def highest_of_twins(self, values: Array) -> Array:
         """At each first twin, the highest value of its set, or 0 if that is more; 0 at the other rows."""
         highest = np.zeros(len(self), dtype=values.dtype)

@@ -186,7 +186,9 @@ def _over(array: Array, denominator: int, slack: Slack | None = None) -> tuple[A
         nearest, fits = _nearest(block, denominator, slack)
         if not fits.all():
             return None, block[~fits][:64]
-        pieces.append(nearest.astype(np.uint8 if 0 <= nearest.min() <= nearest.max() < 256 else np.int64))
+        low, high = nearest.min(), nearest.max()
+        kind = np.uint8 if 0 <= low <= high < 256 else np.int16 if max(-low, high) < 2**15 else np.int64
+        pieces.append(nearest.astype(kind))
     return np.concatenate(pieces).reshape(array.shape), np.empty(0)
 
 

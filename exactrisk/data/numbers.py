@@ -25,13 +25,14 @@ def exact(number: Any, name: str) -> Fraction:
     array = as_array(number, name)
     if array.size != 1 or isinstance(number, bool | np.bool_):
         raise InputError(f"{name} must be one number, not {excerpt(number)}")
+    cell = array.flat[0]
     for dtype, kind in _FLOATS:
-        if isinstance(cell := array.flat[0], kind) and np.isfinite(cell):
+        if isinstance(cell, kind) and np.isfinite(cell):
             return read_float(dtype(cell))
     try:
-        return read(array.reshape(1), name).fractions()[0]
-    except CellError as error:
-        raise CellError((), error.problem, name) from None
+        return _read_cell(cell)
+    except InputError as error:
+        raise CellError((), str(error), name) from None
 
 
 def first_rule(reading: str) -> str:

@@ -114,7 +114,8 @@ def group_costs(geometry: Geometry, groups: Groups, masses: Rationals, witnesses
     seats = np.sort(movers.owners * classes + data.labels[movers.rows])
     refuse(moved[seats[1:][seats[1:] == seats[:-1]] // classes], "has two members with one label")
     costs = geometry.ceilings(movers, witnesses)
-    refuse(moved[~costs.finite], f"cannot meet ({geometry.threat.describe()})")
+    if not costs.finite.all():
+        refuse(moved[~costs.finite], f"cannot meet ({geometry.threat.describe()})")
     return Rationals.whole(np.zeros(len(groups))).replace(moved, costs.values)
 
 

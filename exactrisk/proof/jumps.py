@@ -70,6 +70,6 @@ def _allowance(proof: Proof) -> Fraction:
 
 def _check_family(geometry: Geometry, *proofs: Proof) -> None:
     for proof in proofs:
-        same_threat = proof.threat == geometry.threat.with_strength(proof.threat.strength)
+        same_threat = proof.threat.other_terms == geometry.threat.other_terms
         if proof.data is not geometry.data or not same_threat or proof.deterministic != proofs[0].deterministic:
             raise CertificateError(f"the proof for the {proof.threat.describe()} belongs to another curve")

@@ -128,7 +128,7 @@ def plot_attack(solution: Solution, ax: Any = None, *, balls: bool = True, legen
     ax = axes_for(layout, ax)
     reach = draw_balls(ax, layout) if balls else []
     entries, chosen = scatter_classes(ax, layout) + reach, moves(solution)
-    _number_rows(ax, layout, list(solution.potentials) if len(solution.data) <= NUMBERED_ROWS else None)
+    _number_rows(ax, layout, list(solution.certificate.potentials) if len(solution.data) <= NUMBERED_ROWS else None)
     if len(chosen):
         groups, places = solution.attack.members.take(chosen), layout.meetings(solution, chosen)
         starts, size = layout.points[groups.rows], float(np.clip(8 / len(chosen) ** 0.5, 0.7, 2.5))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from exactrisk.data.rationals import float_above, float_below, spell
 from exactrisk.runtime.files import PathLike, records_csv, write_text
@@ -17,6 +17,8 @@ Record = dict[str, Any]
 class Tabular:
     """A result that lists its `records`, and so comes as a data frame and as CSV."""
 
+    COLUMNS: ClassVar[tuple[str, ...]] = ()  # of a table that a time limit can leave empty
+
     def records(self) -> list[Record]:
         raise NotImplementedError
 
@@ -24,10 +26,10 @@ class Tabular:
         """One row a record. `lower` and `upper` are rounded outward, so they are still bounds."""
         import pandas
 
-        return pandas.DataFrame(self.records())
+        return pandas.DataFrame(self.records() or dict.fromkeys(self.COLUMNS, ()))
 
     def to_csv(self, path: PathLike) -> None:
-        write_text(path, records_csv(self.records()))
+        write_text(path, records_csv(self.records(), self.COLUMNS))
 
 
 def float_bounds(lower: Fraction | None, upper: Fraction | None) -> Record:

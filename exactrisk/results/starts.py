@@ -17,14 +17,6 @@ from exactrisk.runtime.watch import tick
 from exactrisk.threats import Threat
 
 
-def same_family(one: Threat, other: Threat) -> bool:
-    """Whether two threats differ at most in their budget."""
-    if one.budget_name is None or one.budget_name != other.budget_name:
-        return one == other
-    budget = Fraction(1, 2)  # a penalty has no 0, and a cosine ball no 1
-    return one.with_budget(budget) == other.with_budget(budget)
-
-
 def read_starts(start: Any, threat: Threat) -> list[Certificate]:
     """The certificates in a `start` argument: one or several certificates, results or files."""
     if start is None:
@@ -34,7 +26,7 @@ def read_starts(start: Any, threat: Threat) -> list[Certificate]:
     if not isinstance(start, Proof | Certificate | str | os.PathLike | dict):
         raise InputError(f"start takes certificates, solutions or the names of files, not {excerpt(start)}")
     certificate = as_certificate(start.certificate if isinstance(start, Proof) else start)
-    if not same_family(certificate.threat, threat):
+    if certificate.threat.other_terms != threat.other_terms:
         raise InputError(
             f"the starting certificate is for another threat: {certificate.threat.describe()}. "
             "Only its budget may differ."

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -72,10 +72,10 @@ def inert(value: Any) -> str:
     return f"'{value}" if _FORMULA.match(str(value)) else str(value)
 
 
-def records_csv(records: list[dict[str, Any]]) -> str:
-    """A table as CSV. Missing values leave their cell empty."""
+def records_csv(records: list[dict[str, Any]], columns: Iterable[str] = ()) -> str:
+    """A table as CSV. Missing values leave their cell empty. `columns` are the header if there is no record."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    for line in (records[0], *(record.values() for record in records)):
+    for line in (records[0] if records else columns, *(record.values() for record in records)):
         writer.writerow(inert(cell) if isinstance(cell, str) else cell if cell == cell else None for cell in line)
     return text.getvalue()

@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 from itertools import product
@@ -38,7 +39,7 @@ from exactrisk.solvers.randomized.greedy import stack_classes
 from exactrisk.solvers.randomized.pool import Pool, fingerprints
 from exactrisk.threats.groups import Groups
 
-SAME = 1e-7  # multipliers this near, relatively, are one to a floating-point program
+SAME = Fraction(1, 10**7)  # multipliers this near, relatively, are one to a floating-point program
 NUDGE = Fraction(1, 10**5)  # of a multiplier: enough to break a tie between attacks, and seldom more
 PAIRS_PER_ROW = 3  # cheap pairs that are kept, since another multiplier may need them
 SAMPLE = 200  # rows whose nearest rivals suggest the first multiplier
@@ -65,9 +66,44 @@ def slope(low: Outcome, high: Outcome) -> Fraction:
 
 def solve_wasserstein(ledger: Ledger, hints: Groups | None = None) -> Groups:
     """Close the gap of a ledger whose threat has an allowance. Returns groups that make good `hints`."""
-    rounds = _Rounds(ledger, hints)
+    if 2 * len(ledger.rows) < len(ledger.data):
+        return _solve_without_twins(ledger, hints)
+    return _solve_in_rounds(ledger, hints, ledger.defence.multiplier)
+
+
+def _solve_without_twins(ledger: Ledger, hints: Groups | None) -> Groups:
+    """Each round checks several attacks, which name every row. So the rounds get one row for each set of twins."""
+    data, rows = ledger.data, ledger.rows
+    inner = Ledger(ledger.geometry.threat.on(replace(data.subset(rows), weights=ledger.weights.take(rows))))
+    place = np.where(ledger.weights.numerators[data.twins] > 0, np.searchsorted(rows, data.twins), -1)
+
+    def hand_over() -> None:
+        ledger.finder.learn(inner.finder, rows)  # other witnesses could give other costs
+        if inner.lower > ledger.lower:
+            ledger.offer_plan(Groups(inner.attack.groups.starts, rows[inner.attack.groups.rows]), inner.attack.masses)
+        if inner.upper < ledger.upper:
+            potentials = Rationals.join([inner.defence.potentials, Rationals.of([0])]).take(place)
+            ledger.offer_potentials(potentials, inner.defence.multiplier)
+
+    def report() -> None:
+        if ledger.checkpoint_is_due():
+            with ledger.checkpoint():
+                hand_over()
+
+    known = Groups.join([ledger.attack.groups, hints or Groups.of([])])
+    known = known.take((known.sizes > 1) & (known.sums((place < 0).astype(int)) == 0))
+    found = _solve_in_rounds(inner, Groups(known.starts, place[known.rows]), ledger.defence.multiplier, report)
+    hand_over()
+    return Groups(found.starts, rows[found.rows])
+
+
+def _solve_in_rounds(
+    ledger: Ledger, hints: Groups | None, start: Fraction, report: Callable[[], None] = lambda: None
+) -> Groups:
+    """From the multiplier `start`, unless it is 0. `report` is called whenever a bound may have improved."""
+    rounds = _Rounds(ledger, hints, report)
     multiplier, crowded = _first_multiplier(ledger, rounds.allowance)
-    multiplier = ledger.defence.multiplier or multiplier
+    multiplier = start or multiplier
     if multiplier * rounds.allowance >= 1:  # the allowance may pay for any meeting at all
         with suppress(_RoundOver):
             stack_classes(rounds.penalty(multiplier / 10))
@@ -125,8 +161,8 @@ class _PenaltyLedger(Ledger):
 class _Rounds:
     """What the rounds share: their attacks, their groups and their conflicts."""
 
-    def __init__(self, ledger: Ledger, hints: Groups | None) -> None:
-        self.ledger, self.geometry = ledger, ledger.geometry
+    def __init__(self, ledger: Ledger, hints: Groups | None, report: Callable[[], None]) -> None:
+        self.ledger, self.geometry, self.report = ledger, ledger.geometry, report
         self.allowance, self.allowance_above = cast(tuple[Fraction, Fraction], self.geometry.threat.allowance)
         self.latest = Outcome.of(ledger, ledger.attack.groups, ledger.attack.masses)
         self.outcomes = [Outcome.of(ledger, *as_attack(ledger.data, Groups.of([]), Rationals.of([]))), self.latest]
@@ -147,6 +183,7 @@ class _Rounds:
             self.latest = Outcome.of(ledger, penalty.attack.groups, penalty.attack.masses)
             self._mix_in([self.latest])
         ledger.estimate = penalty.estimate
+        self.report()
         if ledger.lower == ledger.upper:
             raise _RoundOver
 
@@ -227,9 +264,11 @@ class _Rounds:
         factor, attacks = _best_in_pool(self.ledger, pool, self.allowance * cautious)
         self._mix_in(attacks)
         guess, (low, high) = cautious * factor, self._chord()
-        if high and any(abs(guess - known) <= SAME * known for known in [slope(low, high), *self.solved]):
-            return slope(low, high)
-        return cautious if guess in self.solved else max(guess, cautious)
+        # Floats cannot tell a guess this near from what is known, so they would propose it for ever.
+        known = [*self.solved, slope(low, high)] if high else self.solved
+        if any(abs(guess - other) <= SAME * other for other in known):
+            return slope(low, high) if high else min(cautious, min(self.solved) * Fraction(9, 10))
+        return max(guess, cautious)
 
 
 def _best_in_pool(ledger: Ledger, pool: Pool, allowance: Fraction) -> tuple[Fraction, list[Outcome]]:
@@ -252,7 +291,7 @@ def _best_in_pool(ledger: Ledger, pool: Pool, allowance: Fraction) -> tuple[Frac
     model.optimize("ipx" if count >= INTERIOR_FROM else "simplex")
     duals = model.solution()[1]
     multiplier = Fraction(round(-duals[-1] * 10**9), 10**9)
-    ties = np.flatnonzero((objective - duals @ matrix)[: len(groups)] < SAME)
+    ties = np.flatnonzero((objective - duals @ matrix)[: len(groups)] < float(SAME))
     errors = Rationals.whole(groups.sizes[ties] - 1)
     costs = pool.exact_prices.take(ties) - Rationals.whole(np.ones(len(ties)))
     attacks = []

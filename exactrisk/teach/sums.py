@@ -32,7 +32,7 @@ def attack_sum(solution: Solution) -> Sum:
 
 def potentials_sum(solution: Solution) -> Sum:
     """The upper bound, with one term for each value that the potentials take."""
-    potentials = solution.potentials
+    potentials = solution.certificate.potentials
     numerators, kinds = np.unique(potentials.numerators, return_inverse=True)
     weights = solution.data.weights.totals(kinds, len(numerators))
     products = [pair for pair in zip(weights, Rationals(numerators, potentials.denominator), strict=True) if all(pair)]

@@ -111,7 +111,8 @@ class PenaltyGeometry(MetricGeometry):
         return 2 * (rate * np.maximum(values - absolute, 0) / 2**self.metric.exponent) ** exponent
 
     def pair_budgets(self, first: Array, second: Array) -> Array:
-        return 2 * self._half_distances(first, second) ** float(self.threat.power)
+        with np.errstate(over="ignore"):
+            return 2 * self._half_distances(first, second) ** float(self.threat.power)
 
     def pruner(self) -> Pruner:
         width = medians.scratch_width(len(self.data.classes))
@@ -151,7 +152,7 @@ class PenaltyGeometry(MetricGeometry):
 
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         witnesses.expect(groups)
-        return self._bounds(groups, 1, lambda group: self._paid(group, witnesses.point(group)))
+        return self._bounds(groups, 1, lambda group: self._paid(self.data.first_twins(group), witnesses.point(group)))
 
     def floors(self, groups: Groups, witnesses: Witnesses) -> Costs:
         witnesses.expect(groups)

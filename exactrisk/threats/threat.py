@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from exactrisk.data.dataset import Dataset
@@ -103,11 +104,15 @@ class Threat(ABC):
     def with_strength(self, strength: Fraction) -> Threat:
         return self.with_budget(strength)
 
+    @cached_property
+    def other_terms(self) -> dict[str, Any]:
+        """What the threats of one family share: all their terms but the budget."""
+        any_budget = Fraction(1, 2)  # a penalty has no 0, and a cosine ball no 1
+        return (self if self.budget_name is None else self.with_budget(any_budget)).to_json()
+
     def is_within(self, other: Threat) -> bool:
         """Whether this is the other threat, with the same budget or a smaller one."""
-        if self.budget_name is None or self.family != other.family:
-            return self == other
-        return self.strength <= other.strength and self.with_strength(other.strength) == other
+        return self.other_terms == other.other_terms and (self.budget_name is None or self.strength <= other.strength)
 
     @property
     def position(self) -> float:
@@ -140,7 +145,7 @@ def json_number(value: Any, name: str) -> Fraction:
 
 def parameter(value: Any, name: str, least: int = 0) -> Fraction:
     """A number that the user gives to a threat."""
-    number = exact(value, name)
+    number = value if isinstance(value, Fraction) else exact(value, name)  # a check never guesses
     if number < least:
         raise InputError(f"{name} must be {least} or more, not {brief(number)}")
     return number

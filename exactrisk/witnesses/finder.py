@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals, integers
+from exactrisk.data.rationals import Array, Rationals, integers
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Geometry, Witnesses
@@ -31,11 +31,18 @@ class Finder(Witnesses):
         return Finder(self.geometry, self._known)
 
     def expect(self, groups: Groups) -> None:
-        self._known.expect(groups)
+        self._known.expect(Groups(groups.starts, self.geometry.data.twins[groups.rows]).sorted())
+
+    def learn(self, other: Finder, rows: Array) -> None:
+        """Take over all that was found on a part of the data, whose ascending `rows` these are."""
+        for group, point in other._known.points.items():
+            self._known.points[tuple(rows[list(group)].tolist())] = point
+        for group, separator in other._known.separators.items():
+            self._known.separators[tuple(rows[list(group)].tolist())] = separator
 
     def point(self, group: Group) -> Rationals:
         """Under an l1 ball, an exact point of least radius. Under a penalty, one of nearly least cost."""
-        self.points[group] = self._known.point(group)
+        self.points[group] = self._known.point(self.geometry.data.first_twins(group))
         return self.points[group]
 
     def separating(self, group: Group) -> Iterator[tuple[Group, Rationals]]:

@@ -260,3 +260,10 @@ def test_every_table_states_its_terms():
     data = load("iris", scale=1000, per_class=5, priors=[1, 2, 3])
     for text in (repr(curve(data, [1])), curve(data, [1])._repr_html_(), repr(threshold(data, 0.9))):
         assert "--scale 1000" in text and "1/6" in text
+
+
+def test_a_table_with_no_line_keeps_its_header(tmp_path):
+    empty, full = (truncation(load("three-points"), Ball(3), time_limit=limit) for limit in (0, None))
+    empty.to_csv(tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text() == ",".join(full.to_frame().columns) + "\n"
+    assert list(empty.to_frame().columns) == list(full.to_frame().columns)

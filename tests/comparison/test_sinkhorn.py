@@ -109,3 +109,9 @@ def test_the_plain_bounds_hold_too(case):
     for reg in (1, 1e-6):
         run = sinkhorn(case.data, case.threat, reg=reg, plain=True, max_iterations=30)
         assert run.lower <= case.risk <= run.upper and np.isfinite(run.estimate)
+
+
+def test_its_solution_is_drawn_with_the_proved_potentials():
+    solution = sinkhorn(load("three-points"), Ball(3))
+    labels = [text.get_text() for text in solution.plot().texts]
+    assert sum(": g " in label for label in labels) == 3

@@ -10,6 +10,7 @@ from exactrisk import Ball, Interrupted, Penalty, load, solve, verify
 from exactrisk.runtime import files, memory, watch
 from exactrisk.solvers.randomized import defence, interim
 from exactrisk.solvers.randomized.columns import Master
+from exactrisk.threats.groups import Groups
 
 DATA, BALL = load("digits", per_class=40), Ball(21)
 
@@ -117,3 +118,11 @@ def test_an_interim_search_that_does_not_end_is_given_up(truth, monkeypatch):
     monkeypatch.setattr(defence, "offer_roughly", stall)
     solution = solve(DATA, BALL)
     assert "interim bounds" in solution.seconds and solution.risk == truth
+
+
+def test_many_classes_are_not_all_paired(monkeypatch):
+    counts, pairs = [], Groups.pairs
+    monkeypatch.setattr(Groups, "pairs", lambda groups: counts.append(np.square(groups.sizes).sum()) or pairs(groups))
+    X = np.r_[np.arange(0, 6000, 10), 1]
+    assert solve(X, np.arange(601) // 2, Ball(1)).risk == Fraction(1, 601)
+    assert max(counts) < 10 * len(X)

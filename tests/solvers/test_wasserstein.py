@@ -3,11 +3,14 @@
 import random
 from fractions import Fraction
 
+import numpy as np
 import oracle
 import pytest
 from cases import EXACT_PENALTIES, OTHER_PENALTIES, random_cases
 
 from exactrisk import InputError, Penalty, Wasserstein, breakpoints, load, solve, verify
+from exactrisk.results.ledger import Ledger
+from exactrisk.solvers import wasserstein
 
 
 def brute_force(case, allowance):
@@ -101,3 +104,31 @@ def test_starts_from_other_radii():
 def test_bad_terms(arguments):
     with pytest.raises(InputError):
         Wasserstein(*arguments)
+
+
+@pytest.mark.parametrize("scale", [1, Fraction(1, 10**175), 10**160], ids=["1", "tiny", "huge"])
+def test_multipliers_that_floats_cannot_tell_apart_or_hold(scale):
+    M, y = 10**15, [0, 1, 2, 0, 2]
+    X = [0, 3 * M, 0, 2 * M + 1, M + 1]
+    expected = solve(X, y, Wasserstein(mean_cost=10**29), method="multimarginal").risk
+    assert solve([x * scale for x in X], y, Wasserstein(mean_cost=10**29 * scale**2)).risk == expected
+
+
+def test_tiny_numbers():
+    # The nearest two rows meet, at a cost of 1/2 for each unit of error, and the allowance is 1/100.
+    assert solve([0, "1e-160", "3e-160"], [0, 1, 2], Wasserstein("1e-161")).risk == Fraction(1, 50)
+
+
+@pytest.mark.parametrize("threat", [Wasserstein("0.4"), Wasserstein("0.6", 1, "l1"), Wasserstein("1.2", 1)], ids=str)
+def test_copies_of_rows_are_solved_as_weights(threat, monkeypatch):
+    iris, sizes = load("iris"), set()
+    rows = np.random.default_rng(0).integers(15, size=300) * 10
+    weights = np.arange(300) % 3 * (rows != 70)
+    expected = solve(iris.X, iris.y, threat, weights=np.bincount(rows, weights, 150).astype(int))
+    fast = wasserstein.solve_fast
+    monkeypatch.setattr(wasserstein, "solve_fast", lambda own, hints: sizes.add(len(own.data)) or fast(own, hints))
+    monkeypatch.setattr(Ledger, "checkpoint_is_due", lambda self: True)
+    solution = solve(iris.X[rows], iris.y[rows], threat, weights=weights)
+    proof = verify(solution.certificate, iris.X[rows], iris.y[rows], weights=weights)
+    assert max(proof.upper, expected.upper) - min(proof.lower, expected.lower) <= 2 * (expected.upper - expected.lower)
+    assert sizes == {14}

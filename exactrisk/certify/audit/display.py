@@ -133,7 +133,7 @@ def table_of(audit: Audit, table: str) -> tuple[list[str], list[tuple[Any, ...]]
 
 def table_csv(audit: Audit, table: str) -> str:
     columns, lines = table_of(audit, table)
-    return records_csv([dict(zip(columns, line, strict=True)) for line in lines]) if lines else ",".join(columns) + "\n"
+    return records_csv([dict(zip(columns, line, strict=True)) for line in lines], columns)
 
 
 def audit_json(audit: Audit) -> dict[str, Any]:

@@ -11,7 +11,6 @@ import numpy as np
 from exactrisk.data.numbers import exact
 from exactrisk.data.rationals import brief, decimal, excerpt
 from exactrisk.errors import InputError
-from exactrisk.results.starts import same_family
 from exactrisk.threats import Ball, Penalty, Threat
 
 
@@ -68,7 +67,7 @@ def read_threats(
     threats = [make(number) for number in numbers]
     if not stated:
         family = read_family(metric, threats[0])
-    if not all(same_family(family, other) for other in threats):
+    if any(other.other_terms != family.other_terms for other in threats):
         raise InputError(f"the threats of one curve must differ only in {family.budget_name}")
     return Budgets(threats, family, notes)
 

@@ -16,7 +16,6 @@ from exactrisk.errors import InputError, LimitError
 from exactrisk.proof.jumps import check_steps
 from exactrisk.results.calls import LongCall, Progress
 from exactrisk.results.solution import Solution
-from exactrisk.results.starts import same_family
 from exactrisk.threats import Ball, Threat
 from exactrisk.threats.base import Pairs
 from exactrisk.threats.problem import problem
@@ -39,7 +38,7 @@ class Steps(Curve):
         """The optimal risk at any budget."""
         first = self[0].threat
         threat = first.with_budget(eps) if eps_squared is None else Ball(eps, eps_squared=eps_squared)
-        if not same_family(first, threat):
+        if threat.other_terms != first.other_terms:
             raise InputError(f"eps_squared is for the l2 ball only; give eps for the {first.family}")
         if self.end is not None and threat.strength > self.end.strength:
             raise InputError(f"these steps end at the {self.end.describe()}")

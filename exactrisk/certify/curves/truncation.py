@@ -29,17 +29,17 @@ class Truncation(Tabular):
     bounds: dict[int, Fraction]
     solution: Solution
 
+    COLUMNS = ("largest", "bound", "loss", "exact_bound", "exact_loss")
+
     @property
     def losses(self) -> dict[int, Fraction]:
         """How much of the risk each size misses: exactly if `solution` is optimal, and otherwise at least."""
         return {size: max(self.solution.lower - bound, Fraction(0)) for size, bound in self.bounds.items()}
 
     def records(self) -> list[Record]:
-        return [
-            {"largest": size, "bound": float_below(self.bounds[size]), "loss": float_below(loss)}
-            | {"exact_bound": spell(self.bounds[size]), "exact_loss": spell(loss)}
-            for size, loss in self.losses.items()
-        ]
+        lines = ((size, self.bounds[size], loss) for size, loss in self.losses.items())
+        cells = ((size, *map(float_below, numbers), *map(spell, numbers)) for size, *numbers in lines)
+        return [dict(zip(self.COLUMNS, line, strict=True)) for line in cells]
 
 
 def check_truncation(threat: Threat) -> None:

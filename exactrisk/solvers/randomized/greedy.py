@@ -10,7 +10,7 @@ from exactrisk.runtime.watch import tick
 from exactrisk.threats.base import Conflicts, Pairs
 from exactrisk.threats.groups import Groups
 
-PROBES = 32
+PROBES = 32  # groups, and members of each, whose pairs are tried first
 SAMPLE = 1 << 20  # pairs that the greedy pairing looks at
 
 
@@ -24,14 +24,15 @@ def stack_classes(ledger: Ledger) -> None:
     ends = [np.cumsum(ledger.weights.numerators[members]) for members in classes]
     cuts = integers(sorted({0, *np.concatenate(ends)}))
 
-    def lined_up(slots: slice) -> Groups:
-        places = [np.searchsorted(end, cuts[:-1][slots], side="right") for end in ends]
-        table = np.column_stack([np.append(rows, -1)[place] for rows, place in zip(classes, places, strict=True)])
+    def lined_up(slots: slice, some: slice = slice(None)) -> Groups:
+        places = [np.searchsorted(end, cuts[:-1][slots], side="right") for end in ends[some]]
+        seated = [np.append(rows, -1)[place] for rows, place in zip(classes[some], places, strict=True)]
+        table = np.column_stack(seated)
         return Groups.sized((table >= 0).sum(axis=1), table[table >= 0]).sorted()
 
     if (len(cuts) - 1) * len(classes) > 10 * SAMPLE:
         return
-    _, first, second = lined_up(slice(0, None, -(-len(cuts) // PROBES))).pairs()
+    _, first, second = lined_up(*(slice(0, None, -(-len(many) // PROBES)) for many in (cuts, classes))).pairs()
     if not len(first) or not ledger.geometry.ceilings(Groups.columns(first, second), ledger.finder).finite.all():
         return
     groups = lined_up(slice(None))

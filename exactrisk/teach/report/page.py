@@ -130,7 +130,7 @@ class _Report:
             "bounds": words.bounds(solution),
             "statement": words.statement(solution),
             "commands": words.commands(solution, self.source),
-            "potentials": _coded(solution.potentials),
+            "potentials": _coded(solution.certificate.potentials),
             "groups": list(attack.members.take(chosen)),
             "masses": _coded(attack.group_masses.take(chosen)),
             "groupCount": len(every),
