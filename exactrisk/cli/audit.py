@@ -10,8 +10,8 @@ from exactrisk.certify.audit.audit import audit
 from exactrisk.certify.audit.display import TABLES, audit_json, summary, table_csv
 from exactrisk.cli.models import add_model_options, read_bounds, read_model
 from exactrisk.cli.options import add_problem_options, read_problem
-from exactrisk.cli.output import check_table_options, finished, time_left
-from exactrisk.cli.paths import Input, Output
+from exactrisk.cli.output import add_csv_option, check_table_options, finished, time_left
+from exactrisk.cli.paths import Input
 from exactrisk.cli.solve import add_run_options
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.options import DataOptions
@@ -34,14 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="your own attack on the model: an array, or the data file with its points moved",
     )
     add("--top", type=int, default=10, metavar="N", help="print N lines of each table (default: 10; --json has all)")
-    add(
-        "--csv",
-        nargs="?",
-        const="-",
-        type=Output,
-        metavar="FILE",
-        help="save one table as CSV; with no FILE, print it so",
-    )
+    add_csv_option(parser)
     add("--table", choices=TABLES, default="rows", help="the table for --csv (default: rows)")
     add_run_options(parser)
 

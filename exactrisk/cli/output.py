@@ -25,16 +25,13 @@ READING = 2.0  # seconds that reading the data gets under any time limit, since 
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--json", action="store_true", help="print one JSON object")
-    add(
-        "--csv",
-        nargs="?",
-        const="-",
-        type=Output,
-        metavar="FILE",
-        help="save the table as CSV; with no FILE, print it so",
-    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_csv_option(parser)
+
+
+def add_csv_option(parser: argparse.ArgumentParser) -> None:
+    words = "save the table as CSV; with no FILE, print it so"
+    parser.add_argument("--csv", nargs="?", const="-", type=Output, metavar="FILE", help=words)
 
 
 def check_table_options(arguments: argparse.Namespace) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from exactrisk.data.numbers import rule_of
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import MAX_EXPONENT, Array, excerpt, listing
 from exactrisk.errors import InputError
-from exactrisk.io.labels import array_labels, read_labels, read_values
+from exactrisk.io.labels import array_labels, check_spellings, read_labels, read_values
 from exactrisk.io.questions import Question
 from exactrisk.io.roles import ENOUGH_ROWS, LABEL_NAMES, Roles, find_roles
 from exactrisk.io.table import AMOUNT, EMPTY, MISSING, NUMBER, TEXT, Needs, Table
@@ -40,7 +41,7 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
     _check_cells(table, roles, rows, needs, settled=bool(options.features))
     used = np.isin(np.arange(len(table)), rows)
     weighted = used & (table.floats[:, roles.weight] != 0).all(axis=1)
-    features = _features(table, roles.features, used, weighted, needs)
+    features = _features(table, roles.features, used, weighted, needs, table.declared or options.settle_columns)
     labels = _labels(table, roles.label, rows, options) if y is None else array_labels(y[rows], "y", options)
     data = as_dataset(features, labels, categorical=needs.categorical, mixed=needs.mixed)
     for j in roles.weight:
@@ -171,8 +172,11 @@ def _flaw(table: Table, row: int, j: int, what: str) -> InputError:
     return table.error(row, j, problem)
 
 
-def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, needs: Needs) -> Features:
-    """`rows` and `weighted` are masks: the rows that are kept, and those of them with weight."""
+def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, needs: Needs, declared: bool) -> Features:
+    """`rows` and `weighted` are masks: the rows that are kept, and those of them with weight.
+
+    With `declared` categories, similar names are no slips.
+    """
     kinds, names = table.kinds.take(chosen, axis=1), tuple(table.names[j] for j in chosen)
     text, missing = (kinds[rows] == TEXT).any(axis=0) | needs.categorical, kinds[rows] <= MISSING
     floats = table.floats.take(chosen, axis=1)
@@ -194,11 +198,19 @@ def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, nee
     for k in np.flatnonzero(text).tolist():
         cells, gaps = table.column(chosen[k])[rows], missing[:, k]
         values, codes = read_values(cells[~gaps], numbers=needs.categorical)
+        if not declared:
+            check_spellings(
+                values, codes, partial(_complaint, table, np.flatnonzero(rows)[~gaps], chosen[k]), "categories"
+            )
         texts[k] = np.full(len(cells), cells[gaps.argmax()], dtype=object)  # NA and ? are one category
         texts[k][~gaps] = np.array(values, dtype=object)[codes]
     points = replace(points, reading="categories") if needs.categorical else points
     features = Features(points, (len(chosen),), np.dtype(object), names)
     return features.with_categories(texts, None if needs.categorical else missing)
+
+
+def _complaint(table: Table, rows: Array, j: int, row: int, problem: str) -> InputError:
+    return table.error(rows[row], j, problem)
 
 
 def _shape(names: tuple[str, ...]) -> tuple[int, ...]:
@@ -212,7 +224,7 @@ def _labels(table: Table, label: list[int], rows: Array, options: DataOptions) -
         [j], chosen = label, options.label is not None
         named, declared = chosen or table.names[j].casefold() in LABEL_NAMES, table.declared or options.settle_columns
         cells = table.column(j)[rows]
-        return read_labels(cells, lambda row, problem: table.error(rows[row], j, problem), chosen, named, declared)
+        return read_labels(cells, partial(_complaint, table, rows, j), chosen, named, declared)
     cells, names = table.floats[rows][:, label], [table.names[j] for j in label]
     if not is_one_hot(cells):
         raise InputError(f"{table.source}: the columns {listing(names)} are not one-hot; name one of them with --label")

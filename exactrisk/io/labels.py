@@ -50,18 +50,12 @@ def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, de
         return int(np.argmax(codes == values.index(value)))
 
     if all(isinstance(value, str) for value in values):
-        spellings: dict[str, str] = {}
         for value in values:
             if re.search(r"[\x00-\x08\n\r\x1b]", value):
                 problem = f"the label {excerpt(value)} has a line break or a control character; remove it"
                 raise complain(row_of(value), problem)
-            if (other := spellings.setdefault(_folded(value), value)) != value and not declared:
-                raise complain(
-                    row_of(value),
-                    f"the labels {excerpt(value)} and {excerpt(other)} differ only in "
-                    f"{'case' if value.casefold() == other.casefold() else 'spacing or typography'}; "
-                    "spell them alike if they are one class. If they are two, say so by giving --label and --features",
-                )
+        if not declared:
+            check_spellings(values, codes, complain, "labels")
     elif all(type(value) in (int, float) for value in values):
         count, rows = len(set(values)), len(codes)
         broken = [value for value in values if value % 1 != 0]
@@ -81,6 +75,19 @@ def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, de
         if count == 1 < rows and not named:
             raise complain(0, f"every row has {values[0]} here, so this is hardly the label; {_OTHER_COLUMN}")
     return plain_array(np.array(values, dtype=object))[codes]
+
+
+def check_spellings(values: list[Any], codes: Array, complain: Complaint, what: str) -> None:
+    """Refuse two labels or categories that are probably one."""
+    spellings: dict[str, str] = {}
+    for code, value in enumerate(values):
+        if isinstance(value, str) and (other := spellings.setdefault(_folded(value), value)) != value:
+            raise complain(
+                int(np.argmax(codes == code)),
+                f"the {what} {excerpt(value)} and {excerpt(other)} differ only in "
+                f"{'case' if value.casefold() == other.casefold() else 'spacing or typography'}; "
+                "spell them alike if they are one. If they are two, say so by giving --label and --features",
+            )
 
 
 def array_labels(y: Array, name: str, options: DataOptions) -> Array:

@@ -487,3 +487,12 @@ def test_a_word_is_missing_only_where_the_format_has_no_null(tmp_path):
     np.save(tmp_path / "X.npy", np.eye(3))
     frame[["label"]].to_parquet(tmp_path / "y.parquet")
     assert load(tmp_path / "X.npy", labels="y.parquet").y.tolist() == ["NA", "EU", "NULL"]
+
+
+@pytest.mark.parametrize("other", ["RED", "red.", "\uff52ed"])
+@pytest.mark.parametrize("kind", ["categorical", "mixed"])
+def test_categories_that_are_probably_one(read, other, kind):
+    content = f"colour,size,label\nNA,big,a\nred,big,a\n{other},big,b\n"
+    with pytest.raises(InputError, match=r"line 4 .*'colour': the categories .* differ only in"):
+        read(content, **{kind: True})
+    assert read(content, features="colour", label="label", **{kind: True}).X[1:, 0].tolist() == ["red", other]
