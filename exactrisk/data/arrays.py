@@ -58,9 +58,12 @@ def as_pandas(source: Any) -> Any:
 def in_order(source: Any, columns: Sequence[str] | None, name: str) -> Any:
     """A frame with its columns, or a series with its entries, in the order of the data's `columns`.
 
-    They go by position only if one side has mere numbers for names. Anything else stays as it is.
+    They go by position only if one side has mere numbers for names. In a list of series each is matched.
+    Anything else stays as it is.
     """
     source = as_pandas(source)
+    if isinstance(source, list | tuple) and source and hasattr(source[0], "iloc"):
+        return [in_order(row, columns, name) for row in source]
     if columns is None or not hasattr(source, "iloc") or (given := list(map(str, source.keys()))) == list(columns):
         return source
     places = {key: j for j, key in enumerate(given)}
@@ -102,7 +105,8 @@ def _unwrap(source: Any, name: str) -> Array:
     if isinstance(source, range | Iterator):
         source = list(source)
     if isinstance(source, list | tuple) and source and all(hasattr(row, "__array__") for row in source):
-        rows = [as_array(row, name) for row in source]
+        names = list(map(str, source[0].keys())) if hasattr(source[0], "iloc") else None
+        rows = [as_array(in_order(row, names, name), name) for row in source]
         if len({row.shape for row in rows}) == 1:
             flat = stack_columns([row.ravel() for row in rows], axis=0)
             return flat.reshape(len(rows), *rows[0].shape)

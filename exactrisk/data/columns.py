@@ -46,7 +46,7 @@ def read_features(
     mixed: bool = False,
     reading: str = "",
     known: Sequence[Any] = (),
-    weighted: Array | None = None,
+    heard: Any = True,
 ) -> Features:
     """`known` has the categories of the table that these rows belong to, and None for its columns of numbers."""
     X = as_pandas(X)
@@ -66,10 +66,10 @@ def read_features(
             raise CellError(index, "the category is missing; name it or leave out the row", name)
         blank = replace(features.points, values=np.zeros(flat.shape, np.int64))
         return replace(features, points=blank).with_categories(dict(enumerate(flat.T)), None)
-    if mixed and (table := _as_table(X, features, name, reading, known, weighted)):
+    if mixed and (table := _as_table(X, features, name, reading, known, heard)):
         return table
     try:
-        points = read(flat, name, reading, weighted)
+        points = read(flat, name, reading, heard)
     except CellError as error:
         raise _with_remedies(X, features, error) from None
     if np.may_share_memory(points.values, array):
@@ -77,9 +77,7 @@ def read_features(
     return replace(features, points=points)
 
 
-def _as_table(
-    X: Any, features: Features, name: str, reading: str, known: Sequence[Any], weighted: Array | None
-) -> Features | None:
+def _as_table(X: Any, features: Features, name: str, reading: str, known: Sequence[Any], heard: Any) -> Features | None:
     """None if there are only numbers."""
     cells = features.points.values
     missing = missing_cells(cells)
@@ -91,7 +89,9 @@ def _as_table(
     for j, column in enumerate(columns):
         numbers = column if column.dtype.kind in "iubf" else column.astype(object)
         columns[j] = np.zeros(len(cells), np.uint8) if j in text else np.where(missing[:, j], False, numbers)
-    features = replace(features, points=read(stack_columns(columns), name, reading, weighted), dtype=np.dtype(object))
+    features = replace(
+        features, points=read(stack_columns(columns), name, reading, heard & ~missing), dtype=np.dtype(object)
+    )
     return features.with_categories({j: cells[:, j] for j in text}, missing, known)
 
 

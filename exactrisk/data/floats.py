@@ -62,35 +62,38 @@ def read_float(number: Any) -> Fraction:
         return short if type(number)(float(short)) == number else binary
 
 
-def read_floats(array: Array, name: str, reading: str, weighted: Array | None = None) -> ExactArray:
-    """By the named `reading` if it fits, and otherwise by the first that does. `weighted` is a mask of the rows."""
+def read_floats(array: Array, name: str, reading: str, heard: Any = True) -> ExactArray:
+    """By the named `reading` if it fits, and otherwise by the first that does. Only the cells `heard` choose it."""
     if not math.isfinite(_largest(array)):
         index = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         raise CellError(index, f"{array[index]} is not a finite number; fill it in or leave out the row", name)
 
     def read(columns: Any, used: Any, named: str) -> ExactArray:
         cells = array if used is True else np.where(used, array[:, columns], 0)
-        return next(filter(None, _readings(cells, named)))
+        return next(filter(None, _readings(cells, used, named)))
 
     if array.ndim != 2 or not array.size:
         return read(None, True, reading)
-    return read_apart(array, True, weighted, read, reading)
+    return read_apart(array, True, heard, read, reading)
 
 
 def read_apart(
-    floats: Array, used: Any, weighted: Array | None, read: Callable[[Any, Any, str], ExactArray], reading: str
+    floats: Array, used: Any, heard: Any, read: Callable[[Any, Any, str], ExactArray], reading: str
 ) -> ExactArray:
-    """A table whose constant columns and rows without weight are read apart, since they must not change the risk.
+    """A table whose reading is chosen by the cells that are `heard`, in the columns where they vary.
 
-    `floats` has the cells roughly, and NaN in those that are not `used`. `read` takes some columns, a mask of
-    their cells and a reading, and gives 0 in the other cells.
+    The other cells that are `used` are read apart, so that a constant column or a row without weight cannot change the
+    risk. Both masks may be just True. `floats` has the cells roughly. `read` takes some columns, a mask of their cells
+    and a reading, and gives 0 in the other cells.
     """
-    heard = floats if weighted is None or weighted.all() else floats[weighted]
-    varying = np.fmax.reduce(heard) > np.fmin.reduce(heard)
-    quiet = ~(varying if weighted is None else varying & weighted[:, None]) & (floats != 0) & used
-    if not (varying.any() and quiet.any()):
+    said = floats if heard is True else np.where(heard, floats, np.nan)
+    varying = np.fmax.reduce(said) > np.fmin.reduce(said)
+    quiet = ~(varying & heard) & (floats != 0) & used
+    if not varying.any() or (heard is True and not quiet.any()):
         return read(slice(None), used, reading)
-    numbers, columns = read(slice(None), used & ~quiet, reading), np.flatnonzero(quiet.any(axis=0))
+    numbers = read(slice(None), np.broadcast_to(varying & heard, floats.shape), reading)
+    if not len(columns := np.flatnonzero(quiet.any(axis=0))):
+        return numbers
     alike = f"{numbers.reading} and {reading}"
     rest = read(columns, quiet[:, columns], alike)
     if rest.reading != numbers.reading and (whole := read(slice(None), used, alike)).reading == numbers.reading:
@@ -102,17 +105,21 @@ def _largest(array: Array) -> float:
     return max(-float(array.min(initial=0)), float(array.max(initial=0)))
 
 
-def _readings(array: Array, named: str) -> Iterator[ExactArray | None]:
+def _readings(array: Array, used: Any, named: str) -> Iterator[ExactArray | None]:
     """The readings in the order in which they are tried, with None for one that does not fit."""
     least = min(_largest(array), 1) if SHARES in named else 1
     if DECIMALS in named:
         yield _as_decimals(array)
     for denominator in sorted(map(int, re.findall(r"fractions over ([1-9]\d{0,2}|1000)\b", named))):
         yield _as_fractions(array, np.array([denominator]))
-        yield _on_a_grid(array, np.array([denominator]), least)
+        yield _on_a_grid(array, used, np.array([denominator]), least)
     if BINARY not in named:
         yield _as_decimals(array)
-        yield _as_fractions(array, _DENOMINATORS) if FIRST_RULE in named else _on_a_grid(array, _DENOMINATORS, least)
+        yield (
+            _as_fractions(array, _DENOMINATORS)
+            if FIRST_RULE in named
+            else _on_a_grid(array, used, _DENOMINATORS, least)
+        )
     yield ExactArray(array, reading=BINARY, epsilon=float(np.finfo(_narrowest(array)).eps))
 
 
@@ -125,7 +132,7 @@ def _narrowest(array: Array) -> Any:
     return np.float64
 
 
-def _on_a_grid(array: Array, denominators: Array, least: float) -> ExactArray | None:
+def _on_a_grid(array: Array, used: Any, denominators: Array, least: float) -> ExactArray | None:
     """Fractions over one denominator: to the last bit, or else to a few roundings, but never by chance."""
     kind = _narrowest(array)
     working = np.promote_types(kind, np.float32)  # a few roundings of a float16 would be a third of a per cent
@@ -138,19 +145,23 @@ def _on_a_grid(array: Array, denominators: Array, least: float) -> ExactArray | 
         floats = array.astype(dtype, copy=False)
         grid = _as_fractions(floats, denominators, slack)
         if grid and _beyond_chance(floats, grid.unit.denominator, slack, level):
-            return None if slack and _erases(array, grid.unit.denominator) else grid
+            return None if slack and _erases(array, used, grid.unit.denominator) else grid
     return None
 
 
-def _erases(array: Array, denominator: int) -> bool:
+def _erases(array: Array, used: Any, denominator: int) -> bool:
     """Whether two values of a column would become one, though they are not within their own roundings of it."""
-    columns, share = array.reshape(len(array), -1).T, ROUNDINGS * float(np.finfo(array.dtype).eps)
-    for some in np.array_split(columns, min(1 + array.size // 2**18, len(columns))):
-        ordered = np.sort(np.ascontiguousarray(some))
+    share = ROUNDINGS * float(np.finfo(array.dtype).eps)
+    columns, kept = (cells.reshape(len(array), -1).T for cells in (array, np.broadcast_to(used, array.shape)))
+    width = 1 + 2**18 // len(array)
+    for start in range(0, len(columns), width):
+        some = np.ascontiguousarray(columns[start : start + width])
+        ordered = np.sort(np.where(kept[start : start + width] & (np.abs(some) < np.float32(_LARGE)), some, np.inf))
         steps = np.nonzero(ordered[:, 1:] != ordered[:, :-1])
         neighbours = np.array([ordered[:, :-1][steps], ordered[:, 1:][steps]], dtype=float)
         meant = np.rint(neighbours * denominator) / denominator
-        if (np.abs(meant - neighbours) > share * np.abs(neighbours))[:, meant[0] == meant[1]].any():
+        merged, meant = neighbours[:, meant[0] == meant[1]], meant[0, meant[0] == meant[1]]
+        if (np.abs(meant - merged) > share * np.abs(merged)).any():
             return True
     return False
 

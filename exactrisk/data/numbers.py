@@ -45,11 +45,11 @@ def rule_of(reading: str) -> str:
     return FIRST_RULE if FIRST_RULE in reading else SHARES
 
 
-def read(source: Any, name: str, reading: str = "", weighted: Array | None = None) -> ExactArray:
+def read(source: Any, name: str, reading: str = "", heard: Any = True) -> ExactArray:
     """The exact meaning of an array-like. Raises `CellError` at the first entry that has none.
 
-    Floats get the named `reading` if it fits them, and otherwise the first that does. Only the `weighted` rows
-    have a say in that.
+    Floats get the named `reading` if it fits them, and otherwise the first that does. Only the cells of a table
+    that are `heard` have a say in that.
     """
     if isinstance(source, ExactArray):
         return source
@@ -57,25 +57,25 @@ def read(source: Any, name: str, reading: str = "", weighted: Array | None = Non
     if array.dtype.kind in "iub":
         return ExactArray(array.view(np.uint8) if array.dtype.kind == "b" else array)
     if array.dtype.kind == "f" and array.itemsize in SHORT_DIGITS:
-        return read_floats(array, name, reading, weighted)
+        return read_floats(array, name, reading, heard)
     if array.dtype.kind in "OUST":
         cells = array.astype(str if array.dtype.kind == "S" else object).astype(object)
-        return _read_cells(cells, name, reading, weighted)
+        return _read_cells(cells, name, reading, heard)
     raise InputError(f"{name} holds values of type {array.dtype}; give integers, floats, fractions or text")
 
 
-def _read_cells(cells: Array, name: str, reading: str, weighted: Array | None) -> ExactArray:
+def _read_cells(cells: Array, name: str, reading: str, heard: Any) -> ExactArray:
     """Entries of mixed types. The floats of one precision share one reading."""
     kinds = set(map(type, cells.flat))
     if kinds == {float}:
-        return read_floats(cells.astype(float), name, reading, weighted)
+        return read_floats(cells.astype(float), name, reading, heard)
     if kinds == {int}:
         return ExactArray(narrow(cells))
     parts, others = [], np.ones(cells.shape, dtype=bool)
     for dtype, kind in _FLOATS:
         if any(issubclass(found, kind) for found in kinds):
             chosen = np.array([isinstance(cell, kind) for cell in cells.flat]).reshape(cells.shape)
-            floats = read_floats(np.where(chosen, cells, 0).astype(dtype), name, reading, weighted)
+            floats = read_floats(np.where(chosen, cells, 0).astype(dtype), name, reading, chosen & heard)
             parts.append((chosen, floats.take(chosen)))
             others &= ~chosen
     meanings: list[Fraction] = []

@@ -39,12 +39,14 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
         table.notes.append(f"{len(table) - len(rows):,} of {len(table):,} rows have a missing cell, and are left out")
     _check_rows(table, roles, rows, options.settle_columns)
     _check_cells(table, roles, rows, needs, settled=bool(options.features))
+    _ask_about_declared_numerals(table, roles.features, needs)
     used = np.isin(np.arange(len(table)), rows)
     weighted = used & (table.floats[:, roles.weight] != 0).all(axis=1)
     features = _features(table, roles.features, used, weighted, needs, table.declared or options.settle_columns)
     labels = _labels(table, roles.label, rows, options) if y is None else array_labels(y[rows], "y", options)
     data = as_dataset(features, labels, categorical=needs.categorical, mixed=needs.mixed)
     for j in roles.weight:
+        table.check_spelling([j], used[:, None])
         weights = table.numbers([j], used[:, None], rule_of(needs.reading))[0].take(rows)
         try:
             data = replace(data, weights=data.with_weights(weights).weights, weight_column=table.names[j])
@@ -89,7 +91,8 @@ def _check_rows(table: Table, roles: Roles, rows: Array, settled: bool) -> None:
 
     texts = np.flatnonzero(table.kinds[last] == TEXT)[:_LISTED]
     said = len(rows) > 2 and any(_TOTAL.fullmatch(str(table.column(j)[last])) and is_lone(j) for j in texts)
-    sums = table.floats[:last].sum(axis=0, where=np.isfinite(table.floats[:last]))[columns]
+    with np.errstate(over="ignore"):
+        sums = table.floats[:last].sum(axis=0, where=np.isfinite(table.floats[:last]))[columns]
     adds_up = len(rows) > 4 and np.count_nonzero(sums) > 1 and np.allclose(table.floats[last, columns], sums, 1e-6, 0)
     if said or (adds_up and all(map(is_lone, roles.label))):
         doubt = f"{table.row_name(last)} looks like a total row"
@@ -153,6 +156,18 @@ def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled:
     raise Question("\n".join(lines), *[answer] if helps else [])
 
 
+def _ask_about_declared_numerals(table: Table, features: list[int], needs: Needs) -> None:
+    """A move for all the numbers may or may not be meant for categories that are spelt 1, 2, 3."""
+    if not isinstance(needs.moved, Mapping) or str(needs.moved.get("*", 0)) == "0":
+        return
+    unnamed = (j for j in features if j in table.textual and table.names[j] not in needs.moved)
+    if doubtful := [j for j in unnamed if TEXT not in table.kinds[:, j] and not table.has_codes(j)]:
+        raise InputError(
+            f"{table.source} calls {table.typed(doubtful)} text or categories, but the cells are numerals. "
+            f"Give each a move of its own, such as --move {table.typed(doubtful[:1])}=0 to fix it."
+        )
+
+
 def _flaw(table: Table, row: int, j: int, what: str) -> InputError:
     cell, kinds = excerpt(table.column(j)[row]), table.kinds[:, j]
     if kinds[row] == EMPTY:
@@ -180,24 +195,24 @@ def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, nee
     kinds, names = table.kinds.take(chosen, axis=1), tuple(table.names[j] for j in chosen)
     text, missing = (kinds[rows] == TEXT).any(axis=0) | needs.categorical, kinds[rows] <= MISSING
     floats = table.floats.take(chosen, axis=1)
-    for k in np.flatnonzero(np.fmax.reduce(floats) >= 1000).tolist() if needs.mixed else ():  # 02134 is text
-        text[k] |= any(re.fullmatch(r"0\d+", cell) for cell in set(table.column(chosen[k])) if isinstance(cell, str))
+    for k in np.flatnonzero(~text).tolist() if needs.mixed else ():
+        text[k] = (chosen[k] in table.textual or np.fmax.reduce(floats[:, k]) >= 1000) and table.has_codes(chosen[k])
     used, dtypes = (kinds == NUMBER) & ~text & rows[:, None], []
-    floats[~used] = np.nan
+    table.check_spelling(chosen, used)
 
     def read(columns: Any, cells: Array, reading: str) -> ExactArray:
         numbers, dtype = table.numbers(np.array(chosen)[columns].tolist(), cells, reading)
         dtypes.append(dtype)
         return numbers
 
-    points = read_apart(floats, used, weighted if weighted.any() else None, read, needs.reading)
+    points = read_apart(floats, used, used & weighted[:, None], read, needs.reading)
     points = points if rows.all() else points.take(rows)
     if not text.any() and not missing.any():
         return Features(points, _shape(names), np.result_type(*dtypes), names)
     texts = {}
     for k in np.flatnonzero(text).tolist():
         cells, gaps = table.column(chosen[k])[rows], missing[:, k]
-        values, codes = read_values(cells[~gaps], numbers=needs.categorical)
+        values, codes = read_values(cells[~gaps], numbers=needs.categorical and not _is_literal(table, chosen[k]))
         if not declared:
             check_spellings(
                 values, codes, partial(_complaint, table, np.flatnonzero(rows)[~gaps], chosen[k]), "categories"
@@ -207,6 +222,10 @@ def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, nee
     points = replace(points, reading="categories") if needs.categorical else points
     features = Features(points, (len(chosen),), np.dtype(object), names)
     return features.with_categories(texts, None if needs.categorical else missing)
+
+
+def _is_literal(table: Table, j: int) -> bool:
+    return j in table.textual and table.has_codes(j)
 
 
 def _complaint(table: Table, rows: Array, j: int, row: int, problem: str) -> InputError:
@@ -224,7 +243,7 @@ def _labels(table: Table, label: list[int], rows: Array, options: DataOptions) -
         [j], chosen = label, options.label is not None
         named, declared = chosen or table.names[j].casefold() in LABEL_NAMES, table.declared or options.settle_columns
         cells = table.column(j)[rows]
-        return read_labels(cells, partial(_complaint, table, rows, j), chosen, named, declared)
+        return read_labels(cells, partial(_complaint, table, rows, j), chosen, named, declared, _is_literal(table, j))
     cells, names = table.floats[rows][:, label], [table.names[j] for j in label]
     if not is_one_hot(cells):
         raise InputError(f"{table.source}: the columns {listing(names)} are not one-hot; name one of them with --label")

@@ -1,4 +1,4 @@
-"""Tables that declare their columns: ARFF with its dialect KEEL, and the three header lines of Orange."""
+"""Tables that declare their columns: ARFF with its dialect KEEL, and the headers of Orange."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from exactrisk.io.sheet import Sheet
 from exactrisk.io.table import MISSING, TEXT
 
 _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:(['"])((?:\\.|.)*?)\1|([^\s{]+))\s*(.*)""", re.I | re.M)
-_OUTPUT = re.compile(r"^\s*@outputs?\s+(.*\S)", re.I | re.M)
+_ROLES = re.compile(r"^\s*@(input|output)s?\s+(.*\S)", re.I | re.M)
 _WEIGHT = re.compile(r",\s*\{([^{}]*)\}$")
+_ORANGE_NAME = re.compile(r"([cmiw]?)([CDST]?)#.+")  # its role, and its type
 _ORANGE_TYPES = re.compile(r"[cdst]?|continuous|discrete|string|time|.+ .+")  # the last lists the values
 
 
@@ -40,22 +41,33 @@ def read_arff(text: str, source: str) -> Sheet:
         names.append("instance weight")
         rows = [[*row, weight[1] if weight else "1"] for row, weight in zip(rows, weights, strict=True)]
     table = find_table(Sheet.of_rows(source, enumerate([names, *rows]), line_word="instance"), DataOptions(header=True))
-    for j, (_, kind) in enumerate(attributes):
-        if kind.lower().startswith(("{", "string")):  # only ? is missing, and NA is a word like any other
-            table.kinds[(table.kinds[:, j] == MISSING) & (table.column(j) != "?"), j] = TEXT
-    label = next((names.index(name) for name in _OUTPUT.findall(head) if name in names), None)
-    return replace(table, header=None, declared=True, label=label, weight=len(attributes) if weighted else None)
+    table.textual = {j for j, (_, kind) in enumerate(attributes) if kind.lower().startswith(("{", "string"))}
+    for j in table.textual:  # only ? is missing, and NA is a word like any other
+        table.kinds[(table.kinds[:, j] == MISSING) & (table.column(j) != "?"), j] = TEXT
+    roles = {role.lower(): re.split(r"\s*,\s*", given) for role, given in _ROLES.findall(head)}
+    inputs, outputs = roles.get("input", names), roles.get("output", [])
+    if len(outputs) == 1 and set(inputs + outputs) <= set(names):
+        table.label = names.index(outputs[0])
+        table.index = {j for j, name in enumerate(names) if name not in inputs + outputs}
+    return replace(table, header=None, declared=True, weight=len(attributes) if weighted else None)
 
 
 def read_orange(sheet: Sheet, options: DataOptions) -> Sheet | None:
-    """The table, if its names stand above a line of types and a line of roles."""
+    """The table, if its names stand above a line of types and a line of roles, or begin with them, as `cD#kind`."""
     if len(sheet) < 4 or options.header is False or not sheet.kinds[0].all():
         return None
-    types, roles = sheet.cells([1, 2], slice(None)).tolist()
-    if roles.count("class") != 1 or "" not in roles or not all(map(_ORANGE_TYPES.fullmatch, types)):
+    names, types, roles = sheet.cells([0, 1, 2], slice(None)).tolist()
+    prefixed = [_ORANGE_NAME.fullmatch(name) for name in names]
+    if roles.count("class") == 1 and "" in roles and all(map(_ORANGE_TYPES.fullmatch, types)):
+        sheet = sheet.part(np.delete(np.arange(len(sheet)), [1, 2]))
+    elif [match and match[1] for match in prefixed].count("c") == 1:
+        roles, types = ([match[k].lower() if match else "" for match in prefixed] for k in (1, 2))
+    else:
         return None
-    table = find_table(sheet.part(np.delete(np.arange(len(sheet)), [1, 2])), replace(options, header=True))
-    table.notes.append("the two lines below the names give the columns' types and roles, as Orange writes them")
-    unused = {j for j, role in enumerate(roles) if role in ("meta", "m", "ignore", "i")}
-    weight = next((j for j, role in enumerate(roles) if role in ("weight", "w")), None)
-    return replace(table, label=roles.index("class"), weight=weight, index=unused)
+    table = find_table(sheet, replace(options, header=True))
+    table.notes.append("the header gives the columns' types and roles, as Orange writes them")
+    table.label = next(j for j, role in enumerate(roles) if role in ("class", "c"))
+    table.weight = next((j for j, role in enumerate(roles) if role in ("weight", "w")), None)
+    table.index = {j for j, role in enumerate(roles) if role in ("meta", "m", "ignore", "i")}
+    table.textual = {j for j, kind in enumerate(types) if kind not in ("", "c", "continuous", "t", "time")}
+    return table

@@ -39,12 +39,15 @@ def read_values(cells: Array, numbers: bool = True) -> tuple[list[Any], Array]:
     return values, codes
 
 
-def read_labels(cells: Array, complain: Complaint, chosen: bool, named: bool, declared: bool = False) -> Array:
+def read_labels(
+    cells: Array, complain: Complaint, chosen: bool, named: bool, declared: bool = False, literal: bool = False
+) -> Array:
     """`chosen`: the user gave the column. `named`: at least its name says that it holds labels.
 
     `declared`: the file lists its classes, or the user has settled the columns, so similar names are no slips.
+    `literal`: numerals stay text.
     """
-    values, codes = read_values(cells)
+    values, codes = read_values(cells, not literal)
 
     def row_of(value: Any) -> int:
         return int(np.argmax(codes == values.index(value)))

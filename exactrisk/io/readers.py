@@ -199,6 +199,8 @@ def _read_parquet(stream: Any, source: str) -> Table:
         if unusable:  # an error only if the column is used
             table.unusable[len(columns)] = unusable
             cells, shape = pa.array([unusable] * content.num_rows), []
+        if isinstance(cells, pa.DictionaryArray) or "string" in str(cells.type):
+            table.textual.add(len(columns))
         if isinstance(cells, pa.DictionaryArray):
             cells = cells.dictionary_decode()
         gaps = cells.null_count and pa.types.is_integer(cells.type)  # floats would round long integers

@@ -26,6 +26,7 @@ SAMPLE = 2000  # rows that show whether a column could hold classes
 _INDEX = re.compile(r"unnamed: 0(\.\d+)?|__index_level_\d+__", re.I)  # as pandas names it
 _CLASS_ID = re.compile(r"(class|label|target|category|cluster|group|species)[_ .-]?id", re.I)
 _ID = re.compile(r"(?i:(.*[_ .-])?id|rowid|index|idx|level_0|row[_ .]?names?)|.*[a-z]I[dD]")
+_NUMBERED = re.compile(r"(?i:(.*[_ .-])?(no|nr|number|code|key|account)\.?)|.*[a-z](No|Nr|Number|Code|Key)")
 _COUNTER = re.compile(r"#|n[or]\.?|(row|sample|obs|case)([_ .]?(no|num|number))?", re.I)
 
 
@@ -257,8 +258,13 @@ def _looks_issued(table: Table, j: int, other_spans: Array, first: bool) -> bool
     count, span = len(np.unique(values)), np.ptp(values) + 1
     if count < RARE * len(table) or count == span:
         return count >= RARE * len(table)
-    one_length = len(f"{values.max():.0f}") == len(f"{values.min():.0f}") > 4
-    issued = count >= RARE * span or (np.diff(values) > 0).all() or one_length or (first and table.header is False)
+    issued = (
+        _NUMBERED.fullmatch(table.names[j])
+        or count >= RARE * span
+        or (np.diff(values) > 0).all()
+        or len(f"{values.max():.0f}") == len(f"{values.min():.0f}") > 4
+        or (first and (table.header is False or span > 10_000 * count))
+    )
     return bool(issued and span > 5 * np.median(other_spans[other_spans > 0].tolist() or 0))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.arrays import in_order
+from exactrisk.data.arrays import as_array, in_order
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.exact import narrow
 from exactrisk.data.numbers import exact
@@ -26,7 +26,7 @@ def scale_text(scale: Any) -> str:
     """The option as a certificate records it."""
     if isinstance(scale, str) and scale.lower() in SPREADS:
         return scale.lower()
-    entries = scale.split(",") if isinstance(scale, str) else scale if np.ndim(scale) else [scale]
+    entries = scale.split(",") if isinstance(scale, str) else as_array(scale, "scale").ravel()
     try:
         factors = [exact(entry, "--scale") for entry in entries]
     except InputError as error:

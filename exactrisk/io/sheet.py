@@ -96,26 +96,28 @@ class Sheet(Table):
         if spelling == _INTEGER:
             values = floats.astype(np.uint8 if 0 <= floats.min() <= floats.max() < 256 else np.int64)
             return ExactArray(values), np.dtype(np.int64)
-        if spelling < _UNUSUAL and (grid := _grid_of_singles(floats, reading)):
+        if spelling < _UNUSUAL and (grid := _grid_of_singles(floats, used, reading)):
             return grid, np.dtype(float)
-        if spelling == _SHORT and (decimals := read(floats, self.source, reading)).reading == DECIMALS:
+        if spelling == _SHORT and (decimals := read(floats, self.source, reading, used)).reading == DECIMALS:
             return decimals, np.dtype(float)
         where = (self.starts[:, None] + self.places[chosen])[used]
-        texts = self._respelt(where, chosen, used) if spelling == _UNUSUAL else self.texts.take(where)
+        texts = _respelt(self.texts.take(where)) if spelling == _UNUSUAL else self.texts.take(where)
         if _only(texts[:64], "0123456789+-").all() and _only(texts, "0123456789+-").all():
             reading = AS_WRITTEN
         if AS_WRITTEN not in reading:
-            numbers = _grid_of_singles(floats, reading) if spelling == _UNUSUAL else None
+            numbers = _grid_of_singles(floats, used, reading) if spelling == _UNUSUAL else None
             if numbers or _are_printed(texts, floats[used]):
-                return numbers or read(floats, self.source, reading), np.dtype(float)
+                return numbers or read(floats, self.source, reading, used), np.dtype(float)
         written = _as_written(texts)
         values = np.zeros(used.shape, written.values.dtype)
         values[used] = written.values
         return replace(written, values=values), np.dtype(int if written.unit == 1 and values.dtype != object else float)
 
-    def _respelt(self, where: Array, chosen: list[int], used: Array) -> pa.Array:
-        """These cells in the usual spelling, unless it is unclear what a comma in them means."""
-        texts = self.texts.take(where)
+    def check_spelling(self, chosen: list[int], used: Array) -> None:
+        """A comma may mark decimals or thousands."""
+        if not (self.survey[2].take(chosen, axis=1)[used] == _UNUSUAL).any():
+            return
+        texts = self.texts.take((self.starts[:, None] + self.places[chosen])[used])
         if (commas := _matches(texts, _COMMA)).any():
             points, thousands = _matches(texts, r"\."), _matches(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$")
             if points.any() or not (self.decimal_commas or (commas & ~thousands).any()):
@@ -125,7 +127,6 @@ class Sheet(Table):
                 raise self.error(row, chosen[k], f"{problem}; write all numbers like 1234.5")
             self.decimal_commas = True
             self.notes.append("a comma in a number is its decimal mark")
-        return _respelt(texts)
 
 
 def _padded(cells: Array, counts: Array, width: int, gap: Any) -> Array:
@@ -178,7 +179,7 @@ def _survey(texts: pa.Array) -> tuple[Array, Array, Array]:
     return kinds, floats, spelling
 
 
-def _grid_of_singles(floats: Array, reading: str) -> ExactArray | None:
+def _grid_of_singles(floats: Array, used: Array, reading: str) -> ExactArray | None:
     """The fractions that these are, if they are float32 as NumPy prints them and lie on a grid."""
 
     def are_singles(some: Array) -> bool:
@@ -188,8 +189,8 @@ def _grid_of_singles(floats: Array, reading: str) -> ExactArray | None:
         return None
     if not are_singles(floats.flat[:64]) or not max(floats.max(), -floats.min()) < 1e38:
         return None
-    grid = read(floats.astype(np.float32), "the file", reading)
-    if not (grid.reading.startswith("fractions") and are_singles(distinct := np.unique(floats))):
+    grid = read(floats.astype(np.float32), "the file", reading, used)
+    if not (grid.reading.startswith("fractions") and are_singles(distinct := np.unique(floats[used]))):
         return None
     # That text is float32 is only a guess, so no two numbers that the file tells apart may become one.
     return grid if np.diff(np.rint(distinct / float(grid.unit))).all() else None

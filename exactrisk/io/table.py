@@ -23,8 +23,11 @@ EMPTY, MISSING, TEXT, NUMBER = range(4)  # what a cell holds
 MISSING_WORDS = re.compile(
     r"NA|N/A|n/a|<NA>|(?i:-?nan)|NULL|null|\?|#(N/A|[A-Z/0_]+[!?])"
 )  # the last are Excel's errors
-# A number with its thousands grouped, or with a currency, a unit or a sign such as < beside it.
-AMOUNT = re.compile(r"\W{0,3}(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?(\W{0,3}|\s\S+|[a-zA-Z]{1,2})")
+AMOUNT = re.compile(
+    r"([^\W\d]{1,3}(\.? |\$))?\W{0,3}"  # a currency, or a sign such as <
+    r"(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?"  # a number, perhaps with its thousands grouped
+    r"(\D{0,8}|\s\S+|\[\d+\])"  # a unit, or a footnote
+)
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Table:
     index: set[int] = field(default_factory=set)  # the columns that the file itself says are no features
     label: int | None = None  # the column that the file itself calls its label
     weight: int | None = None  # likewise
+    textual: set[int] = field(default_factory=set)  # the columns that it calls text or categories, even of numerals
     declared: bool = False  # whether the file lists its classes
     unusable: dict[int, str] = field(default_factory=dict)  # what a column holds, if not cells
     notes: list[str] = field(default_factory=list)
@@ -102,7 +106,18 @@ class Table:
             )
             columns[k] = filled if used[:, k].any() else np.zeros(len(self), np.uint8)
         cells = stack_columns(columns)
-        return read(cells, self.source, reading), cells.dtype
+        return read(cells, self.source, reading, used), cells.dtype
+
+    def check_spelling(self, chosen: list[int], used: Array) -> None:
+        """Raise `InputError` if it is unclear what the numbers in these cells are."""
+
+    def has_codes(self, j: int) -> bool:
+        """Whether the column's numerals are names: such as 02134, or 1.1 beside 1.10 where the file calls them text."""
+        cells = {cell for cell in self.column(j)[self.kinds[:, j] == NUMBER].tolist() if isinstance(cell, str)}
+        values = np.unique(self.floats[self.kinds[:, j] == NUMBER, j])
+        if j in self.textual and len(cells) > len(values):
+            return True
+        return bool(cells) and values[-1] >= 1000 and any(re.fullmatch(r"0\d+", cell) for cell in cells)
 
     def row_name(self, row: int) -> str:
         return f"row {row}"

@@ -73,8 +73,8 @@ def _merit(separator: str, lines: list[str]) -> tuple[bool, int]:
     """The separator is the one that splits most lines, and into the most numbers."""
     rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     numbers = sum(_NUMBER.fullmatch(cell.strip()) is not None for row in rows for cell in row)
-    if separator == " ":  # "a 1 2, b" is two cells
-        numbers -= sum(line.count(", ") for line in lines)
+    if separator == " ":  # "a 1 2, b" is two cells, and so is "20 kg,b"
+        numbers -= sum(len(re.findall(r"[,;](?!\d)|(?<!\d)[,;]", line)) for line in lines)
     return sum(len(row) > 1 for row in rows) > len(rows) / 2, numbers
 
 

@@ -113,7 +113,8 @@ def fitted_cells(geometry: Geometry, rows: Array, targets: Array, within_budget:
 
 def flat_cells(data: Dataset, Z: Any, name: str = "Z") -> Array:
     """New points, one flat point a row. A data frame's columns are matched by name."""
-    cells = as_array(in_order(Z, data.columns, name) if hasattr(Z, "columns") else Z, name)
+    is_series = getattr(Z, "ndim", None) == 1  # of points with one feature, so its index names rows
+    cells = as_array(Z if is_series else in_order(Z, data.columns, name), name)
     if not cells.ndim or cells.size != len(cells) * data.dimension:
         names = f" ({listing(data.columns)})" if data.columns else ""
         raise InputError(

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data.arrays import as_pandas
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import ExactArray, exact
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, float_above, float_below, listing, spell
@@ -44,6 +45,7 @@ class Box(Threat):
     kind, budget_name, mixed = "box", "eps", True
 
     def __init__(self, moves: Any, eps: Any = 1, *, attacked: Any = None) -> None:
+        moves = as_pandas(moves)
         self.listed = _is_list(moves) and not hasattr(moves, "items")  # one entry a feature
         entries = list(enumerate(moves) if self.listed else moves.items() if _is_list(moves) else [(OTHERS, moves)])
         self.moves = {str(key): _read_move(move, f"the move of {excerpt(key)}") for key, move in entries}
@@ -96,7 +98,7 @@ class Box(Threat):
     @cached_property
     def family(self) -> str:
         moving = {key: move for key, move in self.moves.items() if move != FIXED or OTHERS in self.moves}
-        parts = [f"{_name(key)}={_move_text(move, brief)}" for key, move in list(moving.items())[:LISTED]]
+        parts = [f"{_name(key, self.listed)}={_move_text(move, brief)}" for key, move in list(moving.items())[:LISTED]]
         if len(moving) > LISTED:
             parts[3:] = [f"{len(moving) - 3:,} more with {fingerprint(self.with_budget(1).to_json())}"]
         only = "" if self.attacked is None else f"; attacks {listing(self.attacked, 1000) or 'no class'}"
@@ -107,7 +109,7 @@ class Box(Threat):
             return f"may change each feature as far as the {self.describe()} allows"
         changes = []
         for key, move in self.moves.items():
-            name = "every other number" if key == OTHERS else _name(key)
+            name = "every other number" if key == OTHERS else _name(key, self.listed)
             down, up = _ends(_scaled(move, self.eps), brief)
             if move != FIXED or OTHERS in self.moves:
                 changes.append(f"{name} to anything" if move == ANY else f"{name} by {down} to {up}")
@@ -148,8 +150,8 @@ def _read_move(move: Any, name: str) -> Move:
     return down, up
 
 
-def _name(key: str) -> str:
-    return f"feature {key}" if key.isdigit() else listing([key])
+def _name(key: str, listed: bool) -> str:
+    return f"position {key}" if listed else f"feature {key}" if key.isdigit() else listing([key])
 
 
 def _scaled(move: Move, eps: Fraction) -> Move:

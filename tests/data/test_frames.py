@@ -48,6 +48,7 @@ def test_new_points_go_by_name(library, threat):
     for names in (["Income", "age"], ["Income", "Age"]):
         with pytest.raises(InputError, match=r"lacks the data's (age, )?income, and has Income"):
             predict(library(dict(zip(names, [[60, 20], [20, 60]], strict=True))))
+    assert predict([pd.Series({"income": 60, "age": 20})]).tolist() == Y[:1]
     unnamed = np.array(list(COLUMNS.values())).T
     assert predict(pd.DataFrame(unnamed)).tolist() == predict(pl.DataFrame(unnamed)).tolist() == Y
 
@@ -68,7 +69,7 @@ def test_bounds_go_by_name():
 
 def test_coefficients_go_by_name():
     X, coef = pd.DataFrame(COLUMNS), pd.Series({"income": 0, "age": -1})
-    for given in (coef, coef.to_frame().T):
+    for given in (coef, coef.to_frame().T, [coef]):
         assert audit((given, 40), X, Y, Ball(1)).risk == 0
     with pytest.raises(InputError, match="lacks the data's income"):
         audit((coef.rename({"income": "incme"}), 40), X, Y, Ball(1))
@@ -76,4 +77,10 @@ def test_coefficients_go_by_name():
 
 def test_factors_go_by_name():
     factors = pd.Series({"petal_width": 4, "petal_length": 3, "sepal_width": 2, "sepal_length": 1})
-    assert load("iris", scale=factors).resolved.scale == "1,2,3,4"
+    for given in (factors, factors.to_frame().T):
+        assert load("iris", scale=given).resolved.scale == "1,2,3,4"
+
+
+def test_moves_and_rows_go_by_name():
+    assert solve(pd.DataFrame({"a": [0, 10], "b": 0}), Y, Box(pl.DataFrame({"b": 0, "a": 5}))).risk == Fraction(1, 2)
+    assert solve([pd.Series({"a": 0, "b": 1}), pd.Series({"b": 1, "a": 0})], Y, Ball(0)).risk == Fraction(1, 2)

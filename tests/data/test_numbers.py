@@ -10,7 +10,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from exactrisk import Ball, InputError, LimitError, LinearModel, audit, solve, verify
+from exactrisk import Ball, Box, InputError, LimitError, LinearModel, audit, load, solve, verify
 from exactrisk.data.dataset import as_dataset
 from exactrisk.data.floats import BINARY, DECIMALS
 from exactrisk.data.numbers import CellError, exact, first_rule, read
@@ -305,3 +305,15 @@ def test_a_models_coefficients_are_never_moved_to_a_grid(dtype):
     model = LinearModel(coef, 0)
     assert (model.slopes[1] * model.step).tolist() == list(map(Fraction, coef.tolist()))
     assert audit(model, [[-1, 0], [1, 0]], [0, 1], Ball(0)).risk == 0
+
+
+def test_a_cell_that_is_left_out_is_no_zero(tmp_path):
+    """Otherwise it would stand beside the first entry, which is 0 but for rounding, and keep it from becoming 0."""
+    column, y = [0.1 + 0.2 - 0.3, 0.1 * 3, 0.1 * 7, 0.9, 0.1 * 12], [0, 0, 0, 0, 1]
+    for other in (5.0, 0.0):
+        assert solve([*column, other], [*y, 0], Ball("0.15"), weights=[1] * 5 + [0]).risk == Fraction(1, 5)
+    assert solve([*column, None], [*y, 0], Box("0.15")).risk == Fraction(1, 6)
+    (tmp_path / "a.csv").write_text(
+        "x,label\n" + "".join(f"{x},{k}\n" for x, k in zip([*column, ""], [*y, 0], strict=True))
+    )
+    assert solve(load(tmp_path / "a.csv", complete_rows=True), Ball("0.15")).risk == Fraction(1, 5)

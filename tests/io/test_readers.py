@@ -437,12 +437,13 @@ KEEL = """@relation r
 @attribute Kind {NA, EU}
 @attribute 'it\\'s "x"'\treal [0.5, 9.0]
 @attribute\t"n m" integer[1,3]
-@inputs x, n m
+@attribute memo {1.1, 1.10}
+@inputs it's "x", n m
 @outputs Kind
 @data
-NA, 0.5, 1
+NA, 0.5, 1, 1.1
 % a remark
-EU, 9.0, <null>
+EU, 9.0, <null>, 1.10
 {0 EU, 2 3}, {2.5}
 """
 
@@ -451,6 +452,7 @@ def test_declared_columns_keep_their_names_and_roles(read):
     data = read(KEEL, "a.dat", mixed=True)
     assert (data.columns, data.y.tolist()) == (('it\'s "x"', "n m"), ["NA", "EU", "EU"])
     assert (data.X.tolist(), list(data.weights)) == ([[0.5, 1], [9, None], [0, 3]], [Fraction(k, 9) for k in (2, 2, 5)])
+    assert read(KEEL, "a.dat", label="memo", features=1).y.tolist() == ["1.1", "1.10", "1.1"]
     with pytest.raises(InputError, match=r"AS.*instance 2"):
         read(KEEL.replace("EU, 9.0", "AS, 9.0"), "a.dat")
     roles = [
@@ -460,6 +462,8 @@ def test_declared_columns_keep_their_names_and_roles(read):
     ]
     orange = text([*roles, *([y, "hm", a, b] for a, b, y in ROWS)], "\t")
     assert contents(read(orange, "a.tab")) == (POINTS, LABELS)
+    one_line = "cD#kind\tmS#memo\tC#length\twidth\n" + orange.split("\n", 3)[3]
+    assert contents(read(one_line, "a.tab")) == (POINTS, LABELS)
 
 
 @pytest.mark.parametrize("place", [0, 5])
@@ -470,7 +474,9 @@ def test_a_second_header_among_words(read, place):
         read(text([["colour", "size", "label"], *rows]), categorical=True)
 
 
-@pytest.mark.parametrize("form", ["${:,}", "{:,}.00", "{} kg", "{}%", "<{}"])
+@pytest.mark.parametrize(
+    "form", ["${:,}", "{:,}.00", "{} kg", "{}%", "<{}", "{}°C", "USD {}", "R$ {},00", "${}/mo", "{} sq ft", "{:,}[1]"]
+)
 def test_a_box_does_not_leave_dressed_numbers_unmoved(read, form):
     content = pd.DataFrame({"pay": [form.format(1000 + 37 * k) for k in range(30)], "age": 3, "label": [0, 1] * 15})
     with pytest.raises(InputError, match=r"line 2 .*'pay'.*write it like 1234.5") as caught:
@@ -496,3 +502,21 @@ def test_categories_that_are_probably_one(read, other, kind):
     with pytest.raises(InputError, match=r"line 4 .*'colour': the categories .* differ only in"):
         read(content, **{kind: True})
     assert read(content, features="colour", label="label", **{kind: True}).X[1:, 0].tolist() == ["red", other]
+
+
+def test_a_constant_column_still_shows_what_a_point_means(read):
+    with pytest.raises(InputError, match=r"decimals or thousands, since '1\.000' has a point"):
+        read("pay;share;label\n900;0,5;a\n1.000;0,5;b\n")
+
+
+def test_a_unit_is_no_separator(read):
+    with pytest.raises(InputError, match="'mass': '20 kg'"):
+        read(text([["mass", "label"], *([f"{20 + k} kg", "ab"[k % 2]] for k in range(20))]))
+
+
+def test_numerals_that_the_file_calls_categories(tmp_path):
+    frame = pd.DataFrame({"zone": pd.Categorical(["1", "2"]), "code": ["007", "7"], "x": 0, "label": ["a", "b"]})
+    frame.to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(InputError, match=r"calls zone text or categories.*--move zone=0"):
+        load(tmp_path / "a.parquet", mixed={"*": 1})
+    assert load(tmp_path / "a.parquet", mixed={"*": 1, "zone": 0}).X[:, 1].tolist() == ["007", "7"]

@@ -46,7 +46,8 @@ class LinearModel:
             self.offsets = Rationals.join([Rationals.of([0]), self.offsets])
         self.classes = None if classes is None else as_array(classes, "classes").ravel()
         self.ties = ties
-        self.names = list(map(str, coef.keys())) if hasattr(coef, "iloc") else None  # of its features
+        first = coef[0] if isinstance(coef, list | tuple) else coef
+        self.names = list(map(str, first.keys())) if hasattr(first, "iloc") else None  # of its features
         self.rounds = False  # whether it stands for a model in floats, whose rounding decides the nearest of ties
 
     def __repr__(self) -> str:
