@@ -18,7 +18,7 @@ from exactrisk.data.columns import Features, missing_cells, plain_array, plain_n
 from exactrisk.data.exact import ExactArray
 from exactrisk.data.numbers import read, rule_of
 from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, Rationals, brief, excerpt, listing, parse
+from exactrisk.data.rationals import Array, Rationals, brief, excerpt, freeze, listing, parse
 from exactrisk.errors import InputError
 
 
@@ -50,6 +50,11 @@ class Dataset:
     identity: UUID = field(
         default_factory=uuid4, init=False
     )  # a copy in another process has the same; a changed one not
+
+    def __post_init__(self) -> None:
+        for array in (self.points.values, self.labels, self.weights.numerators, self.missing):
+            if array is not None:
+                freeze(array)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -131,7 +136,7 @@ class Dataset:
             first.setdefault((label, point), row)
             for row, label, point in zip(suspects.tolist(), self.labels[suspects].tolist(), points, strict=True)
         ]
-        return twins
+        return freeze(twins)
 
     def first_twins(self, group: tuple[int, ...]) -> tuple[int, ...]:
         """The ascending rows that stand for these: the same points with the same labels."""
@@ -254,7 +259,7 @@ def as_dataset(
     if isinstance(X, Dataset | Features) or (weighted := data.weights.numerators > 0).all():
         return data
     # Rows without weight have no say in what the floats mean.
-    return replace(data, points=read_features(X, "X", categorical, mixed, reading, weighted=weighted).points)
+    return replace(data, points=read_features(X, "X", categorical, mixed, reading, heard=weighted[:, None]).points)
 
 
 def _as_kind(data: Dataset, categorical: bool, mixed: bool) -> Dataset:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -104,12 +105,25 @@ def integers(values: Any) -> Array:
     return values.astype(object) if isinstance(values, np.ndarray) else np.array(values, dtype=object)
 
 
+def freeze(array: Array) -> Array:
+    """The same array, read-only, since a check rests on it."""
+    array.flags.writeable = False
+    return array
+
+
 @dataclass(frozen=True, eq=False)
 class Rationals:
     """A vector of fractions: Python integers over one positive denominator."""
 
     numerators: Array
     denominator: int = 1
+
+    def __post_init__(self) -> None:
+        machine_numbers = (
+            getattr(self.numerators, "dtype", np.dtype(object)).kind != "O"
+        )  # they would overflow in silence
+        if machine_numbers or type(self.denominator) is not int or self.denominator <= 0:
+            raise TypeError("fractions need Python integers, over a positive one")
 
     @classmethod
     def of(cls, numbers: Iterable[Fraction | int]) -> Rationals:
@@ -198,9 +212,8 @@ class Rationals:
 
     def frozen(self) -> Rationals:
         """A copy that nobody can write to."""
-        numerators = self.numerators.copy()
-        numerators.flags.writeable = False
-        return Rationals(numerators, self.denominator)
+        numerators = np.fromiter(map(operator.index, self.numerators), object, len(self))
+        return Rationals(freeze(numerators), self.denominator)
 
     def floats(self) -> Array:
         """The nearest floats."""

@@ -120,10 +120,11 @@ class ProvedBounds:
     def __checked_potentials(
         self, potentials: Rationals, witnesses: Witnesses, multiplier: Fraction
     ) -> CheckedPotentials:
+        potentials = potentials.reduced().frozen()
         if self.__deterministic:
             check_deterministic(self.__geometry, potentials)
         upper = potentials_bound(self.__geometry, potentials, witnesses, self.__store, multiplier)
-        return CheckedPotentials(upper, potentials.reduced().frozen(), witnesses.separators, multiplier)
+        return CheckedPotentials(upper, potentials, witnesses.separators, multiplier)
 
     def __keep_attack(self, attack: CheckedAttack) -> Fraction:
         if attack.lower >= self.__attack.lower:

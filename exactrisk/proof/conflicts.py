@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data.rationals import Array, freeze
 from exactrisk.threats import Threat
 from exactrisk.threats.base import Conflicts, Geometry, Pairs
 
@@ -23,7 +23,7 @@ class _Kept(NamedTuple):
     @classmethod
     def frozen(cls, geometry: Geometry, conflicts: Conflicts) -> _Kept:
         for array in (conflicts.covered, *conflicts.pairs):
-            array.flags.writeable = False
+            freeze(array)
         return cls(geometry, conflicts)
 
 

@@ -86,8 +86,8 @@ class EntropyBounds:
         return lower
 
     def add_part(self, potentials: Rationals, witnesses: Witnesses) -> None:
-        potentials_bound(self.__geometry, potentials, witnesses, self.__store)
-        self.__parts.append(potentials.frozen())
+        potentials_bound(self.__geometry, part := potentials.frozen(), witnesses, self.__store)
+        self.__parts.append(part)
 
     def offer_mixture(self, shares: dict[int, int]) -> Fraction:
         """Likewise for some parts, mixed in these positive proportions."""

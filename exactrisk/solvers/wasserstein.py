@@ -31,7 +31,7 @@ from exactrisk.proof.conflicts import ConflictStore
 from exactrisk.proof.graph import Graph
 from exactrisk.results.ledger import Ledger
 from exactrisk.results.plans import as_attack
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime.watch import current, tick
 from exactrisk.solvers.randomized.dense import fits_one_table
 from exactrisk.solvers.randomized.estimate import Estimate, Guess
 from exactrisk.solvers.randomized.fast import solve_fast
@@ -74,7 +74,7 @@ def solve_wasserstein(ledger: Ledger, hints: Groups | None = None) -> Groups:
 def _solve_without_twins(ledger: Ledger, hints: Groups | None) -> Groups:
     """Each round checks several attacks, which name every row. So the rounds get one row for each set of twins."""
     data, rows = ledger.data, ledger.rows
-    inner = Ledger(ledger.geometry.threat.on(replace(data.subset(rows), weights=ledger.weights.take(rows))))
+    inner = Ledger(ledger.geometry.threat.on(replace(data, weights=ledger.weights).subset(rows)))
     place = np.where(ledger.weights.numerators[data.twins] > 0, np.searchsorted(rows, data.twins), -1)
 
     def hand_over() -> None:
@@ -86,7 +86,7 @@ def _solve_without_twins(ledger: Ledger, hints: Groups | None) -> Groups:
             ledger.offer_potentials(potentials, inner.defence.multiplier)
 
     def report() -> None:
-        if ledger.checkpoint_is_due():
+        if ledger.checkpoint_is_due() or 0 < inner.upper - inner.lower <= current().gap:
             with ledger.checkpoint():
                 hand_over()
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from exactrisk.data.dataset import Dataset
 from exactrisk.data.numbers import ExactArray
-from exactrisk.data.rationals import Array, Rationals, float_below
+from exactrisk.data.rationals import Array, Rationals, float_below, freeze
 from exactrisk.errors import CertificateError
 from exactrisk.runtime.kernels import Loop
 from exactrisk.runtime.memory import reserve
@@ -206,10 +206,10 @@ class Geometry(ABC):
         """The conflict graph on the given rows. `observer` sees the pairs found so far."""
         batches, count = [], 0
         for batch in self.pair_batches(rows, self.data.labels):
-            batches.append(batch)
+            batches.append(Pairs(*map(freeze, batch)))
             count += len(batch.first)
             if observer:
-                observer(batches)
+                observer(list(batches))
             reserve(BYTES_PER_CONFLICT * count, f"{count:,} conflicts", "Lower the budget or use fewer rows.")
         covered = np.zeros(len(self.data), dtype=bool)
         covered[rows] = True

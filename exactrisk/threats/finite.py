@@ -118,7 +118,8 @@ class FiniteSpace(Threat):
                 f"{sources[a]}->{locations[z]} costs {brief(self.prices[a, z] * self.step)}"
                 for a, z in np.argwhere(self.allowed)
             )
-            return f"{space}, where {', '.join(moves)}"
+            plain = all(name.replace(".", "").replace("_", "").isalnum() for name in sources + locations)
+            return f"{space}, where {', '.join(moves)}" + ("" if plain else f" ({fingerprint(self.to_json())})")
         dearest = brief(self.prices.max() * self.step)
         return f"{space}, with {count:,} moves that cost up to {dearest} ({fingerprint(self.to_json())})"
 

@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from exactrisk.data.numbers import ExactArray
-from exactrisk.data.rationals import Array, Rationals, float_above, float_below, integers
+from exactrisk.data.rationals import Array, Rationals, float_above, float_below, freeze, integers
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.runtime.memory import reserve
@@ -105,7 +105,7 @@ class Metric:
         width = frame.shape[1]
         if self.norm == LINF and width > STRIDE:  # the liveliest columns first, so that most pairs stop early
             frame = frame.take(np.argsort(-frame[:256].std(axis=0), kind="stable"), axis=1)
-        self.frame = np.ascontiguousarray(frame)
+        self.frame = freeze(np.ascontiguousarray(frame))
         self.unit = unit**self.exponent
         self.span = float(self.frame.max()) - float(self.frame.min())
         self._whole = points.values.dtype.kind != "f" and not entry_error and width * self.span**2 < 2**53

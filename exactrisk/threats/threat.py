@@ -122,6 +122,10 @@ class Threat(ABC):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Threat) and self.to_json() == other.to_json()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is only cached, which scikit-learn would take for a change of its parameter."""
+        return {name: value for name, value in vars(self).items() if name != "other_terms"}
+
     def __hash__(self) -> int:
         return hash(self.kind)
 

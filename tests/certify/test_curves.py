@@ -23,6 +23,7 @@ from exactrisk import (
     curve,
     load,
     solve,
+    sweep,
     threshold,
     truncation,
     verify,
@@ -267,3 +268,12 @@ def test_a_table_with_no_line_keeps_its_header(tmp_path):
     empty.to_csv(tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text() == ",".join(full.to_frame().columns) + "\n"
     assert list(empty.to_frame().columns) == list(full.to_frame().columns)
+
+
+def test_budgets_of_one_strength_keep_their_own_names():
+    assert curve([["a", "b"], ["c", "d"]], [0, 1], [0, 0.5, 1, 1.5], "hamming").budgets == [0, 0.5, 1, 1.5]
+
+
+def test_a_sweep_over_numbers_and_categories():
+    runs = sweep([[0, 1], [1, 2], [3, 3]], [0, 1, 1], [Ball(1), Ball(1, "hamming")], n_jobs=1)
+    assert [run.risk for run in runs] == [F(1, 3)] * 2

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from checkers import stored
 
-from exactrisk import Ball, CertificateError, FiniteSpace, InputError, load, solve, verify
+from exactrisk import Ball, Box, CertificateError, FiniteSpace, InputError, load, solve, verify
 from exactrisk.cli import main
 from exactrisk.proof.certificate import Certificate
 from exactrisk.results.text import as_json
@@ -195,3 +195,12 @@ def test_a_recorded_option_that_the_format_ignored_is_not_stated(tmp_path):
     assert proof.risk == Fraction(1, 2) and "skip" not in repr(proof)
     with pytest.raises(InputError, match="does not apply"):
         verify(fields, tmp_path / "rows.parquet", skip_rows=3)
+
+
+def test_names_and_positions_do_not_print_alike():
+    spaces = (
+        FiniteSpace([[0, None], [0, 0]], ["x", "y"], ["a", "b"]),
+        FiniteSpace([[0, None], [None, 0]], ["x costs 0, b->x", "y"], ["a", "b"]),
+    )
+    for first, second in (spaces, (Box([1, 0]), Box({0: 1}))):
+        assert first.describe() != second.describe()

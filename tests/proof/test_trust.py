@@ -37,9 +37,23 @@ def test_a_solver_can_set_nothing():
     offered.numerators[0] = 2
     assert list(bounds.certificate().potentials) == [Fraction(1, 2)] * 3
     conflicts = bounds.store.of(bounds.geometry, np.arange(3))
-    for array in (bounds.defence.potentials.numerators, conflicts.pairs.first, conflicts.covered):
+    table = THREE.twins, THREE.labels, THREE.weights.numerators, THREE.points.values, bounds.geometry.metric.frame
+    for array in (bounds.defence.potentials.numerators, conflicts.pairs.first, conflicts.covered, *table):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 0
+
+
+def test_an_observer_cannot_take_conflicts_away():
+    assert len(ConflictStore().of(Ball(3).on(THREE), np.arange(3), lambda batches: batches.pop())) == 3
+
+
+def test_fractions_that_would_overflow_or_change_sign_are_refused():
+    for numerators, denominator in ((np.array([2**40 - 1] * 3), 2**40), (np.array([-1] * 3, object), -1)):
+        with pytest.raises(TypeError):
+            Rationals(numerators, denominator)
+    boxed = np.array([np.int64(2**40 - 1)] * 3 + [None], object)[:3]
+    with pytest.raises(CertificateError, match="can meet"):
+        ProvedBounds(Ball(3).on(THREE)).offer_potentials(Rationals(boxed, 2**40))
 
 
 def test_a_slip_in_the_wasserstein_solver_gives_no_bound(monkeypatch):

@@ -132,3 +132,14 @@ def test_copies_of_rows_are_solved_as_weights(threat, monkeypatch):
     proof = verify(solution.certificate, iris.X[rows], iris.y[rows], weights=weights)
     assert max(proof.upper, expected.upper) - min(proof.lower, expected.lower) <= 2 * (expected.upper - expected.lower)
     assert sizes == {14}
+
+
+def test_copies_whose_first_has_no_weight():
+    assert solve([0, 1] * 3, [0, 1] * 3, Wasserstein("1/4"), weights=[0, 0, 1, 1, 1, 1]).risk == Fraction(1, 8)
+
+
+def test_a_gap_stops_a_run_on_copies(monkeypatch):
+    monkeypatch.setattr(Ledger, "checkpoint_is_due", lambda self: False)
+    iris = load("iris")
+    solution = solve(np.tile(iris.X, (3, 1)), np.tile(iris.y, 3), Wasserstein("0.7"), gap=0.2)
+    assert 0 < solution.upper - solution.lower <= 0.2

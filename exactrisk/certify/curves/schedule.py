@@ -124,6 +124,7 @@ class Schedule:
         task, certificate = self.tasks[index], self._best(index, self._potentials_carry)
         if not task.spent and index != self._busy:
             cause = f"{cause} before this budget was started"
+        certificate = carried(self.family.data, threat, certificate, certificate)  # equally strong, but as it was given
         return self.family.solution(certificate, task.seconds, task.note if task.done else cause)
 
     def task(self, threat: Threat) -> Task:

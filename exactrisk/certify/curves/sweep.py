@@ -115,11 +115,12 @@ def sweep(
             parts.append((chosen if resample is None else _resampled(chosen, [seed, resample]), classes, resample))
     tasks = list(product(parts, listed))
     runs: dict[int, Run] = {}
-    answers = _answers([(part[0], one.among(data, part[0])) for part, one in tasks], limits, n_jobs)
+    problems = [problem(part[0], one.among(data, part[0])) for part, one in tasks]
+    answers = _answers(problems, limits, n_jobs)
     try:
         for number, certificate, notes in answers:
-            own, classes, resample = tasks[number][0]
-            run = runs[number] = Run(certificate, own, classes, resample, notes)
+            _, classes, resample = tasks[number][0]
+            run = runs[number] = Run(certificate, problems[number][0], classes, resample, notes)
             if progress:
                 stage = f"{run.threat.describe()}: {len(runs):,} of {len(tasks):,} runs done"
                 progress(call.elapsed, stage, run.lower, run.upper)
