@@ -88,7 +88,7 @@ def read_apart(
     """
     said = floats if heard is True else np.where(heard, floats, np.nan)
     varying = np.fmax.reduce(said) > np.fmin.reduce(said)
-    quiet = ~(varying & heard) & (floats != 0) & used
+    quiet = ~(varying & heard) & (floats != 0 if used is True else used)  # a rough 0 may stand for 1e-400
     if not varying.any() or (heard is True and not quiet.any()):
         return read(slice(None), used, reading)
     numbers = read(slice(None), np.broadcast_to(varying & heard, floats.shape), reading)
@@ -96,7 +96,10 @@ def read_apart(
         return numbers
     alike = f"{numbers.reading} and {reading}"
     rest = read(columns, quiet[:, columns], alike)
-    if rest.reading != numbers.reading and (whole := read(slice(None), used, alike)).reading == numbers.reading:
+    if (
+        rest.reading == BINARY != numbers.reading
+        and (whole := read(slice(None), used, alike)).reading == numbers.reading
+    ):
         return whole  # they were too few to show the grid by themselves
     return numbers.with_entries(quiet, rest.take(quiet[:, columns]))
 

@@ -520,3 +520,9 @@ def test_numerals_that_the_file_calls_categories(tmp_path):
     with pytest.raises(InputError, match=r"calls zone text or categories.*--move zone=0"):
         load(tmp_path / "a.parquet", mixed={"*": 1})
     assert load(tmp_path / "a.parquet", mixed={"*": 1, "zone": 0}).X[:, 1].tolist() == ["007", "7"]
+
+
+@pytest.mark.parametrize("cells", [("1e-400", "2e-400"), ("9007199254740992", "9007199254740993")])
+def test_a_column_that_doubles_would_make_constant(read, cells):
+    data = read(text([["x", "z", "label"], *zip(cells, ("0.5", "0.25"), "ab", strict=True)]))
+    assert data.points.fractions()[:, 0].tolist() == list(map(Fraction, cells))
