@@ -52,7 +52,12 @@ def as_pandas(source: Any) -> Any:
         return source
     import pyarrow
 
-    return pyarrow.table(source).to_pandas(integer_object_nulls=True)
+    table = pyarrow.table(source)
+    for j, column in enumerate(table.columns):
+        if pyarrow.types.is_dictionary(column.type):  # polars has unsigned codes, which older pyarrow cannot convert
+            signed = column.cast(pyarrow.dictionary(pyarrow.int64(), column.type.value_type))
+            table = table.set_column(j, table.column_names[j], signed)
+    return table.to_pandas(integer_object_nulls=True)
 
 
 def in_order(source: Any, columns: Sequence[str] | None, name: str) -> Any:
