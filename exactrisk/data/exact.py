@@ -83,7 +83,7 @@ class ExactArray:
     def with_entries(self, mask: Array, entries: ExactArray) -> ExactArray:
         """A copy with these entries, in order, in the cells of the mask. The reading stays."""
         own, new, step = self.values, entries.values, self.unit
-        floats_hold_both = own.dtype.kind == "f" and (new.dtype.kind == "f" or _size(new) < 1 << 53)
+        floats_hold_both = own.dtype.kind == "f" and (new.dtype.kind == "f" or largest(new) < 1 << 53)
         if not (floats_hold_both and self.unit == entries.unit):
             step = self.step / (entries.step / self.step).denominator
             own, new = self._in_steps_of(step), entries._in_steps_of(step)
@@ -93,7 +93,7 @@ class ExactArray:
 
     def _in_steps_of(self, step: Fraction) -> Array:
         factor = int(self.step / step)
-        if np.can_cast(self.values.dtype, np.int64) and (_size(self.values) + 1) * factor < 1 << 63:
+        if np.can_cast(self.values.dtype, np.int64) and (largest(self.values) + 1) * factor < 1 << 63:
             return self.values if factor == 1 else self.values.astype(np.int64) * factor
         reserve(self.values.size * (100 + factor.bit_length() / 4), "these long numbers", "Round them to fewer digits.")
         return self.whole() * factor
@@ -109,8 +109,9 @@ class ExactArray:
         return (Rationals(self.whole().ravel()) * self.step).reduced()
 
 
-def _size(integers: Array) -> int:
-    return max(-int(integers.min(initial=0)), int(integers.max(initial=0)))
+def largest(values: Array) -> float:
+    """The greatest absolute value, as a Python number."""
+    return max(abs(end) for end in np.array([values.min(initial=0), values.max(initial=0)]).tolist())
 
 
 def narrow(values: Array) -> Array:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactrisk.data.arrays import SHORT_DIGITS, CellError
-from exactrisk.data.exact import ROUNDINGS, ExactArray, blocks, from_decimals, narrow
+from exactrisk.data.exact import ROUNDINGS, ExactArray, blocks, from_decimals, largest, narrow
 from exactrisk.data.rationals import Array, integers
 
 DECIMALS = "short decimals"
@@ -64,7 +64,7 @@ def read_float(number: Any) -> Fraction:
 
 def read_floats(array: Array, name: str, reading: str, heard: Any = True) -> ExactArray:
     """By the named `reading` if it fits, and otherwise by the first that does. Only the cells `heard` choose it."""
-    if not math.isfinite(_largest(array)):
+    if not math.isfinite(largest(array)):
         index = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         raise CellError(index, f"{array[index]} is not a finite number; fill it in or leave out the row", name)
 
@@ -104,13 +104,9 @@ def read_apart(
     return numbers.with_entries(quiet, rest.take(quiet[:, columns]))
 
 
-def _largest(array: Array) -> float:
-    return max(-float(array.min(initial=0)), float(array.max(initial=0)))
-
-
 def _readings(array: Array, used: Any, named: str) -> Iterator[ExactArray | None]:
     """The readings in the order in which they are tried, with None for one that does not fit."""
-    least = min(_largest(array), 1) if SHARES in named else 1
+    least = min(largest(array), 1) if SHARES in named else 1
     if DECIMALS in named:
         yield _as_decimals(array)
     for denominator in sorted(map(int, re.findall(r"fractions over ([1-9]\d{0,2}|1000)\b", named))):
@@ -229,8 +225,8 @@ def _short_decimals(values: Array) -> tuple[Array, Array] | None:
 
 
 def _as_decimals(array: Array) -> ExactArray | None:
-    places, largest = 0, _largest(array)
-    while places <= 22 and largest * 10**places < 10 ** SHORT_DIGITS[array.itemsize]:
+    places, size = 0, largest(array)
+    while places <= 22 and size * 10**places < 10 ** SHORT_DIGITS[array.itemsize]:
         numerators, misfits = _over(array, 10**places)
         if numerators is not None:
             return ExactArray(numerators, Fraction(1, 10**places), DECIMALS)
@@ -251,7 +247,7 @@ def _as_decimals(array: Array) -> ExactArray | None:
 def _as_fractions(array: Array, denominators: Array, slack: Slack | None = None) -> ExactArray | None:
     """Over the first of these denominators that fits."""
     # A double cannot hold the numerator of a large entry, so its whole part is kept aside.
-    any_large = _largest(array) >= _LARGE
+    any_large = largest(array) >= _LARGE
     large = np.nonzero(np.abs(array) >= _LARGE if any_large else np.zeros_like(array[:0]))
     parts, wholes = np.modf(array[large].astype(float))
     small = np.where(np.abs(array) < _LARGE, array, 0) if any_large else array

@@ -119,9 +119,8 @@ class Rationals:
     denominator: int = 1
 
     def __post_init__(self) -> None:
-        machine_numbers = (
-            getattr(self.numerators, "dtype", np.dtype(object)).kind != "O"
-        )  # they would overflow in silence
+        # Machine integers would overflow in silence.
+        machine_numbers = getattr(self.numerators, "dtype", np.dtype(object)).kind != "O"
         if machine_numbers or type(self.denominator) is not int or self.denominator <= 0:
             raise TypeError("fractions need Python integers, over a positive one")
 

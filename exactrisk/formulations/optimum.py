@@ -208,7 +208,7 @@ def _plan_of(source: ProgramSolution | Solution) -> GroupMasses:
     if isinstance(source, ProgramSolution):
         return source.plan
     groups = source.certificate.groups
-    merged = Groups(groups.starts, source.data.twins[groups.rows]).sorted()
+    merged = groups.renumbered(source.data.twins).sorted()
     return summed((merged[k], mass) for k, mass in support(source.certificate.masses))
 
 

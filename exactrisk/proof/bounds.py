@@ -89,7 +89,10 @@ class ProvedBounds:
 
     def offer_potentials(self, potentials: Rationals, multiplier: Fraction = Fraction(0)) -> Fraction:
         """Likewise for a solution of (3.13). Raises `Violation`, which holds some violated groups."""
-        return self.__keep_defence(self.__checked_potentials(potentials, self.witnesses(), multiplier))
+        defence = self.__checked_potentials(potentials, self.witnesses(), multiplier)
+        if defence.upper <= self.__defence.upper:
+            self.__defence = defence
+        return defence.upper
 
     def offer_tree(self, nodes: tuple[Node, ...]) -> Fraction:
         """Likewise for a tree."""
@@ -130,11 +133,6 @@ class ProvedBounds:
         if attack.lower >= self.__attack.lower:
             self.__attack = attack
         return attack.lower
-
-    def __keep_defence(self, defence: CheckedPotentials) -> Fraction:
-        if defence.upper <= self.__defence.upper:
-            self.__defence = defence
-        return defence.upper
 
     def certificate(self) -> Certificate:
         attack, defence, (bound, tree) = self.__attack, self.__defence, self.__tree

@@ -70,15 +70,15 @@ class ConflictStore:
         return self._whole(geometry, rows)
 
     def _whole(self, geometry: Geometry, rows: Array) -> Conflicts | None:
-        widest, latest = self.__widest, self.__latest
-        if not (latest and latest.geometry is geometry):
-            if not (widest and self.covers(geometry)):
+        if not (self.__latest and self.__latest.geometry is geometry):
+            if not (self.__widest and self.covers(geometry)):
                 return None
             self.__latest = self.__part = None  # frees their memory first
-            same = geometry.threat == widest.geometry.threat
-            narrowed = widest.conflicts if same else geometry.narrow(widest.conflicts)
-            self.__latest = latest = _Kept.frozen(geometry, narrowed)
-        return latest.conflicts if latest.conflicts.covered[rows].all() else None
+            wider, conflicts = self.__widest
+            same = geometry.threat == wider.threat
+            self.__latest = _Kept.frozen(geometry, conflicts if same else geometry.narrow(conflicts))
+        conflicts = self.__latest.conflicts
+        return conflicts if conflicts.covered[rows].all() else None
 
     def forget_part(self) -> None:
         self.__part = None

@@ -81,8 +81,9 @@ class EntropyBounds:
 
     def offer_masses(self, groups: Groups, masses: Rationals, witnesses: Witnesses) -> Fraction:
         """Check masses on sorted groups, keep them unless they are worse, and return their bound."""
+        masses = masses.frozen()
         if (lower := entropy_lower_bound(self.__geometry, groups, masses, witnesses)) >= self.__dual.lower:
-            self.__dual = Dual(lower, groups, masses.frozen())
+            self.__dual = Dual(lower, groups, masses)
         return lower
 
     def add_part(self, potentials: Rationals, witnesses: Witnesses) -> None:

@@ -37,10 +37,9 @@ def describe_weights(data: Dataset) -> str:
         return f"equal{column}"
     totals = listing([f"{name}={brief(total)}" for name, total in zip(data.classes, data.class_weights, strict=True)])
     if len(set(zip(data.labels.tolist(), weights.numerators, strict=True))) == len(data.classes):
-        text = f"equal within each class{column}; the classes weigh {totals}"
-    else:
-        text = f"unequal{column}, {_span(weights)}; the classes weigh {totals}"
-    return _unmistakable(text, weights.strings(), shortened=text.startswith("unequal") and len(weights) > FEW)
+        return _unmistakable(f"equal within each class{column}; the classes weigh {totals}", weights.strings())
+    text = f"unequal{column}, {_span(weights)}; the classes weigh {totals}"
+    return _unmistakable(text, weights.strings(), shortened=len(weights) > FEW)
 
 
 def _span(weights: Rationals) -> str:

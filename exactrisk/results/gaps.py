@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from exactrisk.data.exact import largest
 from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array, Rationals, float_below, integers
 from exactrisk.runtime.watch import tick
@@ -23,11 +24,6 @@ def blocks(count: int, width: int, cells: int = CELLS) -> Iterator[slice]:
     for start in range(0, count, size):
         tick()
         yield slice(start, min(start + size, count))
-
-
-def largest(values: Array) -> float:
-    """The greatest absolute value, as a Python number."""
-    return max(abs(end) for end in np.array([values.min(initial=0), values.max(initial=0)]).tolist())
 
 
 def on_one_grid(a: ExactArray, b: ExactArray) -> tuple[Array, Array, Fraction]:

@@ -61,7 +61,7 @@ class Ledger(ProvedBounds):
         geometry, groups = self.geometry, self.attack.groups
         if geometry.hard:
             return (Fraction(0),)
-        moved = Groups(groups.starts, self.data.twins[groups.rows]).take(groups.sizes > 1).sorted()
+        moved = groups.renumbered(self.data.twins).take(groups.sizes > 1).sorted()
         enclosed = geometry.floors(moved, self.finder).values.sum() < geometry.ceilings(moved, self.finder).values.sum()
         return SHRINKS if enclosed else (Fraction(0), *SHRINKS)
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data.exact import largest
 from exactrisk.data.numbers import ExactArray, read
 from exactrisk.data.rationals import Array, Rationals
 from exactrisk.errors import InputError
-from exactrisk.results.gaps import blocks, largest
+from exactrisk.results.gaps import blocks
 from exactrisk.results.points import capped_floats, category_codes, flat_cells, float_costs
 from exactrisk.results.rounding import fit
 from exactrisk.threats.base import Geometry, each

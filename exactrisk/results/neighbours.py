@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactrisk.data.exact import largest
 from exactrisk.data.numbers import ExactArray
 from exactrisk.data.rationals import Array, float_below
-from exactrisk.results.gaps import blocks, largest, on_one_grid, within
+from exactrisk.results.gaps import blocks, on_one_grid, within
 from exactrisk.results.points import capped_floats, radius
 from exactrisk.runtime.memory import reserve
 from exactrisk.runtime.watch import tick

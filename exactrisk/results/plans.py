@@ -33,7 +33,7 @@ def as_attack(data: Dataset, groups: Groups, masses: Rationals) -> tuple[Groups,
     """
     used = np.flatnonzero((masses.numerators > 0) & (groups.sizes > 1))
     groups, masses = groups.take(used), masses.take(used)
-    groups = Groups(groups.starts, data.twins[groups.rows])
+    groups = groups.renumbered(data.twins)
     overdrawn = (groups.coverage(masses, len(data)) - pooled_weights(data)).numerators > 0
     rationed = overdrawn | (np.bincount(data.twins, minlength=len(data)) > 1)
     if len(groups) and (touched := groups.sums(rationed.astype(np.int64)) > 0).any():

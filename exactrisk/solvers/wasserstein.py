@@ -80,7 +80,7 @@ def _solve_without_twins(ledger: Ledger, hints: Groups | None) -> Groups:
     def hand_over() -> None:
         ledger.finder.learn(inner.finder, rows)  # other witnesses could give other costs
         if inner.lower > ledger.lower:
-            ledger.offer_plan(Groups(inner.attack.groups.starts, rows[inner.attack.groups.rows]), inner.attack.masses)
+            ledger.offer_plan(inner.attack.groups.renumbered(rows), inner.attack.masses)
         if inner.upper < ledger.upper:
             potentials = Rationals.join([inner.defence.potentials, Rationals.of([0])]).take(place)
             ledger.offer_potentials(potentials, inner.defence.multiplier)
@@ -92,9 +92,9 @@ def _solve_without_twins(ledger: Ledger, hints: Groups | None) -> Groups:
 
     known = Groups.join([ledger.attack.groups, hints or Groups.of([])])
     known = known.take((known.sizes > 1) & (known.sums((place < 0).astype(int)) == 0))
-    found = _solve_in_rounds(inner, Groups(known.starts, place[known.rows]), ledger.defence.multiplier, report)
+    found = _solve_in_rounds(inner, known.renumbered(place), ledger.defence.multiplier, report)
     hand_over()
-    return Groups(found.starts, rows[found.rows])
+    return found.renumbered(rows)
 
 
 def _solve_in_rounds(
@@ -259,7 +259,7 @@ class _Rounds:
         shortfall = math.sqrt(self.latest.cost / self.allowance) if self.latest.cost < self.allowance else 1
         cautious = last * Fraction(round(100 * min(max(shortfall, 0.25), 0.9)), 100)
         pool = Pool(self.penalty(cautious))
-        pool.add(Groups(self.groups.starts, self.ledger.data.twins[self.groups.rows]))
+        pool.add(self.groups.renumbered(self.ledger.data.twins))
         self.groups = pool.groups
         factor, attacks = _best_in_pool(self.ledger, pool, self.allowance * cautious)
         self._mix_in(attacks)

@@ -65,6 +65,10 @@ class Groups:
         sizes = self.sizes[index]
         return Groups.sized(sizes, self.rows[spans(self.starts[:-1][index], sizes)])
 
+    def renumbered(self, numbers: Array) -> Groups:
+        """The same groups, with each row replaced by its entry of `numbers`."""
+        return Groups(self.starts, numbers[self.rows])
+
     def sorted(self) -> Groups:
         """The same groups, each in ascending order."""
         width = int(self.rows.max(initial=0)) + 1

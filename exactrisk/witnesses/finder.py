@@ -31,7 +31,7 @@ class Finder(Witnesses):
         return Finder(self.geometry, self._known)
 
     def expect(self, groups: Groups) -> None:
-        self._known.expect(Groups(groups.starts, self.geometry.data.twins[groups.rows]).sorted())
+        self._known.expect(groups.renumbered(self.geometry.data.twins).sorted())
 
     def learn(self, other: Finder, rows: Array) -> None:
         """Take over all that was found on a part of the data, whose ascending `rows` these are."""

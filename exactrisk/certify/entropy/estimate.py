@@ -69,4 +69,4 @@ class EntropyEstimate(Estimate):
         (groups, masses), grid = self.columns(), (1 << 61) // len(self.rows)
         cover = np.bincount(groups.rows, masses[groups.owners])
         masses[: len(self.rows)] += np.maximum(self.demand - cover, 0) + 2 / grid
-        return Groups(groups.starts, self.rows[groups.rows]), Rationals.below(masses, grid)
+        return groups.renumbered(self.rows), Rationals.below(masses, grid)

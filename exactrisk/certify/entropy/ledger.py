@@ -41,7 +41,7 @@ class EntropyLedger(Ledger):
     def offer_multipliers(self, groups: Groups, masses: Rationals) -> Fraction:
         """Check masses on groups that meet, keep them unless they are worse, and return their bound."""
         used = np.flatnonzero(masses.numerators > 0)
-        groups = Groups(groups.starts, self.data.twins[groups.rows]).take(used).sorted()
+        groups = groups.renumbered(self.data.twins).take(used).sorted()
         masses = Rationals(masses.numerators[used], sum(masses.numerators[used]))
         return self.proved.offer_masses(groups, masses, self.finder)
 

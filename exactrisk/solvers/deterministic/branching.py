@@ -196,7 +196,7 @@ class Part:
 
 
 def _renumbered(sets: Groups, names: Array) -> Groups:
-    return Groups(sets.starts, names[sets.rows])
+    return sets.renumbered(names)
 
 
 def _within(sets: Groups, rows: Array) -> Groups:

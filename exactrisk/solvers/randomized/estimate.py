@@ -38,7 +38,7 @@ class Guess(NamedTuple):
         """What the ledger already holds, and further groups without mass."""
         attack, hints = ledger.attack, Groups.of([]) if hints is None else hints
         groups = Groups.join([attack.groups, hints])
-        groups = Groups(groups.starts, ledger.data.twins[groups.rows])
+        groups = groups.renumbered(ledger.data.twins)
         potentials = np.full(len(ledger.data), np.nan) if ledger.estimate is None else ledger.estimate
         return cls(groups, np.append(attack.masses.floats(), np.zeros(len(hints))), potentials)
 
@@ -96,7 +96,7 @@ class Estimate:
         return Guess(self.pool.groups, self.pool.masses * self.unit, potentials, self.is_rough)
 
     def local(self, groups: Groups) -> Groups:
-        return Groups(groups.starts, self.place[groups.rows])
+        return groups.renumbered(self.place)
 
     def gains(self, potentials: Array) -> Array:
         """By how much each group of the pool is violated."""
