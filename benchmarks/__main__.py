@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.harness import Inputs, Row
-from exactrisk.results.style import COLOURS, new_axes, save
+from exactrisk.plots.style import COLOURS, new_axes, save
 
 SUITES = (
     "goals",

@@ -10,7 +10,8 @@ import scipy.sparse
 from exactrisk import Ball, Dataset
 from exactrisk.data.rationals import Array
 from exactrisk.lp.highs import Model
-from exactrisk.proof.search import ONE, Effort, Search
+from exactrisk.proof.cliques import ONE
+from exactrisk.proof.search import Effort, Search
 from exactrisk.threats.base import Witnesses
 from exactrisk.threats.groups import Groups
 

@@ -15,7 +15,7 @@ from scipy.optimize import LinearConstraint, milp
 from benchmarks.harness import Inputs, Row, timed
 from exactrisk import Ball, Dataset, solve, verify
 from exactrisk.lp.exact import scaled
-from exactrisk.results.text import interval
+from exactrisk.text import interval
 
 LIMIT = 60.0  # seconds, for either side
 WORK = [

@@ -19,7 +19,8 @@ from scipy.spatial.distance import cdist
 from benchmarks.deterministic import cut_short
 from benchmarks.harness import Inputs, Row, command, timed
 from exactrisk import Ball, Dataset, cross_entropy, faces, solve, w_infinity
-from exactrisk.proof.search import ONE, Effort, Search
+from exactrisk.proof.cliques import ONE
+from exactrisk.proof.search import Effort, Search
 from exactrisk.threats.groups import Groups
 
 PUBLISHED = 0.2498621512686806  # Bhagoji et al., MNIST 3 and 7 at l2 969

@@ -6,35 +6,32 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from exactrisk.data.rationals import excerpt
+from exactrisk.data import Number, one_of
 from exactrisk.errors import InputError
+from exactrisk.ledger import Ledger, LongCall, Progress
+from exactrisk.ledger.starts import Start, best_of, read_starts, resume
 from exactrisk.results.ambiguity import rounding_notes
-from exactrisk.results.calls import LongCall, Progress
-from exactrisk.results.ledger import Ledger
 from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
-from exactrisk.results.starts import best_of, read_starts, resume
 from exactrisk.solvers.randomized.fast import solve_fast
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Geometry
-from exactrisk.threats.groups import Groups
-from exactrisk.threats.problem import problem
+from exactrisk.threats import Data, Geometry, Groups, Labels, Priors, Threat, Weights, problem, takes_dataset
 
 METHODS = ("auto", "barycenter", "stratified", "multimarginal", "lifted", "mot", "strassen")
 
 
+@takes_dataset
 def solve(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     method: str = "auto",
     deterministic: bool = False,
     time_limit: float | None = None,
-    gap: Any = None,
-    start: Any = None,
+    gap: Number | None = None,
+    start: Start = None,
     progress: Progress | None = None,
 ) -> Solution:
     """The lowest adversarial risk that any classifier can reach on this data, with its proof.
@@ -48,12 +45,12 @@ def solve(
     """
     call = LongCall(time_limit, progress, gap)
     data, threat = problem(X, y, threat, weights, priors)
-    check_method(method)
+    one_of(method, METHODS, "the method")
     if deterministic and method != "auto":
         raise InputError(f"the {method} program is over randomized classifiers; leave out the method")
     starts = read_starts(start, threat)
     if deterministic:
-        from exactrisk.solvers.deterministic.solver import DeterministicLedger
+        from exactrisk.solvers.deterministic.ledger import DeterministicLedger
 
         ledger: Ledger = DeterministicLedger(threat.on(data))
     else:
@@ -90,11 +87,6 @@ def solve(
     return call.deliver(replace(solution, notes=tuple(notes)))
 
 
-def check_method(method: str) -> None:
-    if method not in METHODS:
-        raise InputError(f"the method must be one of {', '.join(METHODS)}, not {excerpt(method)}")
-
-
 def optimize(ledger: Ledger, hints: Groups | None = None) -> Groups | None:
     """Close the ledger's gap, and return groups that make good `hints` at a larger budget."""
     if ledger.lower == ledger.upper:
@@ -110,8 +102,8 @@ def fill(ledger: Ledger, job: Callable[[], Any], call: LongCall, method: str = "
     """Let a job fill the ledger until it is done or cut short. Its result becomes the solution's `details`."""
     details: list[Any] = [None]
     note = call.attempt(lambda: details.append(job()), ledger, refuse_large=method != "auto")
-    certificate, notes = ledger.certificate(), [note] if note else []
+    certificate, notes, stop_reason = ledger.certificate(), [note] if note else [], call.stop_reason
     if certificate.lower == certificate.upper:
-        notes = scale_notes(ledger.geometry, certificate.upper)
-    seconds = dict(call.stage_seconds)
-    return Solution(certificate, ledger.data, ledger.geometry, method, seconds, tuple(notes), details[-1])
+        notes, stop_reason = scale_notes(ledger.geometry, certificate.upper), None
+    proved = certificate, ledger.data, ledger.geometry, method, dict(call.stage_seconds), details[-1]
+    return Solution(*proved, notes=tuple(notes), stop_reason=stop_reason)

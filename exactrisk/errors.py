@@ -1,4 +1,8 @@
-"""The errors that exactrisk raises on purpose."""
+"""The errors that exactrisk raises on purpose.
+
+Messages and notes name an option as Python does, in backticks: `skip_rows=3`, or `label=`. The command line prints its
+flag in that place.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -39,14 +43,11 @@ class SolverError(ExactRiskError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C still stops the user's program, but what the call had proved is in `result`, or `solution`."""
+    """Ctrl-C still stops the user's program, but what the call had proved is in `result`."""
 
     def __init__(self, result: Any) -> None:
         super().__init__(result)
-        self.result = self.solution = result
+        self.result = result
 
     def __str__(self) -> str:
         return "the bounds proved so far are in this exception's .result"
-
-
-CurveInterrupted = Interrupted

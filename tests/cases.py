@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from exactrisk.threats import Ball, Box, FiniteSpace, Penalty, Threat
-from exactrisk.threats.problem import problem
+from exactrisk.threats import Ball, Box, FiniteSpace, Penalty, Threat, problem
 
 BALLS = ("l2", "linf", "l1")
 EXACT_PENALTIES = (("l2", 2), ("l1", 1), ("linf", 1))

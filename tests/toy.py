@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals, spell
+from exactrisk.data.rationals import Rationals
 from exactrisk.threats.base import Costs, Geometry
-from exactrisk.threats.threat import Threat, json_number, parameter
+from exactrisk.threats.threat import Threat, parameter
 
 
 class Brighten(Threat):
@@ -25,12 +25,8 @@ class Brighten(Threat):
     def on(self, data):
         return Brightening(self, data)
 
-    def to_json(self):
-        return {"kind": self.kind, "eps": spell(self.budget), "price": spell(self.price)}
-
-    @classmethod
-    def from_json(cls, fields):
-        return cls(json_number(fields["eps"], "eps"), json_number(fields["price"], "price"))
+    def terms(self):
+        return {"eps": self.budget, "price": self.price}
 
 
 class Brightening(Geometry):

@@ -8,18 +8,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from exactrisk.api import solve
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array, Dataset
 from exactrisk.errors import InputError
-from exactrisk.results.classifier import Classifier
-from exactrisk.threats import Ball, Threat
-from exactrisk.threats.problem import problem
+from exactrisk.points.classifier import Classifier
+from exactrisk.threats import Ball, Data, Priors, Threat, Weights, problem
 
 
 class NotFittedError(InputError, exceptions.NotFittedError):
@@ -36,14 +35,14 @@ class OptimalClassifier(ClassifierMixin, BaseEstimator):
         self,
         threat: Threat | None = None,
         *,
-        priors: Any = None,
+        priors: Priors = None,
         deterministic: bool = False,
         time_limit: float | None = None,
     ) -> None:
         self.threat, self.priors = threat, priors
         self.deterministic, self.time_limit = deterministic, time_limit
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> OptimalClassifier:
+    def fit(self, X: Data, y: ArrayLike | None = None, sample_weight: Weights = None) -> OptimalClassifier:
         if not isinstance(X, Dataset):
             with _as_input_error():
                 self._check_points(X)
@@ -58,10 +57,10 @@ class OptimalClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.n_features_in_ = data.classes, data.dimension
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: ArrayLike) -> Array:
         return self._classifier_for(X).predict_proba(X)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Array:
         return self._classifier_for(X).predict(X)
 
     def _threat(self) -> Threat:

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import field
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import brief, decimal, excerpt, spell
+from exactrisk.data import Dataset, Number, brief, decimal, exact, excerpt
 from exactrisk.errors import InputError
 from exactrisk.proof.check import attack_bound
-from exactrisk.proof.terms import terms_line
-from exactrisk.proof.verify import Proof
+from exactrisk.results.proof import Proof
+from exactrisk.text import Fact, Result, terms
 
 GRID = 10**12
 
 
-@dataclass(frozen=True, repr=False)
-class PopulationBound:
+class PopulationBound(Result):
     """With probability `confidence`, the population's optimal risk is at least `lower`.
 
     `margin` is what was taken off the sample's bound, rounded up. If `fixed_shares`, the population is
@@ -33,14 +30,22 @@ class PopulationBound:
     margin: Fraction
     confidence: Fraction
     fixed_shares: bool
-    terms: str  # the data and the threat
+    terms: list[Fact] = field(repr=False)  # the data and the threat
 
     def __float__(self) -> float:
         return float(self.lower)
 
-    def __repr__(self) -> str:
-        (_, claim), (_, assumptions) = population_lines(self)
-        return f"<PopulationBound: {claim}; {self.terms}; it assumes {assumptions}>"
+    def facts(self) -> list[Fact]:
+        shares = ", from a population with these class shares" if self.fixed_shares else ""
+        lower, confidence = decimal(self.lower, 6, math.floor), decimal(100 * self.confidence, 12, math.floor)
+        return [
+            *self.terms,
+            ("Population's optimal risk", f"at least {lower} with {confidence}% confidence"),
+            (
+                "That assumes",
+                f"rows drawn independently{shares}, and a threat fixed beforehand; no upper bound follows",
+            ),
+        ]
 
 
 def proportion(value: Any, name: str) -> Fraction:
@@ -52,7 +57,7 @@ def proportion(value: Any, name: str) -> Fraction:
     return number
 
 
-def sampling_margin(data: Dataset, confidence: Any) -> Fraction:
+def sampling_margin(data: Dataset, confidence: Number) -> Fraction:
     """Hoeffding's sqrt(log(1/delta) * sum(w^2) / 2), which is sqrt(log(1/delta) / 2n) for equal weights."""
     delta = 1 - proportion(confidence, "the confidence")
     if delta in (0, 1):
@@ -75,7 +80,7 @@ def sampling_margin(data: Dataset, confidence: Any) -> Fraction:
         return Fraction(math.floor(margin * GRID + Decimal("1e-9")) + 1, GRID)
 
 
-def population_bound(solution: Proof, confidence: Any = "0.95") -> PopulationBound:
+def population_bound(solution: Proof, confidence: Number = "0.95") -> PopulationBound:
     """A lower confidence bound on the optimal risk of the population that the rows were drawn from.
 
     The population's best classifier loses between 0 and 1 on each row, so its sample risk, which is at
@@ -93,18 +98,4 @@ def population_bound(solution: Proof, confidence: Any = "0.95") -> PopulationBou
     if solution.deterministic:
         claim = solution.certificate
         lower = attack_bound(claim.threat.on(data), claim.groups, claim.masses, claim.witnesses)
-    return PopulationBound(max(lower - margin, Fraction(0)), margin, level, fixed, terms_line(data, solution.threat))
-
-
-def population_lines(bound: PopulationBound) -> list[tuple[str, str]]:
-    shares = ", from a population with these class shares" if bound.fixed_shares else ""
-    confidence = decimal(100 * bound.confidence, 12, math.floor)
-    return [
-        ("Population's optimal risk", f"at least {decimal(bound.lower, 6, math.floor)} with {confidence}% confidence"),
-        ("That assumes", f"rows drawn independently{shares}, and a threat fixed beforehand; no upper bound follows"),
-    ]
-
-
-def population_json(bound: PopulationBound) -> dict[str, Any]:
-    fields: dict[str, Any] = {name: spell(getattr(bound, name)) for name in ("lower", "margin", "confidence")}
-    return fields | {"fixed_shares": bound.fixed_shares}
+    return PopulationBound(max(lower - margin, Fraction(0)), margin, level, fixed, terms(data, solution.threat))

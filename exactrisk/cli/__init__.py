@@ -1,6 +1,7 @@
-"""The command line. Each command is a module here, with `configure(parser)` and `run(arguments)`."""
+"""The command line. Each command is a module here, with `configure(parser)` and `run(arguments)`,
+which returns a `Reply`.
+"""
 
-import argparse
 import gc
 import io
 import os
@@ -8,11 +9,22 @@ import sys
 import threading
 import time
 import traceback
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
 from exactrisk import __version__
+from exactrisk.cli.reply import (
+    BAD_INPUT,
+    CLOSED_PIPE,
+    FAILURE,
+    FALSE_CERTIFICATE,
+    INTERRUPTED,
+    Reply,
+    deliver,
+    with_flags,
+)
 from exactrisk.errors import CertificateError, ExactRiskError, InputError, WriteError
 
 COMMANDS = {
@@ -34,15 +46,10 @@ COMMANDS = {
     "grade": "say what bound an attack or potentials prove, or which constraints they break",
     "report": "write an interactive HTML report that works offline",
 }
-FALSE_CERTIFICATE, BAD_INPUT, FAILURE, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
-
-started = time.monotonic()  # when the running command began
 
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status. Only a false certificate gives 1."""
-    global started
-    started = time.monotonic()
     try:
         status = _run(list(sys.argv[1:] if words is None else words))
         sys.stdout.flush()
@@ -65,7 +72,8 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(
+    defaults = Namespace(words=words, started=time.monotonic(), time_limit=None, json=False, csv=None, plot=None)
+    parser = ArgumentParser(
         prog="exactrisk", description="The lowest adversarial error that any classifier can reach, with a proof."
     )
     parser.add_argument("--version", action="version", version=f"exactrisk {__version__}")
@@ -75,20 +83,21 @@ def _run(words: list[str]) -> int:
         if words[:1] == [name]:  # the other commands' imports would only cost time
             module = import_module(f"exactrisk.cli.{name.replace('-', '_')}")
             module.configure(command)
-    arguments = parser.parse_args(words)
+    arguments = parser.parse_args(words, defaults)
     from exactrisk.cli.paths import check_paths
 
-    arguments.words, arguments.unsaved = words, None
     check_paths(arguments)
-    status = module.run(arguments) or 0
-    if arguments.unsaved:
-        raise arguments.unsaved
-    return status
+    try:
+        return deliver(module.run(arguments), arguments)
+    except WriteError as error:
+        if error.result is not None:  # a long call has failed to save what it had proved
+            deliver(Reply(error.result), arguments)
+        raise
 
 
 def _fail(message: str, status: int) -> int:
     with suppress(OSError):
-        print(f"exactrisk: {message}", file=sys.stderr)
+        print(f"exactrisk: {with_flags(message)}", file=sys.stderr)
     return status
 
 

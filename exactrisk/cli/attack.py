@@ -1,37 +1,29 @@
 """`exactrisk attack`"""
 
-import argparse
-import json
+from argparse import ArgumentParser, Namespace
+from functools import partial
 
+from exactrisk.api import solve
 from exactrisk.cli.options import add_problem_options, read_problem
 from exactrisk.cli.paths import Output
-from exactrisk.cli.solve import add_run_options, solved
-from exactrisk.data.rationals import spell
-from exactrisk.results.attack_files import check_path
-from exactrisk.results.text import aligned, as_json, solution_lines, value
+from exactrisk.cli.reply import Reply
+from exactrisk.cli.running import add_shared, finished, given
+from exactrisk.points.attack import ATTACK_FORMATS
+from exactrisk.runtime.files import suffix_of
+from exactrisk.text.records import as_json
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: ArgumentParser) -> None:
     add_problem_options(parser)
     parser.add_argument("-o", "--output", type=Output, metavar="FILE", help="an .npz or .csv file, one entry a row")
-    add_run_options(parser)
+    add_shared(parser, "--time-limit", "--gap", "--start", "--json")
 
 
-def run(arguments: argparse.Namespace) -> None:
-    if arguments.output is not None:
-        check_path(arguments.output)
-    data, threat = read_problem(arguments)
-    solution = solved(arguments, data, threat)
-    attack, lines = solution.attack, solution_lines(solution)
-    fields = as_json(solution) | {"entries": len(attack), "d_eps": None, "output": None}
-    two_classes = len(data.classes) == 2 and all(data.class_weights)
-    if two_classes and solution.geometry.hard and solution.status == "optimal":
-        fields["d_eps"] = spell(attack.d_eps)
-        lines.append(("Cannot be confused", f"{value(attack.d_eps)} of the lighter class (D_eps)"))
-    saved = "; save them with -o FILE"
-    try:
-        if arguments.output is not None:
-            attack.save(arguments.output)
-            fields["output"], saved = arguments.output, f", saved in {arguments.output}"
-    finally:
-        print(json.dumps(fields) if arguments.json else aligned([*lines, ("Entries", f"{len(attack):,}{saved}")]))
+def run(arguments: Namespace) -> Reply:
+    if (path := arguments.output) is not None:
+        suffix_of(path, ATTACK_FORMATS, "the attack")
+    solution = finished(arguments, solve, *read_problem(arguments), **given(arguments, "gap", "start"))
+    attack = solution.attack
+    return Reply(
+        solution, facts=attack.facts(), entries=as_json(attack.entries()), save=path and partial(attack.save, path)
+    )

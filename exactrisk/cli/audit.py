@@ -1,28 +1,26 @@
 """`exactrisk audit`"""
 
-import argparse
-import json
-from functools import partial
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from exactrisk.certify.audit.audit import audit
-from exactrisk.certify.audit.display import TABLES, audit_json, summary, table_csv
+from exactrisk.certify.audit.extras import find_features
+from exactrisk.certify.audit.result import TABLES
 from exactrisk.cli.models import add_model_options, read_bounds, read_model
 from exactrisk.cli.options import add_problem_options, read_problem
-from exactrisk.cli.output import add_csv_option, check_table_options, finished, time_left
 from exactrisk.cli.paths import Input
-from exactrisk.cli.solve import add_run_options
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.options import DataOptions
+from exactrisk.cli.reply import Reply
+from exactrisk.cli.running import add_shared, finished, given, time_left
+from exactrisk.data import DataOptions, Dataset, whole_number
 from exactrisk.errors import InputError
 from exactrisk.io.loading import load_as_recorded
 from exactrisk.io.readers import read_file
-from exactrisk.results.calls import LongCall
-from exactrisk.runtime.files import do_all
+from exactrisk.ledger import LongCall
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument
     add("--claimed-accuracy", "--claim", metavar="A", help="a robust accuracy, such as 0.97 or 97%%")
@@ -34,9 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="your own attack on the model: an array, or the data file with its points moved",
     )
     add("--top", type=int, default=10, metavar="N", help="print N lines of each table (default: 10; --json has all)")
-    add_csv_option(parser)
     add("--table", choices=TABLES, default="rows", help="the table for --csv (default: rows)")
-    add_run_options(parser)
+    add_shared(parser, "--time-limit", "--gap", "--start", "--json", "--csv")
 
 
 def _read_points(path: str, data: Dataset) -> Any:
@@ -52,22 +49,14 @@ def _read_points(path: str, data: Dataset) -> Any:
     return moved.X.astype(moved.dtype) if moved.dtype.kind == "f" and moved.categories is None else moved.X
 
 
-def run(arguments: argparse.Namespace) -> None:
-    if arguments.top < 0:
-        raise InputError(f"--top must be 0 or more, not {arguments.top}")
-    check_table_options(arguments)
+def run(arguments: Namespace) -> Reply:
+    top = whole_number(arguments.top, "--top")
     model = None if arguments.model is None else read_model(arguments.model, arguments.ties)
     data, threat = read_problem(arguments)
-    options = {name: getattr(arguments, name) for name in ("claimed_accuracy", "gap", "start")}
+    options = given(arguments, "claimed_accuracy", "gap", "start")
     options["bounds"] = read_bounds(arguments.bounds)
     options["adversarial"] = None if arguments.adversarial is None else _read_points(arguments.adversarial, data)
-    result = finished(partial(audit, model, data, threat, **options), arguments)
+    result = finished(arguments, audit, model, data, threat, **options)
     if arguments.csv is not None and arguments.table == "features":
-        result.extras.find_features(LongCall(time_left(arguments.time_limit)))
-    if arguments.csv == "-":
-        print(table_csv(result, arguments.table), end="")
-        return
-    text = (
-        json.dumps(audit_json(result), default=str) if arguments.json else summary(result, arguments.top, notes=False)
-    )
-    do_all(partial(print, text), arguments.csv and partial(result.to_csv, arguments.csv, arguments.table))
+        result.extras.found(find_features, LongCall(time_left(arguments)))
+    return Reply(replace(result, top=top, table=arguments.table))

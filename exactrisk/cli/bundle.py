@@ -1,28 +1,23 @@
 """`exactrisk bundle`"""
 
-import argparse
-import json
+from argparse import ArgumentParser, Namespace
 
-from exactrisk.cli import verify
+import exactrisk.cli.verify as verify
 from exactrisk.cli.paths import check_paths
-from exactrisk.results.text import aligned, as_json, statement
+from exactrisk.cli.reply import Reply
 from exactrisk.supplement.bundle import FILES, check_folder, write_bundle
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: ArgumentParser) -> None:
     verify.configure(parser)
     parser.add_argument(
         "-o", "--output", dest="folder", required=True, metavar="FOLDER", help="a new folder, or an earlier bundle"
     )
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: Namespace) -> Reply:
     folder = check_folder(arguments.folder)
     check_paths(arguments, [str(folder / name) for name in FILES])
-    proof = verify.verified(arguments)
-    write_bundle(proof, folder)
-    if arguments.json:
-        print(json.dumps(as_json(proof) | {"folder": str(folder)}))
-    else:
-        where = f"{folder}; to check it there, run: python check.py"
-        print(aligned([("Certificate", "valid"), *statement(proof), ("Bundle", where)]))
+    write_bundle(proof := verify.verified(arguments), folder)
+    where = f"{folder}; to check it there, run: python check.py"
+    return Reply(proof, facts=[("Bundle", where)], entries={"folder": str(folder)})

@@ -2,24 +2,24 @@
 
 import argparse
 import json
-from functools import partial
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from exactrisk.cli.options import add_problem_options, read_problem
-from exactrisk.cli.output import add_table_options, check_table_options, finished, print_table
-from exactrisk.cli.paths import Input, Output
+from exactrisk.cli.paths import Input
+from exactrisk.cli.reply import Reply
+from exactrisk.cli.running import add_shared, finished, given
 from exactrisk.comparison.compare import DEFAULT_REGS, compare
-from exactrisk.comparison.display import comparison_figure, comparison_json, table
 from exactrisk.comparison.sinkhorn import FORMS
 from exactrisk.errors import InputError
 
 FORM_HELP = "strata (the default): a mass for each group of rows that can meet; mot: the paper's dense transport tensor"
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument_group("Sinkhorn").add_argument
     defaults = ",".join(map(str, DEFAULT_REGS))
@@ -47,28 +47,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="your dual variables: one for each row, or a line for each marginal, as POT's u and v",
     )
-    add = parser.add_argument
-    add("--time-limit", type=float, metavar="S", help="for all the runs together")
-    add_table_options(parser)
-    add("--plot", type=Output, metavar="FILE", help="save a picture: PNG, SVG or PDF")
+    add_shared(parser, "--time-limit", "--json", "--csv", "--plot")
 
 
-def run(arguments: argparse.Namespace) -> None:
-    check_table_options(arguments)
-    job = partial(
-        compare,
-        *read_problem(arguments),
-        reg=arguments.reg and ",".join(arguments.reg).split(","),
-        plain=arguments.plain,
-        estimate=arguments.estimate,
-        plan=_read(arguments.plan, "groups"),
-        potentials=_read(arguments.potentials, "potentials"),
-        form=arguments.form,
-        largest=arguments.largest,
-    )
-    comparison = finished(job, arguments)
-    text, fields = table(comparison, notes=False), comparison_json(comparison)
-    print_table(arguments, text, fields, comparison.records(), lambda: comparison_figure(comparison))
+def run(arguments: Namespace) -> Reply:
+    options = given(arguments, "plain", "estimate", "form", "largest")
+    options["reg"] = arguments.reg and ",".join(arguments.reg).split(",")
+    options |= {"plan": _read(arguments.plan, "groups"), "potentials": _read(arguments.potentials, "potentials")}
+    comparison = finished(arguments, compare, *read_problem(arguments), **options)
+    return Reply(comparison, figure=comparison.figure)
 
 
 def _read(name: str | None, key: str) -> Any:

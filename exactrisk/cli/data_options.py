@@ -3,24 +3,25 @@
 import argparse
 import shlex
 import sys
+from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from dataclasses import fields
 from functools import partial
 from typing import Any
 
-from exactrisk.cli.output import read_in_time
 from exactrisk.cli.paths import Input
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import listing
+from exactrisk.cli.reply import with_flags
+from exactrisk.cli.running import read_in_time
+from exactrisk.data import DataOptions, Dataset, listing
 from exactrisk.errors import InputError
-from exactrisk.io.loading import list_instances, load
+from exactrisk.io.instances import list_instances
+from exactrisk.io.loading import load
 from exactrisk.io.questions import Question, offer
-from exactrisk.runtime.quoting import printable
+from exactrisk.runtime import printable
 from exactrisk.threats import Threat
 
 
-def add_data_options(parser: argparse.ArgumentParser) -> None:
+def add_data_options(parser: ArgumentParser) -> None:
     formats = "a CSV, Excel, Parquet, ARFF, NPZ, MAT, NPY or IDX file"
     parser.add_argument("data", type=Input, metavar="DATA", help=f"{formats}, or one of {', '.join(list_instances())}")
     add = parser.add_argument_group("data options", "COL is a column's name, or its position from 0.").add_argument
@@ -45,12 +46,12 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--scale", metavar="FACTOR", help="multiply every feature, as by 1/255, or divide each by its std or range")
 
 
-def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
+def given_options(arguments: Namespace) -> dict[str, Any]:
     given = {option.name: getattr(arguments, option.name) for option in fields(DataOptions)}
     return {name: value for name, value in given.items() if value is not None}
 
 
-def read_data(arguments: argparse.Namespace, threat: Threat | None = None, moves: Any = None) -> Dataset:
+def read_data(arguments: Namespace, threat: Threat | None = None, moves: Any = None) -> Dataset:
     """The data set that the command line names, announced on standard error. `moves` are a box's, as typed."""
     read = partial(load, arguments.data, categorical=bool(threat and threat.categorical), mixed=moves or False)
     try:
@@ -79,5 +80,5 @@ def announce(data: Dataset) -> None:
     }
     lines = [f"{data.name}: {data.summary()}"]
     lines += [f"  {role}: {text}" for role, text in roles.items() if text]
-    lines += [f"  note: {note}" for note in data.notes]
+    lines += [f"  note: {with_flags(note)}" for note in data.notes]
     print("\n".join(map(printable, lines)), file=sys.stderr)

@@ -1,12 +1,14 @@
 """`exactrisk exercise`"""
 
-import argparse
 import shlex
+from argparse import ArgumentParser, Namespace
 
+from exactrisk.cli.reply import Reply
+from exactrisk.cli.running import given
 from exactrisk.teach.exercises import exercise
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "-o",
@@ -23,11 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--metric", default="l2", metavar="M", help="l2, linf or l1 (default: l2)")
 
 
-def run(arguments: argparse.Namespace) -> None:
-    made = exercise(arguments.seed, rows=arguments.rows, classes=arguments.classes, metric=arguments.metric)
+def run(arguments: Namespace) -> Reply:
+    made = exercise(**given(arguments, "seed", "rows", "classes", "metric"))
     table, page = made.save(arguments.output)
     problem = shlex.join([str(table), *(made.threat.flags() or ())])
-    print(f"The programs:  exactrisk explain {problem} --no-solution")
-    print(f"The solution:  exactrisk explain {problem}")
-    print(f"To grade:      exactrisk grade {problem} --attack ROWS:MASS ... --potentials G,...")
-    print(f"To hand out:   {page}, with the budget, the drawing and the tasks")
+    return Reply(
+        text=f"The programs:  exactrisk explain {problem} --no-solution\n"
+        f"The solution:  exactrisk explain {problem}\n"
+        f"To grade:      exactrisk grade {problem} --attack ROWS:MASS ... --potentials G,...\n"
+        f"To hand out:   {page}, with the budget, the drawing and the tasks"
+    )

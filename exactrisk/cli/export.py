@@ -1,10 +1,12 @@
 """`exactrisk export`"""
 
 import argparse
+from argparse import ArgumentParser, Namespace
 
 from exactrisk.cli.options import add_problem_options, read_problem
-from exactrisk.cli.output import note
 from exactrisk.cli.paths import Output
+from exactrisk.cli.reply import Reply
+from exactrisk.cli.running import add_shared, given
 from exactrisk.errors import InputError
 from exactrisk.formulations import FORMS, program
 from exactrisk.formulations.base import LIMIT
@@ -17,11 +19,11 @@ METHODS_HELP = (
 )
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument
     add("--method", choices=FORMS, default="multimarginal", help=METHODS_HELP)
-    add("--deterministic", action="store_true", help="write the integer program of classifiers that do not randomize")
+    add_shared(parser, "--deterministic")
     add("-o", "--output", type=Output, metavar="FILE", required=True, help="an .lp or .mps file")
     add("--dual", action="store_true", help="write the program's dual")
     add("--exact", action="store_true", help="round nothing: write the program in whole numbers")
@@ -33,25 +35,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--limit", type=int, default=LIMIT, metavar="N", help=f"the most variables (default: {LIMIT:,})")
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: Namespace) -> Reply:
     file_format(arguments.output)
     if arguments.dual and arguments.deterministic:
         raise InputError("an integer program has no dual; leave out --dual or --deterministic")
-    data, threat = read_problem(arguments)
-    chosen = program(
-        data,
-        threat,
-        method=arguments.method,
-        deterministic=arguments.deterministic,
-        prune=arguments.prune,
-        limit=arguments.limit,
-    )
-    chosen = chosen.dual() if arguments.dual else chosen
-    rounded = chosen.write(arguments.output, arguments.exact)
-    for text in chosen.form.notes:
-        note(text)
-    if rounded:
-        note(rounding_note(rounded).replace("'exact'", "--exact"))
-    if is_negated(chosen.lp, arguments.output):
-        note("not every solver maximizes an MPS file, so this one minimizes minus the objective")
-    print(f"{arguments.output}: the {chosen.summary()}\nrisk = {chosen.risk_formula(arguments.output)}")
+    chosen = program(*read_problem(arguments), **given(arguments, "method", "deterministic", "prune", "limit"))
+    chosen, path = chosen.dual() if arguments.dual else chosen, arguments.output
+    notes = list(chosen.form.notes)
+    if rounded := chosen.write(path, arguments.exact):
+        notes.append(rounding_note(rounded).replace("'exact'", "--exact"))
+    if is_negated(chosen.lp, path):
+        notes.append("not every solver maximizes an MPS file, so this one minimizes minus the objective")
+    return Reply(text=f"{path}: the {chosen.summary()}\nrisk = {chosen.risk_formula(path)}", notes=notes)

@@ -1,21 +1,19 @@
 """`exactrisk figure`"""
 
-import argparse
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from typing import Any
 
 from exactrisk.cli.compare import FORM_HELP
 from exactrisk.cli.data_options import add_data_options, read_data
 from exactrisk.cli.options import read_list
-from exactrisk.cli.output import ProgressLines, note
-from exactrisk.cli.paths import Output
-from exactrisk.comparison.experiments import Experiment, experiment, with_steps
+from exactrisk.cli.reply import Reply
+from exactrisk.cli.running import SHARED, ProgressLines, add_shared
+from exactrisk.comparison.experiments import Findings, experiment, with_steps
 from exactrisk.comparison.figures import curves_figure, regions_figure
 from exactrisk.comparison.illustrations import ILLUSTRATIONS
 from exactrisk.comparison.sinkhorn import FORMS
-from exactrisk.results.regions import check_planar
-from exactrisk.results.style import check_picture_path, save
-from exactrisk.runtime.files import do_all, records_csv, write_text
+from exactrisk.plots.regions import check_planar
 
 METRICS = ("l2", "linf", "l1")
 CLASSES, PER_CLASS = 4, 25
@@ -26,10 +24,10 @@ DRAWINGS = {
     "4": "the optimal attack on three points, case by case",
     "pydi-jog": "Pydi and Jog's Figure 1: five expressions for the risk of two classes",
 }
-OUTPUT: dict[str, Any] = {"required": True, "type": Output, "metavar": "FILE", "help": "the picture: PNG, SVG or PDF"}
+OUTPUT: dict[str, Any] = {"required": True, "dest": "plot", **SHARED["--plot"]}
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: ArgumentParser) -> None:
     figures = parser.add_subparsers(dest="figure", required=True, metavar="FIGURE")
     for name, words in DRAWINGS.items():
         figures.add_parser(name, help=words, description=words).add_argument("-o", "--output", **OUTPUT)
@@ -46,50 +44,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add("--reg", default=regs, metavar="R,...", help=f"the regularizations (default: {regs})")
         add("--form", choices=FORMS, default="strata", help=FORM_HELP)
         add("-o", "--output", **OUTPUT)
-        add("--csv", type=Output, metavar="FILE", help="save the numbers too")
+        add_shared(command, "--csv")
     curves.set_defaults(per_class=PER_CLASS)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    check_picture_path(arguments.output)
-    if arguments.figure in DRAWINGS:
-        save(ILLUSTRATIONS[arguments.figure](), arguments.output)
-        print(f"{arguments.output}: {DRAWINGS[arguments.figure]}")
-    else:
-        _run_experiment(arguments)
-
-
-def _run_experiment(arguments: argparse.Namespace) -> None:
-    data, regions = read_data(arguments), arguments.figure == "5"
-    if regions:
+def run(arguments: Namespace) -> Reply:
+    if (name := arguments.figure) in DRAWINGS:
+        return Reply(text=f"{arguments.plot}: {DRAWINGS[name]}", figure=ILLUSTRATIONS[name])
+    data, notes = read_data(arguments), []
+    if name == "5":
         check_planar(data)
     elif not arguments.classes and len(data.classes) > CLASSES:
         data = data.of_classes(data.classes[:CLASSES].tolist())
-        note(f"only the first {CLASSES} classes are used; choose others with --classes")
+        notes.append(f"only the first {CLASSES} classes are used; choose others with --classes")
     budgets = read_list(None if arguments.eps is None else [arguments.eps])
     experiments = [
         experiment(data, budgets, metric, arguments.reg.split(","), arguments.form, ProgressLines())
         for metric in ([arguments.metric] if arguments.metric else METRICS[:2])
     ]
     figure = (
-        regions_figure(*experiments)
-        if regions
-        else curves_figure([with_steps(one, ProgressLines()) for one in experiments])
+        partial(regions_figure, *experiments)
+        if name == "5"
+        else lambda: curves_figure([with_steps(one, ProgressLines()) for one in experiments])
     )
-    records = [record for one in experiments for record in one.records()]
-    do_all(
-        partial(save, figure, arguments.output),
-        arguments.csv and partial(write_text, arguments.csv, records_csv(records)),
-        partial(_print_errors, experiments),
+    return Reply(
+        Findings(experiments), notes=[*notes, *(note for one in experiments for note in one.notes)], figure=figure
     )
-
-
-def _print_errors(experiments: list[Experiment]) -> None:
-    for one in experiments:
-        for text in one.notes:
-            note(text)
-        for reg in one.entropic:
-            runs = [record for record in one.records() if record["reg"] == reg]
-            error = max(abs(run["estimate"] - run["risk"]) for run in runs)
-            gap = max(run["upper"] - run["lower"] for run in runs)
-            print(f"{one.metric}, reg {reg:g}: the largest error is {error:.2g}, and the widest gap {gap:.2g}")

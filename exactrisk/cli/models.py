@@ -1,18 +1,18 @@
 """The options that name a linear model, and the bounds on its attacker."""
 
-import argparse
+from argparse import ArgumentParser
 from pathlib import Path
 
 from exactrisk.certify.audit.linear import LinearModel
 from exactrisk.cli.paths import Input
-from exactrisk.data.rationals import excerpt, listing
+from exactrisk.data import excerpt, listing
 from exactrisk.errors import InputError
 from exactrisk.io.readers import read_arrays
 
 ARRAYS = ["coef", "intercept", "classes"]
 
 
-def add_model_options(parser: argparse.ArgumentParser, several: bool = False) -> None:
+def add_model_options(parser: ArgumentParser, several: bool = False) -> None:
     add = parser.add_argument_group("model").add_argument
     add(
         "--model",

@@ -1,12 +1,13 @@
 """The options that name one threat, or a list of them."""
 
 import argparse
+from argparse import ArgumentParser, Namespace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from exactrisk.cli.data_options import add_data_options, read_data
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import excerpt, parse
+from exactrisk.data import Dataset, excerpt, parse
 from exactrisk.errors import InputError
 from exactrisk.threats import Ball, Box, Penalty, Threat, Wasserstein
 from exactrisk.threats.norms import METRICS, check_metric
@@ -23,34 +24,26 @@ def metric_name(word: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def add_problem_options(parser: argparse.ArgumentParser) -> None:
-    """DATA, the data options and the threat."""
+def add_problem_options(parser: ArgumentParser, lists: bool = False) -> None:
+    """DATA, the data options and the threat, which may have `lists` of budgets."""
     add_data_options(parser)
-    group = parser.add_argument_group("threat", "Numbers are exact: 0.15, 8/255 or 1e-3.")
-    budget = group.add_mutually_exclusive_group().add_argument
-    budget("--eps", metavar="E", help="the attacker moves each point within a closed ball of this radius")
+    words = "Numbers are exact: 0.15, 8/255 or 1e-3."
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"} if lists else {}
+    if lists:
+        words += (
+            " A budget may be a list: 0.1,0.2 or START:STOP:STEP, with STOP included. With none, a range is chosen."
+        )
+    group = parser.add_argument_group("threat", words)
+    budget = partial(group.add_mutually_exclusive_group().add_argument, **many)
+    budget(
+        "--eps",
+        *["--budgets"] * lists,
+        metavar="E",
+        help="the attacker moves each point within a closed ball of this radius",
+    )
     budget("--eps-squared", metavar="E2", help="the squared radius instead, for l2")
     budget("--tau", metavar="T", help="the attacker moves anywhere, and pays distance^P / T")
     budget("--wasserstein", metavar="R", help="the attacker moves anywhere, with a mean distance^P of R^P at most")
-    _add_terms(group)
-
-
-def add_budget_options(parser: argparse.ArgumentParser) -> None:
-    """DATA, the data options and a list of threats."""
-    add_data_options(parser)
-    group = parser.add_argument_group(
-        "budgets", "A LIST is 0.1,0.2,8/255 or START:STOP:STEP, with STOP included. With no list, a range is chosen."
-    )
-    budget = group.add_mutually_exclusive_group().add_argument
-    many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "LIST"}
-    budget("--eps", "--budgets", help="the radii of the balls", **many)
-    budget("--eps-squared", help="the squared radii instead, for l2", **many)
-    budget("--tau", help="the scales T of the penalty distance^P / T", **many)
-    budget("--wasserstein", help="the radii of the Wasserstein balls", **many)
-    _add_terms(group)
-
-
-def _add_terms(group: Any) -> None:
     add = group.add_argument
     add("--power", metavar="P", help="the power of the distance, with --tau or --wasserstein (default: 2)")
     add("--metric", type=metric_name, default="l2", metavar="M", help=f"{', '.join(METRICS)} (default: l2)")
@@ -64,7 +57,7 @@ def _add_terms(group: Any) -> None:
     add("--attacked", action="append", metavar="A,B", help="with --move: only these classes are attacked")
 
 
-def _threat(arguments: argparse.Namespace, name: str, budget: Any) -> Threat:
+def _threat(arguments: Namespace, name: str, budget: Any) -> Threat:
     """The threat that the options state, with this value for the option `name`."""
     if arguments.move:
         if (name, arguments.power, arguments.metric) != ("eps", None, "l2"):
@@ -95,13 +88,13 @@ def _read_moves(words: list[str]) -> dict[str, str]:
     return moves
 
 
-def _budget(arguments: argparse.Namespace) -> tuple[str, Any]:
+def _budget(arguments: Namespace) -> tuple[str, Any]:
     """The budget's option and its value, which is None if none is given."""
     given = ((name, getattr(arguments, name)) for name in BUDGETS)
     return next((option for option in given if option[1] is not None), ("eps", None))
 
 
-def read_problem(arguments: argparse.Namespace) -> tuple[Dataset, Threat]:
+def read_problem(arguments: Namespace) -> tuple[Dataset, Threat]:
     name, budget = _budget(arguments)
     if budget is None and not arguments.move:
         raise InputError("the threat is missing: give --eps, --eps-squared, --tau, --wasserstein or --move")
@@ -109,18 +102,14 @@ def read_problem(arguments: argparse.Namespace) -> tuple[Dataset, Threat]:
     return read_data(arguments, threat, _read_moves(arguments.move or [])), threat
 
 
-def read_family(arguments: argparse.Namespace) -> Threat:
-    """The threat that the options of a curve state, at some budget."""
-    return _threat(arguments, _budget(arguments)[0], 1 if arguments.move else Fraction(1, 4))
-
-
-def read_budgets(arguments: argparse.Namespace) -> tuple[Dataset, list[Any] | None]:
-    """The data, and the threats if any are listed."""
-    (name, words), family = _budget(arguments), read_family(arguments)
+def read_budgets(arguments: Namespace) -> tuple[Dataset, Threat, list[Threat] | None]:
+    """The data; the threat at some budget; and the threats, if any are listed."""
+    name, words = _budget(arguments)
+    family = _threat(arguments, name, 1 if arguments.move else Fraction(1, 4))
     threats = None if words is None else [_threat(arguments, name, budget) for budget in read_list(words) or ()]
     if threats == []:
         raise InputError("the list of budgets is empty; give at least one number")
-    return read_data(arguments, family, _read_moves(arguments.move or [])), threats
+    return read_data(arguments, family, _read_moves(arguments.move or [])), family, threats
 
 
 def read_list(words: list[str] | None) -> list[Fraction] | None:

@@ -1,12 +1,13 @@
 """The types of the arguments that name files. No output may be an input, or another output."""
 
-import argparse
 import os
+from argparse import Namespace
 from collections.abc import Iterable
 
 from exactrisk.errors import InputError
 from exactrisk.io.loading import labels_path
-from exactrisk.runtime.files import check_writable
+from exactrisk.plots.style import PICTURE_FORMATS
+from exactrisk.runtime.files import check_writable, suffix_of
 
 
 class Input(str):
@@ -17,7 +18,7 @@ class Output(str):
     """A file that is written."""
 
 
-def check_paths(arguments: argparse.Namespace, more: Iterable[str] = ()) -> None:
+def check_paths(arguments: Namespace, more: Iterable[str] = ()) -> None:
     """Before any work. `more` has outputs in a folder that may be yet to be made."""
     given = [item for value in vars(arguments).values() for item in (value if isinstance(value, list) else [value])]
     inputs = [os.path.expanduser(path) for path in given if isinstance(path, Input)]
@@ -31,6 +32,10 @@ def check_paths(arguments: argparse.Namespace, more: Iterable[str] = ()) -> None
             raise InputError(f"{path} is named for two outputs; give each its own name")
     for path in outputs:
         check_writable(path)
+    if arguments.json and arguments.csv == "-":
+        raise InputError("--json and --csv cannot both print; give --csv a file")
+    if arguments.plot is not None:
+        suffix_of(arguments.plot, PICTURE_FORMATS, "a picture")
 
 
 def _same(first: str, second: str) -> bool:

@@ -1,24 +1,25 @@
 """`exactrisk verify`"""
 
-import argparse
 import json
+from argparse import ArgumentParser, Namespace
 
 from exactrisk.cli.data_options import add_data_options, announce, given_options
 from exactrisk.cli.paths import Input
+from exactrisk.cli.reply import Reply
+from exactrisk.cli.running import add_shared
 from exactrisk.errors import CertificateError
 from exactrisk.io.verify import verify_against
 from exactrisk.proof.certificate import Certificate
-from exactrisk.proof.verify import Proof
-from exactrisk.results.text import aligned, as_json, statement
+from exactrisk.results.proof import Proof
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: ArgumentParser) -> None:
     parser.add_argument("certificate", type=Input, metavar="FILE", help="the certificate; it records the data options")
     add_data_options(parser)
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_shared(parser, "--json")
 
 
-def verified(arguments: argparse.Namespace) -> Proof:
+def verified(arguments: Namespace) -> Proof:
     """The proof, or else `CertificateError`, which --json reports too."""
     try:
         claim = Certificate.load(arguments.certificate)
@@ -29,6 +30,5 @@ def verified(arguments: argparse.Namespace) -> Proof:
         raise
 
 
-def run(arguments: argparse.Namespace) -> None:
-    proof = verified(arguments)
-    print(json.dumps(as_json(proof)) if arguments.json else aligned([("Certificate", "valid"), *statement(proof)]))
+def run(arguments: Namespace) -> Reply:
+    return Reply(verified(arguments))

@@ -8,10 +8,10 @@ import numpy as np
 
 from exactrisk.comparison.scaling import Scaling
 from exactrisk.comparison.strata import Plan, Strata
-from exactrisk.data.rationals import Array
-from exactrisk.results.ledger import Ledger
-from exactrisk.results.plans import round_down
-from exactrisk.runtime.watch import tick
+from exactrisk.data import Array
+from exactrisk.ledger import Ledger
+from exactrisk.ledger.plans import round_down
+from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.repair import offer_estimate
 
 DUST = 1e-12  # a share of a weight that is not worth a line of the certificate

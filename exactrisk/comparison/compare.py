@@ -3,101 +3,86 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from exactrisk.api import solve
+from exactrisk.comparison.drawing import Entry, draw_costs, draw_estimates, runs_of
 from exactrisk.comparison.own import Verdict, judge_plan, judge_potentials, read_estimate
-from exactrisk.comparison.sinkhorn import check_form, read_reg, sinkhorn
-from exactrisk.data.dataset import Dataset
-from exactrisk.results.calls import LongCall, Progress
-from exactrisk.results.ledger import Ledger
-from exactrisk.results.records import Record, Tabular, exact_bounds, float_bounds
+from exactrisk.comparison.sinkhorn import KEY, NEWTON, PLAIN, check_form, read_reg, sinkhorn
+from exactrisk.data import Dataset, Number, as_list
+from exactrisk.ledger import Ledger, LongCall, Progress
+from exactrisk.ledger.given import GivenPlan
+from exactrisk.plots.style import OptionalAxes
+from exactrisk.results.proof import statement
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import for_at_most, tick
-from exactrisk.threats import Threat
-from exactrisk.threats.problem import problem
+from exactrisk.runtime import for_at_most, tick
+from exactrisk.text import Fact, Record, Result, is_settled
+from exactrisk.text.result import first_stop
+from exactrisk.threats import Data, Labels, Priors, Threat, Weights, problem, takes_dataset
 
-NEWTON, PLAIN = "sinkhorn-newton", "sinkhorn-plain"
 DEFAULT_REGS = (0.1, 0.03, 0.01, 0.001)
-KNOWN = Fraction(1, 10**8)  # a gap that is narrow enough to measure errors by
+STYLES = {"error": "+.1e", "infeasibility": ".1e", "seconds": ".3f"}  # of the printed columns
 QUICK = 2.0  # seconds
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One line of the table. What does not apply is None."""
-
-    source: str  # "exact", NEWTON, PLAIN, or the user's "estimate", "plan" or "potentials"
-    estimate: Any  # a float, or None for an exact solve that only bounds the risk
-    error: float | None = None  # the estimate minus the risk
-    lower: Fraction | None = None
-    upper: Fraction | None = None
-    reg: float | None = None
-    infeasibility: float | None = None
-    converged: bool | None = None
-    iterations: int | None = None
-    seconds: float | None = None
-    solution: Solution | None = field(default=None, repr=False)
-
-    def record(self) -> Record:
-        """Floats to compute with, the bounds rounded outward, then the exact bounds as text."""
-        return {
-            "source": self.source,
-            "reg": self.reg,
-            "estimate": self.estimate,
-            **float_bounds(self.lower, self.upper),
-            **{name: getattr(self, name) for name in ("error", "infeasibility", "converged", "iterations", "seconds")},
-            **exact_bounds(self.lower, self.upper),
-        }
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Tabular):
+class Comparison(Result):
     exact: Solution
     exact_seconds: float
     rows: tuple[Entry, ...]  # each variant of Sinkhorn at each `reg`, then the user's own
-    notes: tuple[str, ...] = ()
 
     @property
     def exact_row(self) -> Entry:
         exact, risk = self.exact, _risk(self.exact)
         error = None if risk is None else 0.0
-        return Entry("exact", risk, error, exact.lower, exact.upper, seconds=self.exact_seconds)
+        return Entry("exact", None, risk, exact.lower, exact.upper, error, seconds=self.exact_seconds)
+
+    def entries(self) -> Record:
+        return self.exact.entries() | {"seconds": self.exact_seconds, "rows": self.records()[:-1]}
+
+    def facts(self) -> list[Fact]:
+        return [*statement(self.exact), *((variant, KEY[variant]) for variant in runs_of(self.rows))]
 
     def records(self) -> list[Record]:
-        return [row.record() for row in (*self.rows, self.exact_row)]
+        return [row.entries() for row in (*self.rows, self.exact_row)]
 
-    def plot(self, ax: Any = None) -> Any:
-        from exactrisk.comparison.display import plot_comparison
+    def tables(self) -> dict[str, list[Record]]:
+        records = self.records()
+        for record in records:
+            if record["source"] not in ("exact", *KEY):
+                record["source"] = f"your {record['source']}"
+            record |= {name: format(record[name], style) for name, style in STYLES.items() if record[name]}
+        return {"": records}
 
-        return plot_comparison(self, ax)
+    def plot(self, ax: OptionalAxes = None) -> Any:
+        """The estimates and the proved bounds against `reg`, with the exact risk and the user's own values."""
+        return draw_estimates(ax, self.rows, self.exact)
 
-    def __repr__(self) -> str:
-        from exactrisk.comparison.display import table
+    def figure(self) -> Any:
+        """`plot`, beside the proved gaps, the iterations and the time."""
+        return draw_costs(self.rows, self.exact, self.exact_seconds)
 
-        return table(self)
 
-
+@takes_dataset
 def compare(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
-    reg: Any = None,
+    reg: Number | Iterable[Number] | None = None,
     plain: bool | None = None,
-    estimate: Any = None,
-    plan: Any = None,
-    potentials: Any = None,
+    estimate: Number | None = None,
+    plan: GivenPlan | ArrayLike | None = None,
+    potentials: ArrayLike | Mapping[str, ArrayLike] | None = None,
     form: str = "strata",
     largest: int | None = None,
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     time_limit: float | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
@@ -113,8 +98,8 @@ def compare(
     check_form(form, largest, threat)
     if reg is None:
         reg = DEFAULT_REGS if estimate is None and plan is None and potentials is None else ()
-    regs = [read_reg(one) for one in (reg if np.iterable(reg) and not isinstance(reg, str) else [reg])]
-    own, notes = [] if estimate is None else [Entry("estimate", read_estimate(estimate))], list[str]()
+    regs = [read_reg(one) for one in as_list(reg)]
+    own, notes = [] if estimate is None else [Entry("estimate", estimate=read_estimate(estimate))], list[str]()
     for source, given, judge in (
         ("plan", plan, partial(judge_plan, form=form, regs=regs, largest=largest)),
         ("potentials", potentials, partial(judge_potentials, form=form, largest=largest)),
@@ -135,7 +120,7 @@ def compare(
         same = {name: getattr(run, name) for name in ("lower", "upper", "reg", "converged", "iterations")}
         missed = float(np.abs(run.plan.marginals - data.weights.floats()).sum())
         source = PLAIN if run.plain else NEWTON
-        rows.append(Entry(source, run.estimate, **same, infeasibility=missed, seconds=seconds, solution=run))
+        rows.append(Entry(source, estimate=run.estimate, **same, infeasibility=missed, seconds=seconds, solution=run))
         notes += [f"{source}, reg {run.reg:g}: {note}" for note in run.notes if note not in exact.notes]
     if len(runs) < len(jobs):
         notes.append(f"stopped with {len(jobs) - len(runs)} of the {len(jobs)} runs of Sinkhorn not begun")
@@ -144,11 +129,12 @@ def compare(
         notes.append("the exact solve only bounds the risk, so the errors are unknown")
     else:
         rows = [replace(row, error=float(row.estimate) - risk) for row in rows]
-    return call.deliver(Comparison(exact, exact_seconds, tuple(rows), tuple(notes)))
+    call.stop_reason = call.stop_reason or ("time limit" if len(runs) < len(jobs) else first_stop([exact, *dict(runs)]))
+    return call.deliver(Comparison(exact, exact_seconds, tuple(rows), **call.ending(*notes)))
 
 
 def _risk(exact: Solution) -> float | None:
-    return float((exact.lower + exact.upper) / 2) if exact.upper - exact.lower <= KNOWN else None
+    return float((exact.lower + exact.upper) / 2) if is_settled(exact.lower, exact.upper) else None
 
 
 def _on_a_ledger(judge: Callable[..., Verdict], data: Dataset, threat: Threat, given: Any) -> Verdict:
@@ -169,7 +155,7 @@ def _judged(call: LongCall, source: str, judge: Callable[[], Verdict], notes: li
         return []
     value, lower, upper, infeasibility, remarks = verdicts[0]
     notes += remarks
-    return [Entry(source, float(value), lower=lower, upper=upper, infeasibility=infeasibility)]
+    return [Entry(source, estimate=float(value), lower=lower, upper=upper, infeasibility=infeasibility)]
 
 
 def _timed(call: LongCall, jobs: Sequence[Callable[..., Any]], exact: int) -> list[tuple[Any, float]]:

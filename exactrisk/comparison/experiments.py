@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from exactrisk.api import solve
 from exactrisk.certify.curves.curve import curve
 from exactrisk.comparison.sinkhorn import SinkhornSolution, read_reg, sinkhorn
-from exactrisk.data.dataset import Dataset
+from exactrisk.data import Dataset
 from exactrisk.errors import LimitError
-from exactrisk.results.calls import Progress
-from exactrisk.results.records import float_bounds
+from exactrisk.ledger import Progress
 from exactrisk.results.solution import Solution
+from exactrisk.text import Fact, Record, Result
 
 STEEP = 0.025  # a rise of the risk between two budgets that is looked into
 HALVINGS = 6
@@ -36,7 +36,8 @@ class Experiment(NamedTuple):
                 "risk": float(exact.lower),
                 "reg": reg,
                 "estimate": run.estimate,
-                **float_bounds(run.lower, run.upper),
+                "lower": run.lower,
+                "upper": run.upper,
                 "converged": run.converged,
             }
             for reg, runs in self.entropic.items()
@@ -82,3 +83,23 @@ def with_steps(found: Experiment, progress: Progress | None = None) -> Experimen
 
 def _strength(solution: Solution) -> Fraction:
     return solution.threat.strength
+
+
+class Findings(Result):
+    """The numbers behind a figure."""
+
+    experiments: Sequence[Experiment]
+
+    def records(self) -> list[Record]:
+        return [record for one in self.experiments for record in one.records()]
+
+    def facts(self) -> list[Fact]:
+        facts = []
+        for one in self.experiments:
+            for reg, runs in one.entropic.items():
+                error = max(abs(run.estimate - exact.lower) for run, exact in zip(runs, one.exact, strict=False))
+                gap = float(max(run.upper - run.lower for run in runs))
+                facts.append(
+                    (f"{one.metric}, reg {reg:g}", f"the largest error is {error:.2g}, and the widest gap {gap:.2g}")
+                )
+        return facts

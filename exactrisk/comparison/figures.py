@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from exactrisk.comparison.experiments import Experiment
-from exactrisk.data.rationals import listing
-from exactrisk.results.layout import layout_of
-from exactrisk.results.plots import Key, scatter_classes
-from exactrisk.results.regions import plot_regions
+from exactrisk.data import listing
+from exactrisk.plots.layout import layout_of
+from exactrisk.plots.scene import Key, scatter_classes
+from exactrisk.plots.style import COLOURS, MARKERS, plain
+from exactrisk.results.pictures import plot_regions
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import COLOURS, MARKERS, plain
 
 SURE = 0.99  # a potential above this counts as 1, and one as near to 0 as 0, since Sinkhorn's are not whole
 

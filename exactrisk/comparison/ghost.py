@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,18 +10,18 @@ import scipy.sparse
 
 from exactrisk.comparison.scaling import Scaling
 from exactrisk.comparison.strata import Plan, Strata, float_weights
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.formulations.mot import GhostTensor, ghost_tensor
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.memory import reserve
-from exactrisk.threats.groups import Groups
+from exactrisk.ledger import Ledger
+from exactrisk.runtime import reserve
+from exactrisk.text import Fact, Record, Result, data_terms
+from exactrisk.threats import Groups
 
 CELLS = 3_000_000
 REMEDY = 'Use fewer rows or classes, or the sparse form "strata".'
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Ghost:
+class Ghost(Result):
     """The costs and the marginals of (1.2), in floats. Its optimum is (1 - risk) / 2."""
 
     tensor: GhostTensor
@@ -35,8 +35,11 @@ class Ghost:
         ledger = Ledger(ledger.geometry.threat.on(apart))
         return cls(ghost_tensor(ledger, CELLS, REMEDY), Strata.of(ledger, 0.0, None))
 
-    def __repr__(self) -> str:
-        return f"<Ghost: a tensor of shape {self.tensor.shape}>"
+    def entries(self) -> Record:
+        return {"data": self.strata.data, "rows": self.rows, "costs": self.costs, "marginals": self.marginals}
+
+    def facts(self) -> list[Fact]:
+        return [*data_terms(self.strata.data), ("Shape of the tensor", str(self.tensor.shape))]
 
     @property
     def rows(self) -> Array:

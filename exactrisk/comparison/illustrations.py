@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from exactrisk.api import solve
-from exactrisk.data.rationals import listing
-from exactrisk.results.objects import Atoms, Measure, summed
-from exactrisk.results.objects_plots import GREY, Layer, draw_layers, draw_stems, strata_layers
-from exactrisk.results.plots import draw_key, plot_attack
-from exactrisk.results.solution import Solution
-from exactrisk.results.style import colour_of
+from exactrisk.data import listing
+from exactrisk.plots.measures import GREY, Layer, draw_layers, draw_stems, strata_layers
+from exactrisk.plots.scene import draw_key
+from exactrisk.plots.style import colour_of
+from exactrisk.points.atoms import Atoms, Measure, summed
+from exactrisk.results.solution import Solution, plot_attack
 from exactrisk.threats import Ball, Penalty
 
 

@@ -21,13 +21,11 @@ import scipy.sparse
 from exactrisk.comparison.ghost import Ghost
 from exactrisk.comparison.scaling import implied_reg
 from exactrisk.comparison.strata import Plan, Strata, two_sides
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import as_array
-from exactrisk.data.rationals import Array, excerpt, parse
+from exactrisk.data import Array, Dataset, as_array, excerpt, is_list, parse
 from exactrisk.errors import InputError, LimitError
-from exactrisk.results.given import read_plan
-from exactrisk.results.ledger import Ledger
-from exactrisk.threats.groups import Groups
+from exactrisk.ledger import Ledger
+from exactrisk.ledger.given import read_plan
+from exactrisk.threats import Groups
 
 HUGE = 1e100
 CLEARLY = 1.02  # by this factor a square matrix must gain when transposed, to be read so
@@ -51,10 +49,6 @@ def floats(source: Any, name: str, huge: float = HUGE) -> Array:
     return values
 
 
-def _is_list(thing: Any) -> bool:
-    return np.iterable(thing) and not isinstance(thing, str)
-
-
 def _ghost_shape(data: Dataset) -> tuple[int, ...]:
     return (int(np.count_nonzero(data.weights.numerators)) + 1,) * len(data.classes)
 
@@ -64,7 +58,7 @@ def potentials_of(ledger: Ledger, given: Any, notes: list[str]) -> Array:
     data, shape = ledger.data, _ghost_shape(ledger.data)
     if isinstance(given, Mapping) and {"u", "v"} <= given.keys():  # the log that POT returns
         given = given["u"], given["v"]
-    if isinstance(given, list | tuple) and len(given) > 1 and all(map(_is_list, given)):
+    if isinstance(given, list | tuple) and len(given) > 1 and all(map(is_list, given)):
         lines = [list(line.values()) if isinstance(line, Mapping) else line for line in given]
         sides = [floats(line, "the potentials", np.inf).ravel() for line in lines]
     else:
@@ -114,8 +108,8 @@ def plan_of(
     data = ledger.data
     if isinstance(given, Mapping) or (
         isinstance(given, list | tuple)
-        and all(isinstance(item, list | tuple) and item and _is_list(item[0]) for item in given)
-        and not any(_is_list(item[-1]) for item in given)
+        and all(isinstance(item, list | tuple) and item and is_list(item[0]) for item in given)
+        and not any(is_list(item[-1]) for item in given)
     ):
         return _listed(data, given)
     masses, shape = floats(given, "the plan"), _ghost_shape(data)

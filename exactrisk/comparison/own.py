@@ -11,12 +11,12 @@ import numpy as np
 from exactrisk.comparison.bounds import offer_repaired, offer_rounded
 from exactrisk.comparison.layouts import floats, plan_of, potentials_of
 from exactrisk.comparison.strata import Plan, Strata, float_prices
-from exactrisk.data.rationals import Array, Rationals, excerpt
+from exactrisk.data import Array, Rationals, excerpt
 from exactrisk.errors import InputError, LimitError
 from exactrisk.formulations.groups import choices
+from exactrisk.ledger import Ledger
 from exactrisk.proof.check import violations
 from exactrisk.proof.search import Effort
-from exactrisk.results.ledger import Ledger
 from exactrisk.solvers.randomized.repair import offer_estimate
 
 NOISE = 1e-9  # floats within this of a constraint earn no remark

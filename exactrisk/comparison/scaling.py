@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.groups import Groups
+from exactrisk.data import Array
+from exactrisk.runtime import tick
+from exactrisk.threats import Groups
 
 FIRST_REG = 0.1
 COOLING = 2  # each stage divides reg by about this

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import islice
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,24 +13,29 @@ from exactrisk.comparison.bounds import offer_repaired, offer_rounded
 from exactrisk.comparison.ghost import Ghost
 from exactrisk.comparison.scaling import Iterate, Scaling
 from exactrisk.comparison.strata import Plan, Strata
-from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import Array, excerpt, float_below
+from exactrisk.data import Array, Number, exact, excerpt, float_below, one_of, whole_number
 from exactrisk.errors import InputError
-from exactrisk.results.calls import LongCall, Progress
-from exactrisk.results.ledger import Ledger
+from exactrisk.ledger import Ledger, LongCall, Progress
+from exactrisk.results.proof import statement
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import interruptible, tick
-from exactrisk.threats import Threat
-from exactrisk.threats.problem import problem
+from exactrisk.runtime import interruptible, tick
+from exactrisk.text import Fact, Record
+from exactrisk.threats import Data, Labels, Priors, Threat, Weights, problem, takes_dataset
 
+NEWTON, PLAIN = "sinkhorn-newton", "sinkhorn-plain"
+
+KEY = {
+    NEWTON: "each sweep is followed by a Newton step, and reg falls in stages",
+    PLAIN: "the textbook iteration, with no Newton step and no stages",
+}
 FORMS = ("strata", "mot")
 REGS = (1e-9, 1e6)  # below this, the rounding of a potential shows in the masses
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SinkhornSolution(Solution):
     """Proved bounds, with the raw floats that they were made from."""
 
+    _: KW_ONLY
     reg: float
     plain: bool  # the textbook iteration
     plan: Plan
@@ -52,24 +56,29 @@ class SinkhornSolution(Solution):
         """The raw potentials, one float a row. The repaired ones are in `certificate.potentials`."""
         return self.raw_potentials
 
-    def _lines(self) -> list[tuple[str, str]]:
-        from exactrisk.comparison.display import sinkhorn_lines
+    def entries(self) -> Record:
+        names = "estimate", "reg", "plain", "converged", "iterations", "marginal_error"
+        return super().entries() | {name: getattr(self, name) for name in names}
 
-        return sinkhorn_lines(self)
+    def facts(self) -> list[Fact]:
+        state, variant = "converged" if self.converged else "not converged", PLAIN if self.plain else NEWTON
+        estimate = f"{self.estimate:.9f} at reg = {self.reg:g}, {state} after {self.iterations} iterations"
+        return [*statement(self), ("Sinkhorn estimate", estimate), ("Variant", f"{variant}: {KEY[variant]}")]
 
 
+@takes_dataset
 def sinkhorn(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
-    reg: Any = 0.01,
+    reg: Number = 0.01,
     plain: bool = False,
     form: str = "strata",
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     largest: int | None = None,
-    tolerance: Any = 1e-9,
+    tolerance: Number = 1e-9,
     max_iterations: int = 2000,
     time_limit: float | None = None,
     progress: Progress | None = None,
@@ -84,22 +93,23 @@ def sinkhorn(
     call = LongCall(time_limit, progress)
     data, threat = problem(X, y, threat, weights, priors)
     check_form(form, largest, threat)
-    _check_count(max_iterations, "max_iterations")
+    whole_number(max_iterations, "max_iterations", 1)
     job = _Job(Ledger(threat.on(data)), read_reg(reg), bool(plain), _between(tolerance, "tolerance", 1e-15, 1))
     proved = fill(job.ledger, lambda: job(form, largest, max_iterations), call, "sinkhorn")
     return call.deliver(job.result(proved, largest))
 
 
+@takes_dataset
 def entropic_problem(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
     form: str = "strata",
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     largest: int | None = None,
-    reg: Any = None,
+    reg: Number | None = None,
 ) -> Strata | Ghost:
     """The `.costs` and `.marginals` that `sinkhorn` works on, for another solver.
 
@@ -118,10 +128,9 @@ def read_reg(reg: Any) -> float:
 def check_form(form: str, largest: int | None, threat: Threat) -> None:
     if threat.allowance is not None:
         raise threat.refusal("Sinkhorn's algorithm", "its moves share one budget. Use a Penalty, or solve")
-    if form not in FORMS:
-        raise InputError(f"the form must be {' or '.join(FORMS)}, not {excerpt(form)}")
+    one_of(form, FORMS, "the form")
     if largest is not None:
-        _check_count(largest, "largest")
+        whole_number(largest, "largest", 1)
         if form == "mot":
             raise InputError("the form mot has groups of every size; leave out largest")
 
@@ -133,11 +142,6 @@ def _between(number: Any, name: str, low: float, high: float) -> float:
     if not low / 2 <= float_below(value) <= 2 * high or not low <= float(value) <= high:
         raise InputError(f"{name} must be between {low:g} and {high:g}, not {excerpt(number)}")
     return float(value)
-
-
-def _check_count(count: Any, name: str) -> None:
-    if not isinstance(count, Integral) or int(count) < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {excerpt(count)}")
 
 
 def _listed(ledger: Ledger, form: str, reg: float | None, largest: int | None) -> Strata | Ghost:

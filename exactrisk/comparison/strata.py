@@ -12,13 +12,13 @@ import numpy as np
 import scipy.sparse
 
 from exactrisk.comparison.scaling import Scaling
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Dataset, Rationals
 from exactrisk.errors import InputError, LimitError
 from exactrisk.formulations.groups import all_groups
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.memory import reserve
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.ledger import Ledger
+from exactrisk.runtime import reserve
+from exactrisk.text import Fact, Result, data_terms
+from exactrisk.threats import Group, Groups
 
 REMEDY = "Lower the budget, use fewer rows, or cap the size of a group (largest); solve needs no such list."
 LIGHTEST = 1e-200
@@ -102,8 +102,7 @@ class Plan(Mapping[Group, float]):
         return f"<Plan: {len(self):,} groups, cost {self.cost:.9g}>"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Strata:
+class Strata(Result):
     """The costs and the marginals of (3.6), in floats. Rows without weight are in no group."""
 
     data: Dataset
@@ -126,8 +125,8 @@ class Strata:
         groups, costs = all_groups(ledger, largest, rows=np.flatnonzero(weights), useful_only=trimmed, remedy=REMEDY)
         return cls(data, groups, 1 + float(factor) * float_prices(costs), weights)
 
-    def __repr__(self) -> str:
-        return f"<Strata: {len(self.groups):,} groups of {len(self.data):,} rows>"
+    def facts(self) -> list[Fact]:
+        return [*data_terms(self.data), ("Groups", f"{len(self.groups):,}")]
 
     def incidence(self) -> scipy.sparse.csc_array:
         """A in the constraint A m = w: one row a point, one column a group."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from exactrisk.data.rationals import Array, listing
 from exactrisk.errors import InputError
-from exactrisk.runtime.memory import reserve
+from exactrisk.runtime import reserve
 
 SHORT_DIGITS = {2: 3, 4: 6, 8: 12}  # of a short decimal, by the float's size in bytes
 
@@ -37,6 +37,16 @@ def as_array(source: Any, name: str) -> Array:
     if array.dtype.kind == "c":
         raise InputError(f"{name} holds complex numbers; make their real and imaginary parts columns of their own")
     return np.asarray(array.view(np.uint8) != 0) if array.dtype.kind == "b" else array
+
+
+def is_list(given: object) -> bool:
+    """Whether an argument holds several values. Text is one."""
+    return np.iterable(given) and not isinstance(given, str | bytes)
+
+
+def as_list(given: Any) -> list[Any]:
+    """From an argument that takes one value or several."""
+    return list(given) if is_list(given) else [given]
 
 
 def is_frame(source: Any) -> bool:

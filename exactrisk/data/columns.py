@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data.arrays import CellError, as_array, as_pandas, frame_columns, is_frame, stack_columns
-from exactrisk.data.exact import ExactArray
+from exactrisk.data.exact_array import ExactArray
 from exactrisk.data.numbers import read
 from exactrisk.data.rationals import Array, listing
 from exactrisk.errors import InputError

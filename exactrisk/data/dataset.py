@@ -15,7 +15,7 @@ import numpy as np
 
 from exactrisk.data.arrays import CellError, as_array, as_pandas, in_order, is_frame
 from exactrisk.data.columns import Features, missing_cells, plain_array, plain_numbers, read_features
-from exactrisk.data.exact import ExactArray
+from exactrisk.data.exact_array import ExactArray
 from exactrisk.data.numbers import read, rule_of
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, freeze, listing, parse
@@ -85,6 +85,11 @@ class Dataset:
     def mixed(self) -> bool:
         """Whether this is a table with text or missing cells beside its numbers."""
         return self.missing is not None
+
+    @property
+    def is_text(self) -> Array:
+        """Which columns hold categories."""
+        return np.array([names is not None for names in self.categories or (None,) * self.dimension])
 
     @property
     def dimension(self) -> int:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactrisk.data.arrays import SHORT_DIGITS, CellError
-from exactrisk.data.exact import ROUNDINGS, ExactArray, blocks, from_decimals, largest, narrow
+from exactrisk.data.exact_array import ROUNDINGS, ExactArray, blocks, from_decimals, largest, narrow
 from exactrisk.data.rationals import Array, integers
 
 DECIMALS = "short decimals"

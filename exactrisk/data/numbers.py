@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Collection
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from exactrisk.data.arrays import SHORT_DIGITS, CellError, as_array
-from exactrisk.data.exact import AS_WRITTEN, ExactArray, narrow
+from exactrisk.data.exact_array import AS_WRITTEN, ExactArray, narrow
 from exactrisk.data.floats import FIRST_RULE, SHARES, read_float, read_floats
 from exactrisk.data.rationals import Array, Rationals, excerpt, parse
 from exactrisk.errors import InputError
 
 _FLOATS = ((np.float64, float), (np.float32, np.float32), (np.float16, np.float16))  # with the type of a cell
+
+
+Number: TypeAlias = Fraction | float | str | Decimal | np.number  # text such as "8/255" is exact
+
+
+def whole_number(number: object, name: str, least: int = 0) -> int:
+    """A count that the user gives."""
+    if not isinstance(number, numbers.Integral) or isinstance(number, bool) or int(number) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {excerpt(number)}")
+    return int(number)
+
+
+def one_of(given: object, choices: Collection[str], name: str) -> None:
+    if not isinstance(given, str) or given not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {excerpt(given)}")
 
 
 def exact(number: Any, name: str) -> Fraction:

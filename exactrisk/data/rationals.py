@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactrisk.errors import InputError, LimitError
-from exactrisk.runtime.memory import reserve
+from exactrisk.runtime import reserve
 
 Array = NDArray[Any]
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
-from exactrisk.data.rationals import excerpt
+from exactrisk.data import one_of, whole_number
 from exactrisk.errors import InputError
 from exactrisk.formulations.barycenter import Barycenter
 from exactrisk.formulations.base import IN_FULL, LIMIT, Formulation
@@ -18,11 +17,10 @@ from exactrisk.formulations.mot import Mot
 from exactrisk.formulations.multimarginal import Multimarginal
 from exactrisk.formulations.strassen import Strassen
 from exactrisk.formulations.stratified import Stratified
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import current, for_at_most, interruptible, tick
+from exactrisk.ledger import Ledger
+from exactrisk.runtime import current, for_at_most, interruptible, tick
 from exactrisk.solvers.randomized.fast import solve_fast
-from exactrisk.threats import Threat
-from exactrisk.threats.problem import problem
+from exactrisk.threats import Data, Labels, Priors, Threat, Weights, problem, takes_dataset
 
 FORMS: dict[str, type[Formulation]] = {
     "barycenter": Barycenter,
@@ -35,15 +33,16 @@ FORMS: dict[str, type[Formulation]] = {
 QUICK = 1.0  # seconds for the default method's bounds, before a program without a time limit is built
 
 
+@takes_dataset
 def program(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
     method: str = "multimarginal",
     deterministic: bool = False,
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     prune: bool | None = None,
     limit: int = LIMIT,
 ) -> Program:
@@ -55,12 +54,10 @@ def program(
     `limit` variables is refused.
     """
     data, threat = problem(X, y, threat, weights, priors)
-    if not isinstance(method, str) or method not in FORMS:
-        raise InputError(f"an explicit program's method is one of {', '.join(FORMS)}, not {excerpt(method)}")
+    one_of(method, FORMS, "an explicit program's method")
     if deterministic and method != "multimarginal":
         raise InputError(f"the {method} program is over randomized classifiers; leave out the method")
-    if not isinstance(limit, int) or limit < 1:
-        raise InputError(f"the limit must be a whole number of variables, not {excerpt(limit)}")
+    whole_number(limit, "the limit", 1)
 
     def build() -> Program:
         ledger = Ledger(threat.on(data))

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import Rationals, brief, excerpt
+from exactrisk.data import Rationals, brief, exact, excerpt
 from exactrisk.errors import InputError
 from exactrisk.formulations.names import Family, Names
 from exactrisk.lp.rows import Added, Row

@@ -13,12 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.formulations.base import GroupMasses, constant, scatter, sparse, support
 from exactrisk.formulations.names import Family
 from exactrisk.formulations.sites import OnSites
-from exactrisk.results.objects import Meeting
-from exactrisk.threats.groups import Group
+from exactrisk.points.atoms import Meeting
+from exactrisk.points.codec import named
+from exactrisk.threats import Group
+from exactrisk.threats.abilities import Located
 
 
 class Barycenter(OnSites):
@@ -26,10 +28,10 @@ class Barycenter(OnSites):
     dual_title = "dual (3.12) of the generalized barycenter program"
 
     def build(self) -> None:
-        if self.geometry.locations is None:
+        if not isinstance(self.geometry, Located):
             self.find_sites()
         else:
-            self._take_all_locations()
+            self._take_all_locations(self.geometry.reachable(self.rows))
         count, sites, reach, classes = len(self.rows), len(self.sites), self.reach, len(self.data.classes)
         self.check_size(sites + len(reach.rows), 3 * len(reach.rows))
         # A cover is a site with a class that can reach it: there lambda must dominate that class.
@@ -50,9 +52,8 @@ class Barycenter(OnSites):
             Rationals.join([self.weights, constant(len(covers), 0)]),
         )
 
-    def _take_all_locations(self) -> None:
+    def _take_all_locations(self, reachable: Array) -> None:
         """A finite space names its sites itself, so no group needs to be listed."""
-        reachable = self.geometry.reachable(self.rows)
         self.check_size(int(reachable.sum()), 3 * int(reachable.sum()))
         self.reached = np.flatnonzero(reachable.any(axis=0))
         self.sites = [Rationals.whole([z]) for z in self.reached]
@@ -94,7 +95,7 @@ class Barycenter(OnSites):
         return self.glue((0, int(self.reach.owners[k]), int(self.reach.rows[k]), mass) for k, mass in moved)
 
     def _placed(self, plan: GroupMasses) -> Iterator[tuple[int, Group, Fraction]]:
-        if self.geometry.locations is None:
+        if not isinstance(self.geometry, Located):
             yield from ((self.site_of[number], group, mass) for number, group, mass in self.parts(plan))
             return
         for group, mass in plan.items():
@@ -117,5 +118,5 @@ class Barycenter(OnSites):
         classes, scores = self.data.classes.tolist(), duals.take(slice(len(self.rows), None))
         f: dict[Any, dict[Any, Fraction]] = {label: {} for label in classes}
         for k, score in support(scores):
-            f[classes[self.cover_class[k]]][self.geometry.named(self.sites[self.cover_site[k]])] = score
+            f[classes[self.cover_class[k]]][named(self.geometry, self.sites[self.cover_site[k]])] = score
         return {"f": f}

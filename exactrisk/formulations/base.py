@@ -11,15 +11,15 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals, excerpt
+from exactrisk.data import Array, Rationals, excerpt
 from exactrisk.errors import LimitError
 from exactrisk.formulations.groups import all_groups, choices
 from exactrisk.formulations.names import Family
+from exactrisk.ledger import Ledger
 from exactrisk.lp.program import LinearProgram
-from exactrisk.results.ledger import Ledger
-from exactrisk.results.objects import Meeting
-from exactrisk.runtime.memory import reserve
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.points.atoms import Meeting
+from exactrisk.runtime import reserve
+from exactrisk.threats import Group, Groups
 
 LIMIT = 4_000_000  # variables
 IN_FULL = 20_000  # variables up to which a penalty's program lists even the groups that cannot help

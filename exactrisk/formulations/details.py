@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from exactrisk.formulations.optimum import ProgramSolution
-from exactrisk.results.objects import Meeting
+from exactrisk.points.atoms import Meeting
 
 
 class ProgramDetails:

@@ -7,7 +7,7 @@ Pairs are enough, since a larger group holds two defended rows only if one of it
 
 from __future__ import annotations
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Rationals
 from exactrisk.formulations.base import REMEDY, constant, minimize, sparse
 from exactrisk.formulations.groups import all_groups
 from exactrisk.formulations.multimarginal import Multimarginal
@@ -32,7 +32,8 @@ class Pairwise(Multimarginal):
 
     def whole_optimum(self) -> Rationals:
         """The heaviest set of rows of which no two can meet, as proved by `solve(deterministic=True)`."""
-        from exactrisk.solvers.deterministic.solver import DeterministicLedger, solve_deterministic
+        from exactrisk.solvers.deterministic.ledger import DeterministicLedger
+        from exactrisk.solvers.deterministic.solver import solve_deterministic
 
         ledger = DeterministicLedger(self.geometry)
         solve_deterministic(ledger)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals, brief, excerpt
+from exactrisk.data import Rationals, brief, excerpt
 from exactrisk.errors import InputError
 from exactrisk.formulations import optimum
 from exactrisk.formulations.added import check_name, name_row, read_row
@@ -22,12 +22,9 @@ from exactrisk.lp import files, modelling
 from exactrisk.lp.program import LinearProgram, dual, slacks
 from exactrisk.lp.readable import readable
 from exactrisk.lp.rows import Row, with_rows
-from exactrisk.proof.terms import terms
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.files import PathLike
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.quoting import printable
-from exactrisk.runtime.watch import interruptible
+from exactrisk.runtime import PathLike, interruptible, printable, reserve
+from exactrisk.text import terms
 
 
 @dataclass(frozen=True, eq=False, repr=False)

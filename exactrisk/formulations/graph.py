@@ -7,19 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import interruptible
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Geometry
-from exactrisk.threats.groups import Groups
-from exactrisk.threats.problem import problem
+from exactrisk.runtime import interruptible, reserve
+from exactrisk.threats import Data, Geometry, Groups, Labels, Priors, Threat, Weights, problem, takes_dataset
 from exactrisk.witnesses.finder import Finder
 
 BYTES_PER_EDGE = 600
 
 
+@takes_dataset
 def conflict_graph(
-    X: Any, y: Any = None, threat: Threat | None = None, *, weights: Any = None, priors: Any = None
+    X: Data, y: Labels = None, threat: Threat | None = None, *, weights: Weights = None, priors: Priors = None
 ) -> Any:
     """A `networkx.Graph` on the rows, each with its `label` and `weight`. An edge joins two that can meet.
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
-from exactrisk.proof.search import ONE, UNLIMITED, Effort, Search
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.base import Conflicts, Geometry, Pairs
-from exactrisk.threats.groups import Groups, spans
+from exactrisk.ledger import Ledger
+from exactrisk.proof.cliques import ONE
+from exactrisk.proof.search import UNLIMITED, Effort, Search
+from exactrisk.runtime import reserve, tick
+from exactrisk.threats import Conflicts, Geometry, Groups, Pairs
+from exactrisk.threats.abilities import Located
+from exactrisk.threats.groups import spans
 
 LIMIT = 2_000_000
 REMEDY = 'Lower the budget or use fewer rows; solve with method "auto" needs no such list.'
@@ -108,7 +111,7 @@ def _extended(geometry: Geometry, rows: Array, largest: int, limit: int, refusal
     labels = geometry.data.labels
     rows = rows[np.argsort(labels[rows], kind="stable")]
     next_class = np.searchsorted(labels[rows], labels[rows], side="right")
-    finite = geometry.locations is not None
+    finite = isinstance(geometry, Located)
     table, tables = np.arange(len(rows))[:, None], []
     while table.shape[1] < largest:
         tick()
@@ -129,7 +132,7 @@ def _extended(geometry: Geometry, rows: Array, largest: int, limit: int, refusal
     return tables
 
 
-def _share_a_location(geometry: Geometry, table: Array) -> Array:
+def _share_a_location(geometry: Any, table: Array) -> Array:
     reach = np.packbits(geometry.reachable(np.arange(len(geometry.data))), axis=1)
     blocks = np.array_split(table, 1 + table.size * reach.shape[1] // 10**7)
     return np.concatenate([np.bitwise_and.reduce(reach[block], axis=1).any(axis=1) for block in blocks])

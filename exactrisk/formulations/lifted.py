@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Rationals
 from exactrisk.formulations.base import Formulation, GroupMasses, minimize, scatter, sparse, support
 from exactrisk.formulations.groups import choices
 from exactrisk.formulations.names import Family, tag
 from exactrisk.formulations.tuples import GHOST, TupleCosts, check_subsets, entries
-from exactrisk.results.objects import summed
+from exactrisk.points.atoms import summed
 
 
 class Lifted(Formulation):

@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
 from exactrisk.formulations.base import LIMIT, REMEDY, Formulation, GroupMasses, constant, minimize, scatter, support
 from exactrisk.formulations.names import Family, tag
 from exactrisk.formulations.tuples import GHOST, TupleCosts, check_subsets, entries
-from exactrisk.results.ledger import Ledger
-from exactrisk.results.objects import summed
-from exactrisk.runtime.memory import reserve
+from exactrisk.ledger import Ledger
+from exactrisk.points.atoms import summed
+from exactrisk.runtime import reserve
 
 HALF = Fraction(1, 2)
 

@@ -6,7 +6,7 @@ maximize  sum_i w_i g_i         subject to  sum over i in G of g_i <= 1 + c_G
 
 from __future__ import annotations
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Rationals
 from exactrisk.formulations.base import Formulation, GroupMasses, constant, scatter, sparse, support
 from exactrisk.formulations.names import Family, tag
 

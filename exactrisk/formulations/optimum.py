@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Rationals, brief, excerpt, integers
+from exactrisk.data import Dataset, Rationals, excerpt, integers
 from exactrisk.errors import InputError, SolverError
 from exactrisk.formulations.base import GroupMasses, constant, support
+from exactrisk.ledger import Ledger
 from exactrisk.lp.branching import best_binary, is_feasible
 from exactrisk.lp.exact import solve_exactly
 from exactrisk.lp.program import Vertex, dual_signs, slacks
+from exactrisk.points.atoms import summed
 from exactrisk.proof.check import Violation
-from exactrisk.results.ledger import Ledger
-from exactrisk.results.objects import summed
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.fast import solve_fast
-from exactrisk.threats.groups import Groups
+from exactrisk.text import Record, Result
+from exactrisk.threats import Groups
 
 if TYPE_CHECKING:
     from exactrisk.formulations.explicit import Program
@@ -31,8 +30,7 @@ if TYPE_CHECKING:
 LARGE = 5000  # variables from which a program starts at the default method's optimum
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ProgramSolution:
+class ProgramSolution(Result):
     """Exact values for a program's variables, and `duals` for those of its dual. An integer program has none."""
 
     program: Program
@@ -113,8 +111,8 @@ class ProgramSolution:
                 return (potentials * (1 - shrink)).reduced()
         raise SolverError(f"the checker refuses the potentials of the {self.program.title}")
 
-    def __repr__(self) -> str:
-        return f"<ProgramSolution: the {self.program.title} has the value {brief(self.objective)}>"
+    def entries(self) -> Record:
+        return {"program": self.program.title, "objective": self.objective, "values": self.nonzero()}
 
 
 def _offer(ledger: Ledger, plan: GroupMasses) -> None:

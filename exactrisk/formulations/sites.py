@@ -7,14 +7,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
 from exactrisk.formulations.base import DEAR, PRUNED, REMEDY, Formulation, GroupMasses, stack
-from exactrisk.results.objects import Meeting, place_words, summed
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
+from exactrisk.points.atoms import Meeting, place_words, summed
+from exactrisk.points.codec import named
+from exactrisk.runtime import reserve, tick
+from exactrisk.threats import Group, Groups
 from exactrisk.threats.base import each
-from exactrisk.threats.groups import Group, Groups
 
 VARIABLES_PER_SITE = 40  # a site takes about as long to place as this many variables take to build
 COMPARISONS = 2 * 10**10  # of two features, in the search for each point's neighbours
@@ -119,7 +119,7 @@ class OnSites(Formulation):
         return Rationals(best, gains.denominator)
 
     def site_words(self, site: int) -> str:
-        return f"z{site} = {place_words(self.geometry.named(self.sites[site]))}"
+        return f"z{site} = {place_words(named(self.geometry, self.sites[site]))}"
 
     def legend(self) -> Iterator[str]:
         yield from super().legend()

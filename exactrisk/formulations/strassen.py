@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import InputError
 from exactrisk.formulations.base import Formulation, GroupMasses, constant, minimize, scatter, sparse, stack, support
 from exactrisk.formulations.names import Family, tag
 from exactrisk.lp.program import LinearProgram
-from exactrisk.results.objects import summed
+from exactrisk.points.atoms import summed
 
 
 def _of_rows(rows: Array, primal: tuple[str, str], dual: tuple[str, str]) -> Family:
@@ -63,7 +63,7 @@ class Strassen(Formulation):
         if len(self.data.classes) > 2:
             raise InputError(
                 f"the strassen program is for two classes, and the data has {len(self.data.classes)}. "
-                'Choose two (such as --classes 3,7), or use the method "multimarginal" or "auto".'
+                'Load two of them with `classes=`, or use the method "multimarginal" or "auto".'
             )
         if not self.geometry.hard:
             raise self.geometry.threat.refusal(

@@ -13,11 +13,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals, excerpt
+from exactrisk.data import Rationals, excerpt
 from exactrisk.formulations.base import GroupMasses, constant, scatter, sparse, support
 from exactrisk.formulations.names import Family
 from exactrisk.formulations.sites import OnSites
-from exactrisk.results.objects import Meeting
+from exactrisk.points.atoms import Meeting
 from exactrisk.threats.groups import spans
 
 

@@ -7,15 +7,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
 from exactrisk.formulations.base import REMEDY, constant, minimize, sparse, support
 from exactrisk.formulations.groups import all_groups
+from exactrisk.ledger import Ledger
 from exactrisk.lp.exact import solve_exactly
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.groups import Group
+from exactrisk.runtime import reserve, tick
+from exactrisk.threats import Group
 
 GHOST = -1  # an entry that holds no point
 SUBSETS = 50_000_000  # of all tuples together

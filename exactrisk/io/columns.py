@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data import Array, DataOptions, Dataset, ExactArray, as_dataset, excerpt, listing
 from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import Features
-from exactrisk.data.dataset import Dataset, as_dataset, is_one_hot
-from exactrisk.data.exact import ExactArray
+from exactrisk.data.dataset import is_one_hot
 from exactrisk.data.floats import read_apart
 from exactrisk.data.numbers import rule_of
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import MAX_EXPONENT, Array, excerpt, listing
+from exactrisk.data.rationals import MAX_EXPONENT
 from exactrisk.errors import InputError
 from exactrisk.io.labels import array_labels, check_spellings, read_labels, read_values
 from exactrisk.io.questions import Question

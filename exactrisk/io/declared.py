@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from exactrisk.data.options import DataOptions
+from exactrisk.data import DataOptions
 from exactrisk.errors import InputError
 from exactrisk.io.layout import find_table
 from exactrisk.io.sheet import Sheet

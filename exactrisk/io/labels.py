@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data import Array, DataOptions, excerpt, read
+from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import plain_array, plain_numbers
-from exactrisk.data.numbers import CellError, read
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, excerpt
 from exactrisk.errors import InputError
 from exactrisk.io.table import MISSING, Table
 

@@ -8,8 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, excerpt
+from exactrisk.data import Array, DataOptions, excerpt
 from exactrisk.errors import InputError
 from exactrisk.io.questions import Question
 from exactrisk.io.roles import ENOUGH_ROWS, LABEL_NAMES

@@ -12,10 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.arrays import as_array
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, excerpt, listing
+from exactrisk.data import Array, DataOptions, Dataset, as_array, excerpt, listing
 from exactrisk.errors import InputError, LimitError
 from exactrisk.io.columns import table_dataset
 from exactrisk.io.instances import SHAPES, list_instances, read_instance

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.arrays import as_array
+from exactrisk.data import Array, DataOptions, Dataset, as_array, as_dataset, excerpt, listing
 from exactrisk.data.columns import missing_cells
-from exactrisk.data.dataset import Dataset, as_dataset, is_one_hot
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, excerpt, listing
+from exactrisk.data.dataset import is_one_hot
 from exactrisk.errors import InputError
 from exactrisk.io.labels import array_labels
 from exactrisk.io.questions import Question

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.options import DataOptions
+from exactrisk.data import DataOptions, Dataset
 from exactrisk.errors import InputError
 
 MOST_ANSWERS = 8  # to one question. With more, none is offered, since offering some would be picking.

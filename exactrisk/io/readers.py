@@ -15,13 +15,12 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, excerpt, listing
+from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.errors import ExactRiskError, InputError
 from exactrisk.io.questions import Inapplicable, Question
 from exactrisk.io.table import Table
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import Stopped, tick
+from exactrisk.runtime import reserve, tick
+from exactrisk.runtime.watch import Stopped
 
 Arrays = dict[str, Any]  # None stands for an array of Python objects, which only a pickle could load
 

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.data.dataset import is_one_hot
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Array, excerpt, listing
 from exactrisk.errors import InputError
 from exactrisk.io.questions import Question
 from exactrisk.io.table import NUMBER, TEXT, Needs, Table

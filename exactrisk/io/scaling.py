@@ -9,14 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.arrays import as_array, in_order
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.exact import narrow
-from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import Array, Rationals, brief, parse, significant, spell
+from exactrisk.data import Array, Dataset, Rationals, as_array, brief, exact, parse, significant, spell
+from exactrisk.data.arrays import in_order
+from exactrisk.data.exact_array import narrow
 from exactrisk.errors import InputError
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import reserve, tick
 
 SPREADS = ("std", "range")
 DIGITS = 9  # of a factor that would be irrational

@@ -12,14 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exactrisk.data.exact import AS_WRITTEN, ExactArray, from_decimals, narrow
+from exactrisk.data import Array, ExactArray, Rationals, excerpt, parse, read
+from exactrisk.data.exact_array import AS_WRITTEN, from_decimals, narrow
 from exactrisk.data.floats import BINARY, DECIMALS, FIRST_RULE
-from exactrisk.data.numbers import read
-from exactrisk.data.rationals import Array, Rationals, excerpt, parse
 from exactrisk.errors import InputError
 from exactrisk.io.table import EMPTY, MISSING, MISSING_WORDS, NUMBER, TEXT, Table
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import in_threads
+from exactrisk.runtime import in_threads, reserve
 
 SMALLER = "Save fewer rows, or save an NPZ file."
 _BLOCK = 1 << 16

@@ -12,11 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from exactrisk.data import Array, ExactArray, exact, excerpt, float_below, listing, read
 from exactrisk.data.arrays import stack_columns
 from exactrisk.data.columns import is_missing
-from exactrisk.data.exact import ExactArray
-from exactrisk.data.numbers import exact, read
-from exactrisk.data.rationals import Array, excerpt, float_below, listing
 from exactrisk.errors import InputError
 
 EMPTY, MISSING, TEXT, NUMBER = range(4)  # what a cell holds

@@ -9,16 +9,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from exactrisk.data.dataset import Dataset, as_dataset
+from exactrisk.data import DataOptions, Dataset, as_dataset, excerpt, listing
 from exactrisk.data.numbers import first_rule
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import excerpt, listing
 from exactrisk.errors import CertificateError, InputError, LimitError
 from exactrisk.io.loading import load_as_recorded
 from exactrisk.proof.certificate import Certificate
-from exactrisk.proof.verify import Proof, as_certificate, confirm
-from exactrisk.runtime.files import PathLike
-from exactrisk.runtime.quoting import printable
+from exactrisk.proof.verify import Claim, as_certificate, confirm
+from exactrisk.results.proof import Proof
+from exactrisk.runtime import PathLike, printable
+from exactrisk.threats import Data, Labels, Priors, Weights
 
 OLD_GUESS = (
     "A certificate of format 1 does not record which columns were used, and an earlier release may have guessed "
@@ -27,19 +26,19 @@ OLD_GUESS = (
 
 
 def verify(
-    certificate: Certificate | PathLike | dict[str, Any],
-    X: Any,
-    y: Any = None,
+    certificate: Claim,
+    X: Data | PathLike,
+    y: Labels = None,
     *,
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     **options: Any,
 ) -> Proof:
     """Check a certificate, or raise `CertificateError` and name the flaw.
 
-    `X` is an array with labels `y`, or a `Dataset`; no data option is applied to either. A file or a
-    bundled name is read with the data options that the certificate records, except where `options`
-    (those of `load`) replace them. Floats are read as the certificate says, if that fits them.
+    `X` is an array with labels `y`, or a `Dataset`. Of the data options that the certificate records, only its priors
+    are applied to those, unless they have their own. A file or a bundled name is read with all of them, except where
+    `options` (those of `load`) replace them. Floats are read as the certificate says, if that fits them.
     """
     return verify_against(as_certificate(certificate), X, y, weights, priors, options)
 
@@ -47,9 +46,9 @@ def verify(
 def verify_against(
     claim: Certificate,
     X: Any,
-    y: Any,
-    weights: Any,
-    priors: Any,
+    y: Labels,
+    weights: Weights,
+    priors: Priors,
     options: dict[str, Any],
     announce: Callable[[Dataset], None] = lambda data: None,
 ) -> Proof:
@@ -63,9 +62,11 @@ def verify_against(
     try:
         source = _load(claim, partial(load_as_recorded, X, typed=options, **kind), bool(options)) if is_file else X
         data = as_dataset(source, y, weights=weights, priors=priors, **kind)
+        if not is_file and claim.options.priors and data.options.priors is None:
+            data = _with_recorded_priors(claim, data)
         announce(data)
         hints = _differences(claim, data) + hints
-        return confirm(claim, data)
+        return Proof(confirm(claim, data), data)
     except CertificateError as error:
         message = " ".join([f"{str(error).rstrip('.')}.", *hints]) if hints else str(error)
         error.args = (printable(message),)
@@ -74,6 +75,13 @@ def verify_against(
         message = str(error) if claim.resolved.flags().isprintable() else printable(str(error))
         error.args = ("\n".join([message, *([] if isinstance(error, LimitError) else hints)]),)
         raise
+
+
+def _with_recorded_priors(claim: Certificate, data: Dataset) -> Dataset:
+    try:
+        return data.with_priors(claim.options.priors)
+    except InputError as error:
+        raise CertificateError(f"the certificate was made with priors that do not fit this data: {error}") from None
 
 
 def _load(claim: Certificate, read: Callable[[DataOptions], Dataset], overridden: bool) -> Dataset:

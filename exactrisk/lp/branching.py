@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Rationals
 from exactrisk.errors import SolverError
 from exactrisk.lp.exact import solve_exactly
 from exactrisk.lp.program import LinearProgram, Vertex

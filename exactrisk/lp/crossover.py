@@ -13,9 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.lp.highs import Model
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 
 
 def basis_from_elsewhere(program: tuple[Any, Array, Array], point: tuple[Array, Array, Array]) -> Array | None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.lp.basic import Basic
 from exactrisk.lp.highs import Model
 from exactrisk.lp.program import LinearProgram, Vertex

@@ -8,17 +8,16 @@ from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from itertools import chain, pairwise
-from pathlib import Path
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, brief, significant
-from exactrisk.errors import InputError, LimitError
+from exactrisk.data import Array, Rationals, brief, significant
+from exactrisk.errors import LimitError
 from exactrisk.lp.program import RELATIONS, LinearProgram
 from exactrisk.lp.readable import term, wrapped
 from exactrisk.lp.rows import Row, with_free_variables, with_rows
-from exactrisk.runtime.files import PathLike, atomic
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import PathLike, atomic, tick
+from exactrisk.runtime.files import suffix_of
 
 DIGITS = 17  # enough to pin down a double; CBC refuses much longer numbers
 FINEST = Fraction(1, 10**200)  # CBC refuses exponents past 299
@@ -28,10 +27,7 @@ COMMENT_WIDTH = 200  # some readers stop at 255 characters
 
 
 def file_format(path: PathLike) -> str:
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".lp", ".mps"):
-        raise InputError(f"cannot tell the format of {path}: its name must end in .lp or .mps")
-    return suffix
+    return suffix_of(path, (".lp", ".mps"), "a program")
 
 
 def is_negated(program: LinearProgram, path: PathLike) -> bool:
@@ -81,7 +77,7 @@ def _check_range(numbers: Rationals, names: Sequence[str]) -> None:
         worst = int(sizes.argmax())
         raise LimitError(
             f"{names[worst]} comes with the number {brief(numbers[worst])}, which solvers misread as infinite. "
-            "Pruning (prune=True, --prune) leaves out the groups and moves that are this dear."
+            "Pruning, with `prune=True`, leaves out the groups and moves that are this dear."
         )
 
 

@@ -8,10 +8,9 @@ from typing import Any
 import highspy
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.errors import SolverError
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import current, tick
+from exactrisk.runtime import current, reserve, tick
 
 BYTES_PER_ENTRY = 400
 LARGE = 20_000  # entries from which a run is long enough to be worth interrupting

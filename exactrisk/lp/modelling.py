@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import InputError
 from exactrisk.lp.program import LinearProgram
 

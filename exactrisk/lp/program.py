@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, Rationals, integers
 
 RELATIONS = {"<": "<=", "=": "=", ">": ">="}
 

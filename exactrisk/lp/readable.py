@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, brief
+from exactrisk.data import Array, Rationals, brief
 from exactrisk.lp.program import RELATIONS, LinearProgram
 
 WIDTH = 100  # of a line, where the terms allow

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.lp.program import LinearProgram
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 
 LONG = 10**6  # a row with a larger coefficient is split
 BLOCK = 10**4

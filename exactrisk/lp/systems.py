@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, Rationals, integers
 from exactrisk.errors import SolverError
 from exactrisk.lp.program import product
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 
 KEPT_BITS = 40
 

@@ -12,15 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Dataset, Rationals
 from exactrisk.proof.certificate import Certificate, provenance
 from exactrisk.proof.check import attack_bound, charge, check, check_deterministic, potentials_bound
 from exactrisk.proof.conflicts import ConflictStore, same_table
 from exactrisk.proof.tree import Node, tree_bound
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Geometry, Witnesses
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.threats import Geometry, Group, Groups, Threat, Witnesses
 
 
 class CheckedAttack(NamedTuple):
@@ -168,12 +165,16 @@ def joined(threat: Threat, attack: Certificate, defence: Certificate) -> Certifi
 
 def carried(data: Dataset, threat: Threat, attack: Certificate, defence: Certificate) -> Certificate:
     """The same, stamped: an attack holds at every larger budget, and potentials at every smaller one."""
-    _require(attack.stamp == defence.stamp == data.identity, "a bound has not been checked on this data")
+    require_checked(data, attack, defence)
     _require(attack.deterministic == defence.deterministic, "the bounds are about different classifiers")
     _require(attack.lower <= 0 or attack.threat.is_within(threat), "the attack needs a larger budget")
     trivial = defence.upper >= 1 - max(data.class_weights)
     _require(trivial or threat.is_within(defence.threat), "the potentials need a smaller budget")
     return _stamped(joined(threat, attack, defence), data)
+
+
+def require_checked(data: Dataset, *claims: Certificate) -> None:
+    _require(all(claim.stamp == data.identity for claim in claims), "a certificate has not been checked on this data")
 
 
 def _stamped(claim: Certificate, data: Dataset) -> Certificate:

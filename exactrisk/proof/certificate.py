@@ -12,17 +12,12 @@ from uuid import UUID
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.options import DataOptions
-from exactrisk.data.rationals import Rationals, brief, excerpt, parse, spell
+from exactrisk.data import DataOptions, Dataset, Rationals, brief, excerpt, parse, spell
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.proof.tree import Branch, Cover, Node, Split
-from exactrisk.runtime.files import PathLike, write_text
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.quoting import printable
-from exactrisk.threats import Threat, read_threat
-from exactrisk.threats.base import Witnesses
-from exactrisk.threats.groups import Groups
+from exactrisk.runtime import PathLike, printable, reserve, write_text
+from exactrisk.threats import Groups, Threat, Witnesses
+from exactrisk.threats.threat import read_threat
 
 FORMAT = 2  # format 1 lacks `resolved` and `rows`
 

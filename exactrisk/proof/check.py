@@ -11,17 +11,15 @@ from functools import cache
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals, brief
+from exactrisk.data import Array, Dataset, Rationals, brief
 from exactrisk.errors import CertificateError
 from exactrisk.proof.certificate import Certificate
+from exactrisk.proof.cliques import ONE
 from exactrisk.proof.conflicts import ConflictStore
-from exactrisk.proof.search import ONE, Effort, Search, levels
+from exactrisk.proof.search import Effort, Search, levels
 from exactrisk.proof.tree import tree_bound
-from exactrisk.runtime.watch import tick
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Conflicts, Geometry, Pairs, Witnesses
-from exactrisk.threats.groups import Groups
+from exactrisk.runtime import tick
+from exactrisk.threats import Conflicts, Geometry, Groups, Pairs, Threat, Witnesses
 
 
 class Violation(CertificateError):

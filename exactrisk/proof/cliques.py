@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.proof.graph import Graph
 from exactrisk.threats.base import no_charge as charge
 from exactrisk.threats.base import no_floor as floor

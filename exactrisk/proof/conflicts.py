@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, freeze
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Conflicts, Geometry, Pairs
+from exactrisk.data import Array
+from exactrisk.data.rationals import freeze
+from exactrisk.threats import Conflicts, Geometry, Pairs, Threat
 
 
 class _Kept(NamedTuple):

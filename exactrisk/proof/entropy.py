@@ -12,13 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, Dataset, Rationals, integers
 from exactrisk.errors import CertificateError
 from exactrisk.proof.check import group_costs, potentials_bound, require_hard
 from exactrisk.proof.conflicts import ConflictStore
-from exactrisk.threats.base import Geometry, Witnesses
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Geometry, Groups, Witnesses
 
 LOG_2 = Fraction("0.693147180559945309417232121458"), Fraction("0.693147180559945309417232121459")
 GRID = 1 << 60

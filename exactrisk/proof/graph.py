@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.base import Pairs
+from exactrisk.data import Array
+from exactrisk.runtime import reserve, tick
+from exactrisk.threats import Pairs
 
 CELLS_PER_PAIR = 40  # a matrix is used if it has no more cells than this for each conflict
 CHUNK = 1 << 18  # pairs that are handled at once, so that no copy of them all is made

@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.proof.cliques import ONE, Rules
 from exactrisk.proof.graph import matrix, renumbered
-from exactrisk.threats.base import Geometry, Pairs
+from exactrisk.threats import Geometry, Pairs
 
 BLOCK = 64  # points of one class that are handled side by side; each class is padded to whole blocks
 UNIT = 1 << 13  # what 1 is. Bonds lie between -4 and 2.

@@ -13,15 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.proof import cliques, quadratic
 from exactrisk.proof.cliques import ONE, Points, Rules
 from exactrisk.proof.graph import Graph, is_dense
-from exactrisk.runtime.kernels import SMALL_JOB, Kernel, Loop
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import current, in_threads
-from exactrisk.threats.base import Conflicts, Geometry, no_charge, no_floor
-from exactrisk.threats.groups import Groups
+from exactrisk.runtime import Kernel, current, in_threads, reserve
+from exactrisk.runtime.kernels import SMALL_JOB, Loop
+from exactrisk.threats import Conflicts, Geometry, Groups
+from exactrisk.threats.base import no_charge, no_floor
 
 UNLIMITED = 1 << 60
 PARTS = 32  # the roots are dealt into this many, whatever the cores, so that results are the same everywhere

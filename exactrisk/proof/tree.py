@@ -14,12 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, brief
+from exactrisk.data import Array, Rationals, brief
 from exactrisk.errors import CertificateError
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.base import Geometry, Witnesses
-from exactrisk.threats.groups import Groups
+from exactrisk.runtime import reserve, tick
+from exactrisk.threats import Geometry, Groups, Witnesses
 
 
 class Branch(NamedTuple):

@@ -1,1 +1,1 @@
-"""Views of a checked certificate: the solution, the attack and the classifier."""
+"""What `solve` and `verify` return, with its notes, its causes and its pictures."""

@@ -8,11 +8,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.exact import ROUNDINGS
-from exactrisk.data.rationals import brief, decimal
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import current, for_at_most
-from exactrisk.threats.base import Geometry
+from exactrisk.data import brief, decimal
+from exactrisk.data.exact_array import ROUNDINGS
+from exactrisk.ledger import Ledger
+from exactrisk.runtime import current, for_at_most
+from exactrisk.threats import Geometry
+from exactrisk.threats.abilities import Charted, free_moves
 
 SMALL = 10**9  # rows squared times features, up to which one more pass over the distances goes unnoticed
 SECONDS = 5.0  # or else as long as the answer itself took
@@ -37,10 +38,10 @@ def _width(geometry: Geometry) -> Fraction:
         return Fraction(0)
     if threat.norm is not None:
         return rounding * math.ceil(threat.norm.floats(np.ones(geometry.data.dimension)))
-    if chart := geometry.chart(points.take(slice(1))):  # of directions, which rounding turns by a share
+    if isinstance(geometry, Charted):  # its chart has directions, which rounding turns by a share
         share = ROUNDINGS * points.epsilon
-        return Fraction(2 * share * (chart[1] + share))
-    moves = np.abs(np.array(geometry.intervals() or (), dtype=object)).ravel()
+        return Fraction(2 * share * (geometry.chart_reach + share))
+    moves = np.abs(np.array(free_moves(geometry) or (), dtype=object)).ravel()
     return 2 * rounding * threat.strength / min((move for move in moves if 0 < move < math.inf), default=1)
 
 

@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array
-from exactrisk.results.layout import harms
+from exactrisk.data import Array
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import interruptible, tick
-from exactrisk.threats.base import BYTES_PER_CONFLICT, Pairs
+from exactrisk.runtime import interruptible, reserve, tick
+from exactrisk.threats import Pairs
+from exactrisk.threats.base import BYTES_PER_CONFLICT
 
 REGULARIZATIONS = (0.25, 0.1, 0.04, 0.02)  # the weights of the entropy, in turn
 STEPS = 60  # of Sinkhorn's iteration at each
@@ -78,7 +77,7 @@ class Causes:
         if self.solution.threat.allowance is not None:  # the parts compete for it
             parts = np.zeros_like(parts)
         amounts, homes = plan.data * self.gains.data, parts[plan.row]
-        risks = np.bincount(parts[groups.rows[groups.starts[:-1]]], harms(self.solution), len(data))
+        risks = np.bincount(parts[groups.rows[groups.starts[:-1]]], self.solution.attack.harms, len(data))
         shares = amounts / np.maximum(np.bincount(homes, amounts), 1e-300)[homes] * risks[homes]
         cells = data.labels[plan.row] * len(data.classes) + data.labels[plan.col]
         matrix = np.bincount(cells, shares, len(data.classes) ** 2).reshape(len(data.classes), -1)
@@ -100,7 +99,7 @@ class Causes:
         given_up = np.round(1 - self.potentials, 9)
         blame = self.weights * given_up * opposed / np.maximum(opposed + self._support(), 1e-300)
         blame = blame if blame.any() else self.weights * opposed  # only groups of three or more pay
-        risks = blame / max(blame.sum(), 1e-300) * harms(self.solution).sum()
+        risks = blame / max(blame.sum(), 1e-300) * self.solution.attack.harms.sum()
         numbers, labels, causes = data.source_rows.tolist(), data.y.tolist(), []
         for row in np.flatnonzero(risks > 0).tolist():
             tick()

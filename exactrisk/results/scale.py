@@ -6,8 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.rationals import brief, integers, listing
-from exactrisk.threats.base import Geometry
+from exactrisk.data import brief, integers, listing
+from exactrisk.threats import Geometry
+from exactrisk.threats.abilities import free_moves
 
 
 def scale_notes(geometry: Geometry, upper: Fraction) -> list[str]:
@@ -32,9 +33,7 @@ def scale_notes(geometry: Geometry, upper: Fraction) -> list[str]:
         f"{float(end):.6g}" if abs(end) < 1e300 else brief(end) for end in (min(lows) * step, max(highs) * step)
     )
     is_bytes = data.points.unit == 1 and values.dtype.kind != "f" and min(lows) >= 0 and 127 < max(highs) <= 255
-    remedy = "rescale the data with --scale"
-    if is_bytes and not too_large:
-        remedy += " 1/255"
+    remedy = f"load the data with `scale={'1/255' if is_bytes and not too_large else ''}`"
     return [
         f"{finding}. The features run from {low} to {high}; if the budget was meant for another scale, "
         f"convert it or {remedy}."
@@ -43,7 +42,7 @@ def scale_notes(geometry: Geometry, upper: Fraction) -> list[str]:
 
 def _fixed_feature_notes(geometry: Geometry) -> list[str]:
     """A note if some features move, and one that cannot keeps the classes apart by itself."""
-    data, intervals = geometry.data, geometry.intervals()
+    data, intervals = geometry.data, free_moves(geometry)
     if intervals is None or len(data.classes) < 2 or (fixed := (intervals.down == intervals.up).all(axis=0)).all():
         return []
     for j in np.flatnonzero(fixed):

@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals
-from exactrisk.proof.verify import Proof
-from exactrisk.results.objects import Details, Measure, Stratum
-from exactrisk.threats.base import Geometry
+from exactrisk.data import Rationals
+from exactrisk.plots.scene import draw_attack
+from exactrisk.plots.style import OptionalAxes
+from exactrisk.points.atoms import Measure, Stratum
+from exactrisk.points.attack import Attack, LeastFavourablePair
+from exactrisk.points.classifier import Classifier
+from exactrisk.results.details import Details, MethodObjects
+from exactrisk.results.proof import Proof, statement
+from exactrisk.text import Fact, Record, value
+from exactrisk.threats import Geometry
 
-if TYPE_CHECKING:
-    from exactrisk.results.attack import Attack, LeastFavourablePair
-    from exactrisk.results.classifier import Classifier
 
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Solution(Proof):
     """Proved bounds on the optimal risk, with the attack and the classifier that prove them."""
 
     geometry: Geometry
     method: str = "auto"
     seconds: dict[str, float] = field(default_factory=dict)  # by stage
-    notes: tuple[str, ...] = ()  # such as why the bounds do not meet
     details: Any = None  # the papers' objects; a method passes its own, and they join the others
 
     def __post_init__(self) -> None:
@@ -72,34 +72,38 @@ class Solution(Proof):
 
     @cached_property
     def attack(self) -> Attack:
-        from exactrisk.results.attack import Attack
-
         return Attack.of(self.certificate, self.geometry)
 
     @cached_property
     def classifier(self) -> Classifier:
-        from exactrisk.results.classifier import Classifier
-
         return Classifier.of(self.certificate, self.geometry)
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
-        """The points and the attack, as `plot_attack` draws them."""
-        from exactrisk.results.plots import plot_attack
+    def plot(self, ax: OptionalAxes = None, *, balls: bool = True, legend: bool = True) -> Any:
+        """The points with their balls and potentials g, and an arrow from each member of a group to its meeting point.
 
-        return plot_attack(self, ax, **options)
+        More than two features are projected, and then no ball is drawn, since overlaps would mislead.
+        """
+        return draw_attack(self.attack, ax, balls, legend)
 
-    def _lines(self) -> list[tuple[str, str]]:
-        from exactrisk.results.objects_text import object_lines
-        from exactrisk.results.text import summary_lines
+    def _method_objects(self) -> MethodObjects | None:
+        return MethodObjects(self.details, self.method) if hasattr(self.details, "program") else None
 
-        return summary_lines(self) + object_lines(self)
+    def entries(self) -> Record:
+        entries = super().entries() | {"group_sizes": self.group_sizes}
+        if self.deterministic and self.details:
+            entries |= {"randomized_risk": self.details.randomized.risk, "price_of_not_randomizing": self.details.price}
+        if objects := self._method_objects():
+            entries["objects"] = objects.entries()
+        return entries
 
-    def __str__(self) -> str:
-        from exactrisk.results.text import aligned
+    def facts(self) -> list[Fact]:
+        facts = statement(self)
+        if self.deterministic and self.details:
+            facts.append(("Optimal randomized risk", value(self.details.randomized.risk)))
+            facts.append(("Price of not randomizing", value(self.details.price)))
+        sizes = ", ".join(f"{count:,} of size {size}" for size, count in self.group_sizes.items())
+        objects = self._method_objects()
+        return [*facts, ("Groups in the attack", sizes), *(objects.facts() if objects else ())]
 
-        return aligned(self._lines())
 
-    def _repr_html_(self) -> str:
-        from exactrisk.results.text import html_table
-
-        return html_table(self._lines(), heading=False)
+plot_attack = Solution.plot

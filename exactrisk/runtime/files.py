@@ -5,7 +5,7 @@ import io
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -79,3 +79,10 @@ def records_csv(records: list[dict[str, Any]], columns: Iterable[str] = ()) -> s
     for line in (records[0] if records else columns, *(record.values() for record in records)):
         writer.writerow(inert(cell) if isinstance(cell, str) else cell if cell == cell else None for cell in line)
     return text.getvalue()
+
+
+def suffix_of(path: PathLike, suffixes: Sequence[str], what: str) -> str:
+    """The suffix in lower case, which must be one of these."""
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        raise InputError(f"cannot save {what} as {path}: the name must end in {' or '.join(suffixes)}")
+    return suffix

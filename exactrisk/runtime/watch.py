@@ -21,7 +21,7 @@ import numpy as np
 from exactrisk.errors import InputError
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 
 class Stopped(Exception):
@@ -70,7 +70,7 @@ class Watch:
         if self.outer:
             self.outer.enter(stage)
 
-    def run(self, job: Callable[[], Result], heartbeat: Callable[[], None] | None = None) -> Result:
+    def run(self, job: Callable[[], Returned], heartbeat: Callable[[], None] | None = None) -> Returned:
         """The job's result. Raises `Stopped` at the deadline or on Ctrl-C.
 
         HiGHS keeps its scheduler per thread, so a fresh thread also shields it from a fork.
@@ -147,7 +147,7 @@ def tick(stage: str | None = None) -> None:
             watch.enter(stage)
 
 
-def _ticked(job: Callable[[], Result]) -> Result:
+def _ticked(job: Callable[[], Returned]) -> Returned:
     tick()
     return job()
 
@@ -160,7 +160,7 @@ def for_at_most(seconds: float) -> Iterator[None]:
     tick()
 
 
-def interruptible(job: Callable[[], Result], time_limit: float | None = None) -> Result:
+def interruptible(job: Callable[[], Returned], time_limit: float | None = None) -> Returned:
     """Run a job that has no partial answer, so that Ctrl-C reaches the caller at once. A deadline raises `Stopped`."""
     if _current.get(None) is not None:
         return job()
@@ -174,7 +174,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_threads(work: Callable[[Item], Returned], items: Iterable[Item]) -> list[Returned]:
     """`work` on each item, in order, on all cores. The work should release the GIL."""
     jobs = [(contextvars.copy_context(), partial(work, item)) for item in items]
     if len(jobs) < 2:

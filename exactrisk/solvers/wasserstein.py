@@ -22,22 +22,23 @@ from typing import NamedTuple, cast
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Rationals
+from exactrisk.ledger import Ledger
+from exactrisk.ledger.plans import as_attack
 from exactrisk.lp.exact import INTERIOR_FROM, solve_exactly
 from exactrisk.lp.highs import Model
 from exactrisk.lp.program import LinearProgram
 from exactrisk.proof.check import group_costs
 from exactrisk.proof.conflicts import ConflictStore
 from exactrisk.proof.graph import Graph
-from exactrisk.results.ledger import Ledger
-from exactrisk.results.plans import as_attack
-from exactrisk.runtime.watch import current, tick
+from exactrisk.runtime import current, tick
 from exactrisk.solvers.randomized.dense import fits_one_table
 from exactrisk.solvers.randomized.estimate import Estimate, Guess
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.solvers.randomized.greedy import stack_classes
 from exactrisk.solvers.randomized.pool import Pool, fingerprints
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Groups
+from exactrisk.threats.abilities import Ranged
 
 SAME = Fraction(1, 10**7)  # multipliers this near, relatively, are one to a floating-point program
 NUDGE = Fraction(1, 10**5)  # of a multiplier: enough to break a tie between attacks, and seldom more
@@ -128,7 +129,7 @@ def _first_multiplier(ledger: Ledger, allowance: Fraction) -> tuple[Fraction, bo
     for row in sample:
         tick()
         rivals = rows[labels[rows] != labels[row]]
-        nearest.append(rivals[ledger.geometry.pair_budgets(np.full(len(rivals), row), rivals).argmin()])
+        nearest.append(rivals[cast(Ranged, ledger.geometry).pair_budgets(np.full(len(rivals), row), rivals).argmin()])
     costs = ledger.geometry.ceilings(Groups.columns(sample, np.array(nearest)).sorted(), ledger.finder).values
     weights, spent = ledger.weights.take(sample), Fraction(0)
     for tau, weight in sorted(zip(costs, weights, strict=True)):

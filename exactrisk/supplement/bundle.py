@@ -8,24 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, spell
+from exactrisk.data import Array, Dataset, spell
 from exactrisk.errors import InputError
 from exactrisk.io.verify import verify
-from exactrisk.proof.certificate import Certificate
-from exactrisk.proof.terms import data_terms
-from exactrisk.proof.verify import Proof
-from exactrisk.runtime.files import PathLike, write_text
-from exactrisk.runtime.memory import reserve
+from exactrisk.proof.verify import Claim
+from exactrisk.results.proof import Proof
+from exactrisk.runtime import PathLike, reserve, write_text
 from exactrisk.supplement import check
+from exactrisk.text import data_terms
+from exactrisk.threats import Data, Labels
 
 FILES = ("certificate.json", "data.json", "check.py")
 SIGNATURE = b'"""A plain checker for exactrisk'  # how every release's check.py begins
 
 
-def bundle(
-    certificate: Certificate | PathLike | dict[str, Any], X: Any, y: Any = None, *, folder: PathLike, **options: Any
-) -> Proof:
+def bundle(certificate: Claim, X: Data | PathLike, y: Labels = None, *, folder: PathLike, **options: Any) -> Proof:
     """Verify a certificate, and write a folder in which `python check.py` checks it again with NumPy alone.
 
     The data and the `options` are those of `verify`. The folder is a new one, or an earlier bundle.

@@ -6,10 +6,12 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
+from html import escape
 from typing import Any, NamedTuple
 
-from exactrisk.data.rationals import brief
-from exactrisk.runtime.quoting import printable
+from exactrisk.data import brief
+from exactrisk.runtime import printable
+from exactrisk.text.result import html_table
 
 WIDTH = 110
 GREEK = ("gamma", "lambda", "mu", "phi", "pi")
@@ -113,6 +115,18 @@ def text(title: str, blocks: Iterable[Block]) -> str:
         else:
             parts.append(_fill(block.plain, " " * 4, " " * 8) if isinstance(block, Math) else _fill(_plain(block)))
     return "\n\n".join(parts) + "\n"
+
+
+def html(title: str, blocks: Iterable[Block]) -> str:
+    parts = [f"<h2>{escape(_plain(title))}</h2>"]
+    for block in blocks:
+        if isinstance(block, Grid):
+            parts.append(html_table([list(map(_plain, line)) for line in (block.headings, *block.rows)]))
+        elif isinstance(block, Heading):
+            parts.append(f"<h3>{block.text}</h3>")
+        else:
+            parts.append(f"<p>{escape(_plain(block))}</p>")
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def _markdown(cell: Cell) -> str:

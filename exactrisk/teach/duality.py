@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, brief
-from exactrisk.formulations import Program
+from exactrisk.data import Array, Rationals, brief
+from exactrisk.formulations.explicit import Program
 from exactrisk.formulations.optimum import ProgramSolution
 from exactrisk.lp.program import RELATIONS
 from exactrisk.teach.document import Block, Cell, Grid, Heading, Math, formula, grid, number, symbol

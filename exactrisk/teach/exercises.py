@@ -7,7 +7,7 @@ import math
 import random
 import string
 import textwrap
-from dataclasses import dataclass, replace
+from dataclasses import field, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,17 @@ from typing import Any
 import numpy as np
 
 from exactrisk.api import solve
-from exactrisk.data.dataset import Dataset, as_dataset
-from exactrisk.data.rationals import excerpt
+from exactrisk.data import Dataset, as_dataset, excerpt
 from exactrisk.errors import InputError
-from exactrisk.results.plots import plot_problem
+from exactrisk.ledger.given import GivenPlan
+from exactrisk.plots.style import PICTURE_FORMATS, save
+from exactrisk.results.pictures import plot_problem
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import FORMATS, save
-from exactrisk.runtime.files import PathLike, check_writable, records_csv, write_text
+from exactrisk.runtime import PathLike, write_text
+from exactrisk.runtime.files import check_writable
 from exactrisk.teach.grade import Grade, grade
-from exactrisk.threats import Ball
+from exactrisk.text import Fact, Record, Result, terms
+from exactrisk.threats import Ball, Weights
 
 MOST_ROWS, FEWEST_OF_TWO = 26, 4
 # For each norm's order p and each odd number of points: the radius of a ring, in units of eps, on which
@@ -33,16 +35,22 @@ RINGS = {2: {3: 1.08, 5: 1.45}, math.inf: {5: 1.6}, 1: {5: 1.2}}
 Drawn = tuple[list[tuple[int, int]], list[str]]  # points and labels
 
 
-@dataclass(frozen=True, eq=False)
-class Exercise:
+class Exercise(Result):
     """Whole points in the plane, with equal weights."""
 
     data: Dataset
     threat: Ball
-    solution: Solution
+    solution: Solution = field(repr=False)
 
-    def __repr__(self) -> str:
-        return f"<Exercise: {self.data.summary()}, {self.threat.describe()}>"
+    def facts(self) -> list[Fact]:
+        return terms(self.data, self.threat)
+
+    def records(self) -> list[Record]:
+        rows = zip(self.X.tolist(), self.y.tolist(), strict=True)
+        return [{"x1": x1, "x2": x2, "label": label} for (x1, x2), label in rows]
+
+    def tables(self) -> dict[str, list[Record]]:
+        return {"": self.records()}
 
     @property
     def X(self) -> Any:
@@ -52,7 +60,7 @@ class Exercise:
     def y(self) -> Any:
         return self.data.y
 
-    def grade(self, attack: Any = None, potentials: Any = None) -> Grade:
+    def grade(self, attack: GivenPlan | None = None, potentials: Weights = None) -> Grade:
         return grade(self.data, self.threat, attack=attack, potentials=potentials)
 
     def plot(self, ax: Any = None) -> Any:
@@ -75,15 +83,13 @@ class Exercise:
         """
         check_writable(path)
         path = Path(path)
-        is_page = path.suffix.lower() in FORMATS
+        is_page = path.suffix.lower() in PICTURE_FORMATS
         table, page = (path.with_suffix(".csv"), path) if is_page else (path, path.with_suffix(".svg"))
-        rows = zip(self.X.tolist(), self.y.tolist(), strict=True)
-        text = records_csv([{"x1": x1, "x2": x2, "label": label} for (x1, x2), label in rows])
         if is_page:  # the file that was not named comes first, so that its refusal changes nothing
-            write_text(table, text, named=False)
+            write_text(table, self.csv(), named=False)
         save(self._page(), page, named=is_page)
         if not is_page:
-            write_text(table, text)
+            write_text(table, self.csv())
         return table, page
 
     def _page(self) -> Any:

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from exactrisk.api import check_method, fill, solve
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import excerpt, listing
-from exactrisk.errors import InputError, LimitError
-from exactrisk.formulations import Program, program, prove
-from exactrisk.proof.terms import terms
-from exactrisk.results.calls import LongCall, Progress
+from exactrisk.api import METHODS, fill, solve
+from exactrisk.data import Dataset, listing, one_of
+from exactrisk.errors import LimitError
+from exactrisk.formulations import program, prove
+from exactrisk.formulations.explicit import Program
+from exactrisk.ledger import LongCall, Progress
+from exactrisk.points.codec import exact_cells
 from exactrisk.results.solution import Solution
-from exactrisk.results.text import interval, value
-from exactrisk.runtime.files import PathLike, write_text
+from exactrisk.runtime import PathLike, write_text
 from exactrisk.teach import document, duality, strategies
 from exactrisk.teach.document import Block, Cell, Grid, Heading, grid, number
 from exactrisk.teach.sums import attack_sum, potentials_sum
-from exactrisk.threats import Threat
-from exactrisk.threats.problem import problem
+from exactrisk.text import Record, Result, interval, terms, value
+from exactrisk.threats import Data, Labels, Priors, Threat, Weights, problem, takes_dataset
 
 FORMATS = {"text": document.text, "markdown": document.markdown, "latex": document.latex}
 SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".tex": "latex"}
@@ -32,38 +30,42 @@ BUILT = 20_000  # variables, up to which the chosen program itself is solved
 SHOWN = 8  # lines of a list in a summary
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Result):
     title: str
-    blocks: tuple[Block, ...]
+    blocks: tuple[Block, ...] = field(repr=False)
     solution: Solution | None = None  # unless it is an exercise sheet
-    notes: tuple[str, ...] = ()  # why the work was cut short, if it was
 
     def render(self, format: str = "text") -> str:
-        if format not in FORMATS:
-            raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {excerpt(format)}")
+        one_of(format, FORMATS, "the format")
         return FORMATS[format](self.title, self.blocks)
 
     def save(self, path: PathLike, format: str | None = None) -> None:
         """By default, Markdown for .md, a whole LaTeX document for .tex, and otherwise text."""
         write_text(path, self.render(format or SUFFIXES.get(Path(path).suffix.lower(), "text")))
 
-    def __repr__(self) -> str:
+    def entries(self) -> Record:
+        return super().entries() | {"text": self.render()}
+
+    def __str__(self) -> str:
         return self.render()
+
+    def _repr_html_(self) -> str:
+        return document.html(self.title, self.blocks)
 
     def _repr_markdown_(self) -> str:
         return self.render("markdown")
 
 
+@takes_dataset
 def explain(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
     method: str = "auto",
     deterministic: bool = False,
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     solution: bool = True,
     limit: int = IN_FULL,
     time_limit: float | None = None,
@@ -77,7 +79,7 @@ def explain(
     """
     call = LongCall(time_limit, progress)
     data, threat = problem(X, y, threat, weights, priors)
-    check_method(method)
+    one_of(method, METHODS, "the method")
     method = "multimarginal" if method == "auto" else method
     made: list[Program] = []
 
@@ -105,8 +107,8 @@ def explain(
         else:
             solved = call.delegate(partial(solve, data, threat, deterministic=deterministic))
         blocks += _worked(solved, shown, optima=bool(built and not deterministic and solved.details))
-    notes = solved.notes if solved else (cut,) if cut else ()
-    return call.deliver(Explanation(f"{data.name}: {threat.describe()}", tuple(blocks), solved, notes))
+    ending = {"notes": solved.notes, "stop_reason": solved.stop_reason} if solved else call.ending(cut)
+    return call.deliver(Explanation(f"{data.name}: {threat.describe()}", tuple(blocks), solved, **ending))
 
 
 def _question(data: Dataset, threat: Threat, deterministic: bool, shown: int | None) -> Iterator[Block]:
@@ -120,21 +122,10 @@ def _question(data: Dataset, threat: Threat, deterministic: bool, shown: int | N
     )
 
     def line(row: int) -> list[Cell]:
-        return [str(row), listing([data.y[row]]), number(data.weights[row]), strategies.point(_cells(data, row))]
+        return [str(row), listing([data.y[row]]), number(data.weights[row]), strategies.point(exact_cells(data, row))]
 
     named = f"point ({listing(data.columns, 8)})" if data.columns else "point"
     yield from grid(["row", "label", "weight", named], range(len(data)), line, shown)
-
-
-def _cells(data: Dataset, row: int) -> list[Any]:
-    """A row's exact numbers and its categories, with None where a cell is missing."""
-    cells = list(data.points.fractions(row))
-    for j, names in enumerate(data.categories or ()):
-        if data.missing is not None and data.missing[row, j]:
-            cells[j] = None
-        elif names is not None:
-            cells[j] = names[int(data.points.values[row, j])]
-    return cells
 
 
 def _worked(solved: Solution, shown: int | None, optima: bool) -> Iterator[Block]:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals, brief
+from exactrisk.data import Rationals, brief
 from exactrisk.formulations.groups import all_groups, choices
-from exactrisk.results.ledger import Ledger
-from exactrisk.threats.base import Geometry
-from exactrisk.threats.groups import Groups
+from exactrisk.ledger import Ledger
+from exactrisk.threats import Geometry, Groups
 from exactrisk.witnesses.finder import Finder
 
 MOST_GROUPS = 200_000  # whose constraints are gone through one by one

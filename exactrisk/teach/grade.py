@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import field
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any
@@ -11,35 +11,28 @@ from typing import Any
 import numpy as np
 
 from exactrisk.api import solve
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import read
-from exactrisk.data.rationals import Rationals, brief, excerpt
+from exactrisk.data import Dataset, Number, Rationals, brief, excerpt, read
 from exactrisk.errors import CertificateError, InputError, LimitError
+from exactrisk.ledger.given import GivenPlan, read_plan
 from exactrisk.proof.check import attack_bound, potentials_bound
-from exactrisk.results.given import read_plan
 from exactrisk.results.solution import Solution
-from exactrisk.results.text import with_notes
-from exactrisk.runtime.watch import interruptible
+from exactrisk.runtime import interruptible
 from exactrisk.teach.flaws import MOST_GROUPS, Flaw, attack_flaws, potential_flaws
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Geometry
-from exactrisk.threats.groups import Groups
-from exactrisk.threats.problem import problem
+from exactrisk.text import Fact, Record, Result
+from exactrisk.threats import Data, Geometry, Groups, Labels, Priors, Threat, Weights, problem, takes_dataset
 from exactrisk.threats.threat import parameter
 from exactrisk.witnesses.finder import Finder
 
 PRINTED = 200  # flaws
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Grade:
+class Grade(Result):
     """`lower` is what the attack proves and `upper` what the potentials do: None if missing or flawed."""
 
     lower: Fraction | None
     upper: Fraction | None
     flaws: tuple[Flaw, ...]
     geometry: Geometry = field(repr=False)
-    notes: tuple[str, ...] = ()
 
     @property
     def valid(self) -> bool:
@@ -65,10 +58,16 @@ class Grade:
         """The true answer, to tell how good a bound is."""
         return solve(self.geometry.data, self.geometry.threat)
 
-    def __repr__(self) -> str:
+    def entries(self) -> Record:
+        return {"status": self.status, "risk": self.lower if self.status == "optimal" else None} | super().entries()
+
+    def facts(self) -> list[Fact]:
+        return [*super().facts(), *((f"Not accepted ({flaw.part})", flaw.message) for flaw in self.flaws[:PRINTED])]
+
+    def text(self, more: Sequence[Fact] = ()) -> str:
         lines = [f"Not accepted ({flaw.part}): {flaw.message}." for flaw in self.flaws[:PRINTED]]
         if len(self.flaws) > PRINTED:
-            lines.append(f"... and {len(self.flaws) - PRINTED:,} more, which are in .flaws and in --json.")
+            lines.append(f"... and {len(self.flaws) - PRINTED:,} more, which are in .flaws and in the JSON.")
         if self.lower is not None:
             lines.append(f"The attack proves that the optimal risk is at least {brief(self.lower)}.")
         if self.upper is not None:
@@ -76,19 +75,20 @@ class Grade:
         if self.lower is not None and self.upper is not None:
             gap = self.upper - self.lower
             lines.append(f"A gap of {brief(gap)} remains." if gap else "The bounds meet, so both are optimal.")
-        return with_notes("\n".join(lines), self.notes)
+        return "\n".join(lines)
 
 
+@takes_dataset
 def grade(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
-    attack: Any = None,
-    potentials: Any = None,
-    multiplier: Any = None,
-    weights: Any = None,
-    priors: Any = None,
+    attack: GivenPlan | None = None,
+    potentials: Weights | Mapping[int, Number] = None,
+    multiplier: Number | None = None,
+    weights: Weights = None,
+    priors: Priors = None,
 ) -> Grade:
     """Check an attack, potentials or both in exact arithmetic. A wrong answer is a result, not an error.
 
@@ -130,7 +130,7 @@ def grade(
         if potentials is not None:
             check, listed = partial(potentials_bound, multiplier=rate), partial(potential_flaws, multiplier=rate)
             upper = proved("potentials", check, listed, _read_potentials(data, potentials))
-        return Grade(lower, upper, tuple(flaws), geometry, tuple(notes))
+        return Grade(lower, upper, tuple(flaws), geometry, notes=tuple(notes))
 
     return interruptible(job)
 

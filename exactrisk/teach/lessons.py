@@ -6,7 +6,7 @@ import ast
 from pathlib import Path
 
 from exactrisk.errors import InputError
-from exactrisk.runtime.files import PathLike, write_text
+from exactrisk.runtime import PathLike, write_text
 
 # A wheel holds the folder inside the package, and a checkout beside it.
 FOLDER = next(home / "models" for home in Path(__file__).parents[1:3] if any(home.glob("models/00_*.py")))

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from exactrisk.data.rationals import brief, decimal, listing
+from exactrisk.data import brief, decimal, listing
 from exactrisk.formulations.base import Formulation
 from exactrisk.proof.tree import Branch, Cover, Node
-from exactrisk.results.layout import moves
 from exactrisk.results.solution import Solution
 from exactrisk.teach.document import Block, Cell, Grid, Heading, grid, number
 
@@ -29,7 +28,7 @@ def point(coordinates: Any) -> str:
 
 
 def attack(solved: Solution, shown: int | None) -> Iterator[Block]:
-    moved, threat, chosen = solved.attack, solved.threat, moves(solved)
+    moved, threat, chosen = solved.attack, solved.threat, solved.attack.worst_groups
     yield Heading("The attacker's move")
     if not len(chosen):
         yield "No move helps the attacker, so every point stays." if solved.upper == 0 else "None has been found."

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Rationals
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import short
+from exactrisk.text import short
 
 TERMS = 4  # the largest, which are written out
 

@@ -7,41 +7,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import ExactArray
-from exactrisk.data.rationals import Array, Rationals, float_below, freeze
+from exactrisk.data import Array, Dataset, Rationals, float_below
+from exactrisk.data.rationals import freeze
 from exactrisk.errors import CertificateError
+from exactrisk.runtime import reserve, tick
 from exactrisk.runtime.kernels import Loop
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.threats.groups import Group, Groups, Pairs
+from exactrisk.threats.metric import Metric
 from exactrisk.threats.threat import Threat
-
-if TYPE_CHECKING:
-    from exactrisk.threats.metric import Metric
 
 # A float bound is moved by this share before it is relied on. It exceeds the rounding error of any
 # sum of up to a million terms, which covers every loop over the members of a group.
 SLACK = 1e-9
 BYTES_PER_CONFLICT = 80  # at the peak of a solve
-
-
-class Pairs(NamedTuple):
-    first: Array
-    second: Array
-    values: Array  # what the geometry's pruner wants to know of each pair; smaller is nearer
-
-    def take(self, index: Array) -> Pairs:
-        return Pairs(self.first[index], self.second[index], self.values[index])
-
-    @classmethod
-    def join(cls, parts: Iterable[Pairs]) -> Pairs:
-        nothing = (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
-        return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,17 +133,12 @@ class Pruner:
     quadratic: bool = False  # a group of k costs at least 2 / k times the sum of its pairs' floors
 
 
-class FreeMoves(NamedTuple):
-    """How far each feature of a row may move on its own: one line a class, of Fractions and infinite floats."""
-
-    down: Array  # 0 or less
-    up: Array
-
-
 class Geometry(ABC):
-    """A threat applied to a data set. `moves` and `meeting_point` define it; the defaults are correct but slow."""
+    """A threat applied to a data set. `moves` and `meeting_point` define it; the defaults are correct but slow.
 
-    locations: Array | None = None  # their names, if only finitely many exist
+    This is all that a solver or a check asks for. What else a geometry can do, it says by the protocols of `abilities`.
+    """
+
     metric: Metric | None = None  # if the costs depend on nothing else
     pair_limit: Fraction  # with a metric: no two rows farther apart than this conflict
 
@@ -236,8 +213,6 @@ class Geometry(ABC):
         pairs = Pairs(first, second, self.pair_values(first, second))
         return pairs.take(np.flatnonzero(pairs.values < np.inf))
 
-    # For curves.
-
     def under(self, threat: Threat) -> Geometry:
         """The geometry of the same family at another budget. It shares what does not depend on the budget."""
         return threat.on(self.data)
@@ -245,76 +220,6 @@ class Geometry(ABC):
     def narrow(self, wider: Conflicts) -> Conflicts:
         """The conflicts at this budget, from those of the same family at a larger one."""
         return Conflicts(wider.covered, self._conflicting(wider.pairs.first, wider.pairs.second))
-
-    def pair_budgets(self, first: Array, second: Array) -> Array:
-        """About the budgets, as floats, from which on it pays to join pairs of rows. Infinite for never."""
-        raise self.threat.refusal("the choice of budgets", "give a list of them")
-
-    def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
-        """Under a hard threat, exactly the strength from which on the group can meet."""
-        raise self.threat.refusal("the search for breakpoints", "use a curve")
-
-    def just_below(self, strength: Fraction) -> Fraction:
-        """A smaller strength, so near that no group's least strength lies strictly between the two."""
-        raise self.threat.refusal("the search for breakpoints", "use a curve")
-
-    def full_strength(self) -> Fraction:
-        """A strength at which every group meets that ever does."""
-        raise self.threat.refusal("the search for breakpoints", "use a curve")
-
-    # For attacks, audits and pictures. No check rests on these.
-
-    def intervals(self) -> FreeMoves | None:
-        """The free moves, if each feature moves on its own."""
-        return None
-
-    def least_signs(self, rows: Array, slopes: Array, products: Array, offsets: Array) -> Array | None:
-        """For each row and each line w of `slopes`, the least sign of w . z + offset among the row's free moves.
-
-        `products` holds each w . `points.whole(row)`. It is needed only without `intervals` or a norm.
-        """
-        return None
-
-    def float_meetings(self, members: Array) -> Array | None:
-        """Quick meeting points in floats, for groups of one size, one a line. NaN asks for the exact point."""
-        return None
-
-    def landings(self, sources: Array, targets: Array) -> Array:
-        """Where rows go to be at these meeting points, all in floats, if a point has equivalent forms."""
-        return targets
-
-    def chart(self, points: ExactArray) -> tuple[Array, float] | None:
-        """Floats of size 1 at most, in which the free moves are those up to some l2 length; and that length."""
-        return None
-
-    def reachable(self, rows: Array) -> Array:
-        """Where there are `locations`: which of them each row can move to."""
-        raise self.threat.refusal("a list of all locations")
-
-    def network(self) -> tuple[Array, Array] | None:
-        """Where there are `locations`: the one at which each row starts or -1, and the pairs of them to join."""
-        return None
-
-    def named(self, point: Rationals) -> Any:
-        """A point in the user's terms: a tuple of fractions and categories, or a location's name."""
-        width = self.data.dimension  # in a mixed table, a flag for each gap follows
-        cells = zip(
-            point,
-            self.data.categories or [None] * width,
-            point.numerators[width:].tolist() or [0] * width,
-            strict=False,
-        )
-        return tuple(None if gap else x if names is None else names.item(int(x)) for x, names, gap in cells)
-
-    def outlines(self, points: Array) -> Array | None:
-        """For the rows of planar data, given as floats: the corners of a polygon around each one's free moves."""
-        if (intervals := self.intervals()) is None:
-            return None
-        edge = 2 * (np.nanmax(points) - np.nanmin(points) or 1)  # past the picture
-        ends = np.zeros((2, len(self.data.classes), 2))
-        ends[..., : self.data.dimension] = np.clip(np.array(intervals), -edge, edge)
-        corners = np.where([[0, 0], [1, 0], [1, 1], [0, 1]], ends[1, :, None], ends[0, :, None])
-        return points[:, None] + corners[self.data.labels]
 
 
 def each(groups: Groups) -> Iterator[Group]:

@@ -6,29 +6,44 @@ Each row has its own box, and by Helly's theorem some boxes share a point if eac
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from exactrisk.data import (
+    Array,
+    Dataset,
+    ExactArray,
+    Number,
+    Rationals,
+    as_list,
+    brief,
+    exact,
+    excerpt,
+    float_above,
+    float_below,
+    is_list,
+    listing,
+    spell,
+)
 from exactrisk.data.arrays import as_pandas
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import ExactArray, exact
-from exactrisk.data.rationals import Array, Rationals, brief, excerpt, float_above, float_below, listing, spell
 from exactrisk.errors import InputError
-from exactrisk.runtime.kernels import Kernel
+from exactrisk.runtime import Kernel, in_threads, tick
 from exactrisk.runtime.quoting import fingerprint
-from exactrisk.runtime.watch import in_threads, tick
-from exactrisk.threats.base import Costs, FreeMoves, Geometry, Pairs, Witnesses
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.threats.abilities import FreeMoves
+from exactrisk.threats.base import Costs, Geometry, Witnesses
+from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import STRIDE, ULP, Metric, float_frame
 from exactrisk.threats.prefilter import Tile, candidate_tiles
 from exactrisk.threats.threat import LISTED, Threat, json_number, parameter
 
 Move = tuple[Any, Any]  # the least and the greatest change: Fractions, or infinite floats
+Moves: TypeAlias = Mapping[Any, Number | Sequence[Number]] | Sequence[Number | Sequence[Number]] | ArrayLike | Number
 FIXED: Move = (Fraction(0), Fraction(0))
 ANY: Move = (-math.inf, math.inf)
 OTHERS = "*"
@@ -44,17 +59,17 @@ class Box(Threat):
 
     kind, budget_name, mixed = "box", "eps", True
 
-    def __init__(self, moves: Any, eps: Any = 1, *, attacked: Any = None) -> None:
-        moves = as_pandas(moves)
-        self.listed = _is_list(moves) and not hasattr(moves, "items")  # one entry a feature
-        entries = list(enumerate(moves) if self.listed else moves.items() if _is_list(moves) else [(OTHERS, moves)])
+    def __init__(self, moves: Moves, eps: Number = 1, *, attacked: Iterable[Hashable] | Hashable = None) -> None:
+        given = as_pandas(moves)
+        self.listed = is_list(given) and not hasattr(given, "items")  # one entry a feature
+        entries = list(enumerate(given) if self.listed else given.items() if is_list(given) else [(OTHERS, given)])
         self.moves = {str(key): _read_move(move, f"the move of {excerpt(key)}") for key, move in entries}
         if len(self.moves) < len(entries):
             raise InputError("the box names a feature twice; give each one move")
         self.budget = self.eps = parameter(eps, "eps")
         self.attacked = None
         if attacked is not None:
-            self.attacked = sorted(set(map(str, attacked if _is_list(attacked) else [attacked])))
+            self.attacked = sorted(set(map(str, as_list(attacked))))
 
     def on(self, data: Dataset) -> BoxGeometry:
         return BoxGeometry(self, data)
@@ -65,7 +80,7 @@ class Box(Threat):
         if self.listed and len(self.moves) != count:
             raise InputError(f"the box lists {len(self.moves)} moves, but the data has {count} features")
         positions = {str(j): j for j in range(count)} | ({} if self.listed else {x: j for j, x in enumerate(names)})
-        is_text = [categories is not None for categories in data.categories or (None,) * count]
+        is_text = data.is_text
         found: dict[int, Move] = {}
         for key, move in self.moves.items():
             if key == OTHERS:
@@ -122,9 +137,9 @@ class Box(Threat):
         moves = [f"--move={key}={_move_text(move, spell)}" for key, move in self.moves.items()]
         return [*moves, *(f"--attacked={label}" for label in self.attacked or ()), "--eps", spell(self.eps)]
 
-    def to_json(self) -> dict[str, Any]:
+    def terms(self) -> dict[str, Any]:
         moves = {key: "any" if move == ANY else _ends(move, spell) for key, move in self.moves.items()}
-        fields = {"kind": self.kind, "eps": spell(self.eps), "moves": list(moves.values()) if self.listed else moves}
+        fields = {"eps": self.eps, "moves": list(moves.values()) if self.listed else moves}
         return fields if self.attacked is None else fields | {"attacked": self.attacked}
 
     @classmethod
@@ -132,14 +147,10 @@ class Box(Threat):
         return cls(fields["moves"], json_number(fields["eps"], "eps"), attacked=fields.get("attacked"))
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
-
-
 def _read_move(move: Any, name: str) -> Move:
     if isinstance(move, str) and move.strip().lower() == "any":
         return ANY
-    ends = list(move) if _is_list(move) else move.split(":") if isinstance(move, str) else [move]
+    ends = list(move) if is_list(move) else move.split(":") if isinstance(move, str) else [move]
     try:
         numbers = [float(end) if str(end).strip().lstrip("+-") == "inf" else exact(end, name) for end in ends]
         down, up = (-numbers[0], numbers[0]) if len(ends) == 1 else numbers
@@ -171,11 +182,9 @@ def _move_text(move: Move, write: Any) -> str:
 def coordinates(data: Dataset, rows: Array, exactly: bool = False) -> Array:
     """Rows as points, in floats or Fractions. A mixed table has codes for its text, then a flag for each gap."""
     points = data.points.fractions(rows) if exactly else data.points.floats(rows)
-    if data.missing is None:
-        return points
-    text = np.array([names is not None for names in data.categories or ()])
-    points[..., text] = data.points.values[rows][..., text].astype(int)
-    return np.concatenate([points, data.missing[rows].astype(int)], axis=-1)
+    if data.categories is not None:
+        points[..., data.is_text] = data.points.values[rows][..., data.is_text].astype(int)
+    return points if data.missing is None else np.concatenate([points, data.missing[rows].astype(int)], axis=-1)
 
 
 def _fit(frame: Array, first: Array, second: Array, attacked: Array, lows: Array, highs: Array) -> Array:
@@ -406,6 +415,13 @@ class BoxGeometry(Geometry):
         if grid < 1e12 / float(np.abs(middles[:, self.slide]).max(initial=1)):
             middles[:, self.slide] = np.rint(middles[:, self.slide] * grid) / grid
         return middles
+
+    def outlines(self, points: Array) -> Array:
+        edge = 2 * (np.nanmax(points) - np.nanmin(points) or 1)  # past the picture
+        ends = np.zeros((2, len(self.data.classes), 2))
+        ends[..., : self.data.dimension] = np.clip(np.array(self.intervals()), -edge, edge)
+        corners = np.where([[0, 0], [1, 0], [1, 1], [0, 1]], ends[1, :, None], ends[0, :, None])
+        return points[:, None] + corners[self.data.labels]
 
     def pair_budgets(self, first: Array, second: Array) -> Array:
         frame, unit = self._filter[:2]

@@ -8,23 +8,20 @@ from the rows themselves.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import ExactArray
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, Dataset, ExactArray, Rationals, integers
 from exactrisk.errors import InputError
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.ball import Ball
-from exactrisk.threats.base import Costs, Geometry, Pairs, Pruner, Witnesses, each
+from exactrisk.runtime import reserve, tick
+from exactrisk.threats.base import Costs, Geometry, Pruner, Witnesses, each
 from exactrisk.threats.enclosing import smallest_ball
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import ULP, Metric
 from exactrisk.threats.norms import L2
 from exactrisk.threats.threat import Threat
@@ -80,22 +77,26 @@ def _inverse(gram: Array, chosen: Array) -> Array:
 
 
 class CosineGeometry(Geometry):
-    def __init__(self, threat: Threat, data: Dataset, units: Metric | None = None) -> None:
+    def __init__(
+        self, threat: Threat, data: Dataset, ball: Callable[[Fraction], Any], units: Metric | None = None
+    ) -> None:
+        """`ball` makes the l2 ball of a radius."""
         super().__init__(threat, data)
         values = data.points.values
-        self.cosine = 1 - threat.strength
+        self.ball, self.cosine = ball, 1 - threat.strength
+        self.chart_reach = L2.root(2 * threat.strength)
         self.units = units or Metric(
             "l2", ExactArray(unit_vectors(values, np.float32 if values.size > SMALL else float))
         )
         error = Fraction((data.dimension + 8) * ULP + float(np.finfo(self.units.frame.dtype).eps))
         radius = Fraction(math.isqrt(math.floor((1 - self.cosine**2) * 4**60)), 2**60)  # short by less than the error
         directions = replace(data, points=self.units.points)
-        self.outer = Ball(radius + 2 * error).on(directions, self.units)
-        self.inner = Ball(radius - error).on(directions, self.units) if radius > error else None
+        self.outer = ball(radius + 2 * error).on(directions, self.units)
+        self.inner = ball(radius - error).on(directions, self.units) if radius > error else None
 
     def under(self, threat: Threat) -> Geometry:
         alike = threat.family == self.threat.family
-        return CosineGeometry(threat, self.data, self.units) if alike else threat.on(self.data)
+        return CosineGeometry(threat, self.data, self.ball, self.units) if alike else threat.on(self.data)
 
     def pruner(self) -> Pruner:
         return self.outer.pruner()
@@ -190,8 +191,8 @@ class CosineGeometry(Geometry):
         lengths = np.einsum("ij,ij->i", sources, unit_vectors(sources))
         return unit_vectors(targets) * lengths[:, None]
 
-    def chart(self, points: ExactArray) -> tuple[Array, float]:
-        return unit_vectors(points.values), L2.root(2 * (1 - self.cosine))
+    def chart(self, points: ExactArray) -> Array:
+        return unit_vectors(points.values)
 
     @cached_property
     def _squares(self) -> Array:

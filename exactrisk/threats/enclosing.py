@@ -9,9 +9,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
-from exactrisk.runtime.kernels import Kernel
-from exactrisk.runtime.watch import tick
+from exactrisk.data import Array, Rationals
+from exactrisk.runtime import Kernel, tick
 
 # A memo row holds the two squared radii, the largest Dl that a newcomer may have, then the shares and their Dl.
 INNER, OUTER, REACH, SHARES = range(4)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import as_array, read
-from exactrisk.data.rationals import Array, Rationals, brief, excerpt, integers, listing, spell
+from exactrisk.data import Array, Dataset, Rationals, as_array, brief, excerpt, integers, listing, read, spell
 from exactrisk.errors import InputError
-from exactrisk.runtime.memory import reserve
+from exactrisk.runtime import reserve
 from exactrisk.runtime.quoting import fingerprint
 from exactrisk.threats.ball import Ball
 from exactrisk.threats.base import SLACK, Costs, Geometry, Pruner, Witnesses, each
@@ -32,7 +32,9 @@ class FiniteSpace(Threat):
     kind, categorical = "finite", True
     edges: Array | None = None  # of the graph that it came from, as pairs of locations
 
-    def __init__(self, costs: Any, locations: Any = None, sources: Any = None) -> None:
+    def __init__(
+        self, costs: ArrayLike, locations: Iterable[Any] | None = None, sources: Iterable[Any] | None = None
+    ) -> None:
         table = as_array(costs, "costs")
         if table.ndim != 2 or not table.size:
             raise InputError(f"costs must be a matrix, one row a source; its shape is {table.shape}")
@@ -49,7 +51,9 @@ class FiniteSpace(Threat):
         self.sources = self.locations if square else _names(sources, table.shape[0], "sources")
 
     @classmethod
-    def from_distances(cls, distances: Any, threat: Ball | Penalty, locations: Any = None) -> FiniteSpace:
+    def from_distances(
+        cls, distances: ArrayLike, threat: Ball | Penalty, locations: Iterable[Any] | None = None
+    ) -> FiniteSpace:
         """A ball or a penalty on a table of distances, which replaces the threat's own metric."""
         return cls(distances, locations)._price_lengths(threat)
 
@@ -66,7 +70,9 @@ class FiniteSpace(Threat):
         return self
 
     @classmethod
-    def from_graph(cls, graph: Any, threat: Ball | Penalty, weight: Any = "weight") -> FiniteSpace:
+    def from_graph(
+        cls, graph: Any, threat: Ball | Penalty, weight: str | Callable[..., Any] | None = "weight"
+    ) -> FiniteSpace:
         """A ball or a penalty in the path metric of a NetworkX graph.
 
         `weight` is the name of the edges' attribute, without which an edge has length 1. Or it is a function
@@ -129,13 +135,13 @@ class FiniteSpace(Threat):
     def __repr__(self) -> str:
         return f"<FiniteSpace: {len(self.sources)} sources, {len(self.locations)} locations>"
 
-    def to_json(self) -> dict[str, Any]:
+    def terms(self) -> dict[str, Any]:
         moves = [
             {str(self.locations[z]): spell(prices[z] * self.step) for z in np.flatnonzero(allowed)}
             for prices, allowed in zip(self.prices, self.allowed, strict=True)
         ]
         costs = dict(zip(map(str, self.sources), moves, strict=True))
-        return {"kind": self.kind, "locations": list(map(str, self.locations)), "costs": costs}
+        return {"locations": list(map(str, self.locations)), "costs": costs}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> FiniteSpace:
@@ -236,9 +242,6 @@ class FiniteGeometry(Geometry):
         sources, ends = np.nonzero(self.threat.allowed)
         moves = np.column_stack([homes[sources], ends])[(homes[sources] >= 0) & (homes[sources] != ends)]
         return homes[self.sources], moves if self.threat.edges is None else self.threat.edges
-
-    def named(self, point: Rationals) -> Any:
-        return self.threat.locations[int(point[0])]
 
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
         if len(group) == 1:  # a point that stays, stays at its own location where it has one

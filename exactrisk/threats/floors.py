@@ -7,7 +7,7 @@ The rate is short by a share of SLACK, which pays for the rounding here.
 
 import math
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.runtime.kernels import Loop
 from exactrisk.threats.base import SLACK
 from exactrisk.threats.medians import least_sum

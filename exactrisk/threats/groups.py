@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 
 Group = tuple[int, ...]
 
@@ -93,3 +93,17 @@ class Groups:
 def spans(starts: Array, lengths: Array) -> Array:
     """The ranges `start, ..., start + length - 1`, end to end."""
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
+class Pairs(NamedTuple):
+    first: Array
+    second: Array
+    values: Array  # what the geometry's pruner wants to know of each pair; smaller is nearer
+
+    def take(self, index: Array) -> Pairs:
+        return Pairs(self.first[index], self.second[index], self.values[index])
+
+    @classmethod
+    def join(cls, parts: Iterable[Pairs]) -> Pairs:
+        nothing = (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
+        return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
+from exactrisk.data import Array
+from exactrisk.runtime import reserve, tick
 
 
 def plurality(codes: Array) -> Array:

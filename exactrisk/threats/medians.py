@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.runtime.kernels import Loop
 
 COLUMNS = 64  # that are sorted side by side, which the compiler vectorizes

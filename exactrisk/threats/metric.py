@@ -12,13 +12,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from exactrisk.data.numbers import ExactArray
-from exactrisk.data.rationals import Array, Rationals, float_above, float_below, freeze, integers
+from exactrisk.data import Array, ExactArray, Rationals, float_above, float_below, integers
+from exactrisk.data.rationals import freeze
 from exactrisk.errors import CertificateError, InputError
-from exactrisk.runtime.kernels import Kernel
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import in_threads, tick
-from exactrisk.threats.base import Pairs
+from exactrisk.runtime import Kernel, in_threads, reserve, tick
+from exactrisk.threats.groups import Pairs
 from exactrisk.threats.norms import HAMMING, LINF, NORMS
 from exactrisk.threats.prefilter import Tile, candidate_tiles
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, excerpt, float_below
+from exactrisk.data import Array, excerpt, float_below
 from exactrisk.errors import InputError
 
 METRICS = {

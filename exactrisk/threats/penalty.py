@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import MAX_DIGITS, Array, Rationals, brief, float_below, spell
+from exactrisk.data import Array, Dataset, Number, Rationals, brief, float_below
+from exactrisk.data.rationals import MAX_DIGITS
 from exactrisk.errors import CertificateError, InputError, LimitError
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 from exactrisk.threats import floors, hamming, medians, powers
 from exactrisk.threats.base import SLACK, Costs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
 from exactrisk.threats.metric import Metric
 from exactrisk.threats.norms import HAMMING, METRICS
 from exactrisk.threats.spatial import MetricGeometry, MetricThreat
-from exactrisk.threats.threat import json_number, parameter
+from exactrisk.threats.threat import parameter
 
 MAX_POWER = 100
 REMEMBERED = 1 << 17  # witnesses whose bounds are kept, since the same ones come up again and again
@@ -30,9 +30,9 @@ REMEMBERED = 1 << 17  # witnesses whose bounds are kept, since the same ones com
 class Penalty(MetricThreat):
     """A move of length d costs d^power / tau, with tau > 0 and power >= 1."""
 
-    kind, budget_name, hard = "penalty", "tau", False
+    kind, noun, budget_name, hard = "penalty", "penalty", "tau", False
 
-    def __init__(self, tau: Any, power: Any = 2, metric: str = "l2") -> None:
+    def __init__(self, tau: Number, power: Number = 2, metric: str = "l2") -> None:
         super().__init__(metric)
         if self.norm is None and not self.categorical:
             raise InputError(f"the {self.metric} distance serves balls only; use a Ball, or another metric")
@@ -49,26 +49,12 @@ class Penalty(MetricThreat):
         closed_forms = {("l2", 2): QuadraticPenalty, ("l1", 1): MedianPenalty, ("linf", 1): MedianPenalty}
         return next((form for key, form in closed_forms.items() if key == (self.metric, self.power)), PenaltyGeometry)
 
-    @property
-    def family(self) -> str:
-        return f"{self.metric} penalty, power = {brief(self.power)}"
+    def numbers(self) -> dict[str, Fraction]:
+        return {"tau": self.tau, "power": self.power}
 
     def rule(self) -> str:
         length = f"{self.metric} distance" if self.power == 1 else f"({self.metric} distance)^{brief(self.power)}"
         return f"may move each point, and pays {length} / {brief(self.tau)} ({self.metric} is {METRICS[self.metric]})"
-
-    def describe(self) -> str:
-        return f"{self.metric} penalty, tau = {brief(self.tau)}, power = {brief(self.power)}"
-
-    def __repr__(self) -> str:
-        return f"Penalty(tau={spell(self.tau)!r}, power={spell(self.power)!r}, metric={self.metric!r})"
-
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "metric": self.metric, "tau": spell(self.tau), "power": spell(self.power)}
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Penalty:
-        return cls(json_number(fields["tau"], "tau"), json_number(fields["power"], "power"), fields["metric"])
 
 
 class PenaltyGeometry(MetricGeometry):
@@ -209,7 +195,7 @@ class QuadraticPenalty(ClosedFormPenalty):
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         return Costs(self._pair_sums(groups, groups.sizes), np.ones(len(groups), dtype=bool))
 
-    def float_meetings(self, members: Array) -> Array | None:
+    def float_meetings(self, members: Array) -> Array:
         return self.float_mean(self.data.points.values[members])
 
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:

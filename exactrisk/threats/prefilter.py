@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
+from exactrisk.data import Array
+from exactrisk.runtime import reserve, tick
 
 BATCH = 32 << 20  # pairs screened between hand-overs
 DIRECTIONS = (30, 62, 94, 126, 190)

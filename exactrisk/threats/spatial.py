@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import ExactArray
-from exactrisk.data.rationals import Array, Rationals
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.base import Conflicts, Geometry, Pairs
-from exactrisk.threats.groups import Group
+from exactrisk.data import Array, Dataset, ExactArray, Rationals, brief
+from exactrisk.runtime import tick
+from exactrisk.threats.base import Conflicts, Geometry
+from exactrisk.threats.groups import Group, Pairs
 from exactrisk.threats.metric import Metric
 from exactrisk.threats.norms import HAMMING, L2, NORMS, check_metric
-from exactrisk.threats.threat import Threat
+from exactrisk.threats.threat import Threat, json_number
 
 
 class MetricThreat(Threat):
+    noun: str  # what follows the metric in its name
+
     def __init__(self, metric: str) -> None:
         self.metric = check_metric(metric)
         self.categorical = self.metric == HAMMING.name
@@ -28,9 +30,35 @@ class MetricThreat(Threat):
         """Several budgets can share one `metric`."""
         return self._geometry()(self, data, metric or Metric(self.metric, data.points))
 
+    def numbers(self) -> dict[str, Fraction]:
+        """Its terms but the metric, with the budget first."""
+        raise NotImplementedError
+
+    def terms(self) -> dict[str, Any]:
+        return {**self.numbers(), "metric": self.metric}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Threat:
+        numbers = {name: json_number(term, name) for name, term in fields.items() if name not in ("kind", "metric")}
+        if "power" not in numbers and not cls.hard:  # it must not be left to a default
+            raise KeyError("power")
+        return cls(metric=fields["metric"], **numbers)
+
+    def _words(self, skipped: int) -> str:
+        numbers = [f"{name} = {brief(number)}" for name, number in self.numbers().items()]
+        return ", ".join([f"{self.metric} {self.noun}", *numbers[skipped:]])
+
+    @property
+    def family(self) -> str:
+        return self._words(1)
+
+    def describe(self) -> str:
+        return self._words(0)
+
     def flags(self) -> list[str] | None:
-        terms = (term for term in self.to_json().items() if term[0] != "kind")
-        return [word for name, value in terms for word in ("--" + name.replace("_", "-"), value)]
+        options = {"radius": "wasserstein", "eps_squared": "eps-squared"}
+        terms = {options.get(name, name): term for name, term in self.to_json().items() if name != "kind"}
+        return None if "mean_cost" in terms else [word for name, term in terms.items() for word in (f"--{name}", term)]
 
     def _geometry(self) -> type[MetricGeometry]:
         raise NotImplementedError
@@ -91,8 +119,8 @@ class MetricGeometry(Geometry):
         unit = 1.0 if self.threat.categorical else norm.root(self.metric.unit)
         return self.metric.measure(first, second) ** (1 / norm.exponent) * (unit / 2)
 
-    def float_meetings(self, members: Array) -> Array | None:
-        return self.float_mean(self.data.points.values[members]) if members.shape[1] == 2 else None
+    def float_meetings(self, members: Array) -> Array | float:
+        return self.float_mean(self.data.points.values[members]) if members.shape[1] == 2 else math.nan
 
     def float_mean(self, values: Array) -> Array:
         """Of the data's values, over the second axis. A mean of whole numbers is rounded only once."""

@@ -5,16 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import brief, excerpt, float_below, parse
+from exactrisk.data import Dataset, brief, exact, excerpt, float_below, parse, spell
 from exactrisk.errors import InputError
 from exactrisk.threats.norms import Norm
-
-if TYPE_CHECKING:
-    from exactrisk.threats.base import Geometry
 
 LISTED = 12  # moves that a description spells out
 THREATS: dict[str, type[Threat]] = {}  # by kind
@@ -40,15 +35,25 @@ class Threat(ABC):
             THREATS[cls.kind] = cls
 
     @abstractmethod
-    def on(self, data: Dataset) -> Geometry: ...
+    def on(self, data: Dataset) -> Any:
+        """Its `Geometry` on this data."""
 
-    @abstractmethod
+    def terms(self) -> dict[str, Any]:
+        """The keyword arguments that make it again. Each is a Fraction, or else something that JSON holds."""
+        raise NotImplementedError
+
     def to_json(self) -> dict[str, Any]:
-        """Its `kind` and all its terms, with numbers as text."""
+        """Its `kind` and its terms, with fractions as text."""
+        terms = self.terms().items()
+        return {"kind": self.kind} | {name: spell(term) if isinstance(term, Fraction) else term for name, term in terms}
 
     @classmethod
-    @abstractmethod
-    def from_json(cls, fields: dict[str, Any]) -> Threat: ...
+    def from_json(cls, fields: dict[str, Any]) -> Threat:
+        return cls(**{name: term for name, term in fields.items() if name != "kind"})
+
+    def __repr__(self) -> str:
+        terms = (f"{name}={term!r}" for name, term in self.to_json().items() if name != "kind")
+        return f"{type(self).__name__}({', '.join(terms)})"
 
     @property
     def subtracts_cost(self) -> bool:
@@ -101,6 +106,11 @@ class Threat(ABC):
             raise self.refusal("a change of budget", "it has none")
         return self.budget
 
+    @property
+    def degree(self) -> int:
+        """The power of the budget that its `strength` is."""
+        return max(self.with_budget(Fraction(1, 2)).strength.denominator.bit_length() - 1, 1)
+
     def with_strength(self, strength: Fraction) -> Threat:
         return self.with_budget(strength)
 
@@ -128,9 +138,6 @@ class Threat(ABC):
 
     def __hash__(self) -> int:
         return hash(self.kind)
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.describe()}>"
 
 
 def read_threat(fields: dict[str, Any]) -> Threat:

@@ -6,11 +6,12 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from exactrisk.data.rationals import MAX_DIGITS, brief, spell
+from exactrisk.data import Number, brief
+from exactrisk.data.rationals import MAX_DIGITS
 from exactrisk.errors import InputError, LimitError
 from exactrisk.threats import powers
 from exactrisk.threats.penalty import Penalty
-from exactrisk.threats.threat import Threat, json_number, parameter
+from exactrisk.threats.threat import Threat, parameter
 
 
 class Wasserstein(Penalty):
@@ -22,10 +23,12 @@ class Wasserstein(Penalty):
     off the error: their mean must stay within the `allowance`.
     """
 
-    kind, budget_name = "wasserstein", "radius"
+    kind, noun, budget_name = "wasserstein", "Wasserstein ball", "radius"
     allowance: tuple[Fraction, Fraction]
 
-    def __init__(self, radius: Any = None, power: Any = 2, metric: str = "l2", *, mean_cost: Any = None) -> None:
+    def __init__(
+        self, radius: Number | None = None, power: Number = 2, metric: str = "l2", *, mean_cost: Number | None = None
+    ) -> None:
         super().__init__(1, power, metric)
         if (radius is None) == (mean_cost is None):
             raise InputError("a Wasserstein ball takes exactly one of radius and mean_cost")
@@ -66,36 +69,11 @@ class Wasserstein(Penalty):
         """The penalty that charges `multiplier` for each unit of the allowance. At 0 no cost matters."""
         return Penalty(1 / multiplier, self.power, self.metric) if multiplier else self
 
-    @property
-    def family(self) -> str:
-        return f"{self.metric} Wasserstein ball, power = {brief(self.power)}"
-
-    def _size(self) -> tuple[str, Fraction]:
-        return ("mean_cost", self.strength) if self.radius is None else ("radius", self.radius)
-
-    def describe(self) -> str:
-        name, value = self._size()
-        return f"{self.metric} Wasserstein ball, {name} = {brief(value)}, power = {brief(self.power)}"
+    def numbers(self) -> dict[str, Fraction]:
+        size = {"mean_cost": self.strength} if self.radius is None else {"radius": self.radius}
+        return size | {"power": self.power}
 
     def rule(self) -> str:
         power = brief(self.power)
         limit = brief(self.strength) if self.radius is None else f"({brief(self.radius)})^{power}"
         return f"may move each point, as long as the mean of ({self.metric} distance)^{power} is at most {limit}"
-
-    def flags(self) -> list[str] | None:
-        if self.radius is None:
-            return None
-        return ["--metric", self.metric, "--wasserstein", spell(self.radius), "--power", spell(self.power)]
-
-    def __repr__(self) -> str:
-        name, value = self._size()
-        return f"Wasserstein({name}={spell(value)!r}, power={spell(self.power)!r}, metric={self.metric!r})"
-
-    def to_json(self) -> dict[str, Any]:
-        name, value = self._size()
-        return {"kind": self.kind, "metric": self.metric, name: spell(value), "power": spell(self.power)}
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Wasserstein:
-        numbers = {name: json_number(fields[name], name) for name in ("radius", "mean_cost") if name in fields}
-        return cls(power=json_number(fields["power"], "power"), metric=fields["metric"], **numbers)

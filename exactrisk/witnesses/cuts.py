@@ -13,7 +13,7 @@ from fractions import Fraction
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, Rationals, integers
 from exactrisk.lp.exact import solve_exactly
 from exactrisk.lp.highs import new_highs
 from exactrisk.lp.program import LinearProgram

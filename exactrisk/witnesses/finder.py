@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, integers
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.base import Geometry, Witnesses
-from exactrisk.threats.groups import Group, Groups
+from exactrisk.data import Array, Rationals, integers
+from exactrisk.runtime import reserve, tick
+from exactrisk.threats import Geometry, Group, Groups, Witnesses
 from exactrisk.witnesses.cuts import Cuts
 from exactrisk.witnesses.medians import enclose
 
@@ -80,7 +78,7 @@ class _L1Balls(_Known):
         cuts = Cuts(points)
         radius, shares, weights = cuts.smallest_ball()
         self.points[group] = (cuts.point(shares) * step).reduced()
-        if radius * step > self.geometry.threat.limit:
+        if radius * step > self.geometry.threat.strength:
             part = tuple(row for row, weight in zip(group, weights, strict=True) if weight)
             self.add_separator(part, Rationals(weights[weights != 0]))
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, Rationals, integers
 from exactrisk.threats.norms import L1, L2, LINF, Norm
 from exactrisk.witnesses import newton
 from exactrisk.witnesses.cuts import Cuts

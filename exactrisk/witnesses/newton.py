@@ -12,8 +12,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.watch import tick
+from exactrisk.data import Array
+from exactrisk.runtime import tick
 
 State = tuple[Array, ...]
 Offer = tuple[Array, Array]  # a bound, and the solution that gives it

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 from contextlib import nullcontext
 from fractions import Fraction
@@ -152,7 +153,7 @@ def test_causes_use_the_rows_and_labels_of_the_file(tmp_path, capsys):
     assert (printed["model"]["risk"], printed["model"]["failed_rows"]) == ("1/3", [3])
     assert printed["pairs"] == [{"first": "cat", "second": "dog", "risk": 1 / 3}]
     assert [(row["row"], row["meets"]) for row in printed["rows"]] == [(1, [3]), (3, [1])]
-    assert main(words) == 0 and "row 1 (cat) meets 3 (dog)" in capsys.readouterr().out
+    assert main(words) == 0 and re.search(r"\n +1 +cat +0.16\d+ +3 \(dog\)\n", capsys.readouterr().out)
     np.savez(model, coef=np.array([[Fraction(1)]]), intercept=[0])
     assert main(words) == 2 and "pickle" in capsys.readouterr().err
 
@@ -233,7 +234,7 @@ def test_features_and_tables(tmp_path, capsys):
     result = audit(None, data, Box({"income": 10, "home": "any", "debt": 1}))
     assert result.solution.risk == Fraction(1, 2)
     assert [(cause.feature, cause.risk * 4) for cause in result.features] == [("home", 0), ("income", 1), ("debt", 2)]
-    assert result.to_frame("features")["upper"].tolist() == [0, 0.25, 0.5] and "income: 1/4" in str(result)
+    assert result.to_frame("features")["upper"].tolist() == [0, 0.25, 0.5] and re.search("income: +1/4", str(result))
     assert result.to_frame()["risk"].sum() == result.to_frame("pairs")["risk"].sum() == pytest.approx(0.5)
     result.to_csv(tmp_path / "rows.csv")
     assert "'=bad" in (tmp_path / "rows.csv").read_text()
@@ -280,7 +281,7 @@ def test_bounds_and_an_attack_on_the_command_line(tmp_path, capsys):
         assert main([*words, *more]) == 0
         risks.append(json.loads(capsys.readouterr().out)["model"])
     assert [fields["risk"] for fields in risks] == ["1", "2/3", "2/3"] and risks[2]["adversarial_risk"] == "2/3"
-    assert risks[0]["within_range"][0]["exact_lower"] == "2/3"
+    assert risks[0]["within_range"][0]["lower"] == "2/3"
     assert main([*words, "--bounds", "0:1"]) == 2 and "spans [0, 2]" in capsys.readouterr().err
 
 
@@ -341,7 +342,7 @@ def test_models_on_a_curve():
     X, y = [[0.0], [1.0], [4.0]], [0, 0, 1]
     models = {"linear": ([1], -2), "$step": lambda Z: (Z[:, 0] > 2).astype(int)}
     result = audit_curve(models, curve(X, y, [0.5, 1.5, 2.5]))
-    assert result.to_frame()["linear_exact_upper"].tolist() == ["0", "1/3", "1"] and "at least 0.333333" in str(result)
+    assert result.to_frame()["exact_linear_upper"].tolist() == ["0", "1/3", "1"] and "at least 0.333333" in str(result)
     assert [line.get_label() for line in result.plot().lines][-2:] == ["linear", r"\$step, at least"]
 
 
@@ -351,7 +352,7 @@ def test_a_model_on_a_curve_on_the_command_line(tmp_path, capsys):
     np.savez(model, coef=[[1, -1]], intercept=[-2])
     words = ["curve", str(data), "--metric=l1", "--eps=1,2", "--model", str(model), "--ties=last", "--json"]
     assert main([*words, "--bounds=0:4", "--plot", str(picture)]) == 0 and picture.exists()
-    assert [fields["exact_upper"] for fields in json.loads(capsys.readouterr().out)["models"][str(model)]] == [
+    assert [fields["upper"] for fields in json.loads(capsys.readouterr().out)["models"][str(model)]] == [
         "0",
         "1/2",
     ]

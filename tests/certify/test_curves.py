@@ -42,10 +42,10 @@ def test_the_steps_equal_brute_force_at_below_and_above_each_breakpoint(case):
     steps = breakpoints(data, metric=metric)
 
     def risk(limit):
-        return oracle.risk(case.X, case.y, Ball.reaching(limit, metric), case.weights)
+        return oracle.risk(case.X, case.y, Ball(0, metric).with_strength(limit), case.weights)
 
     for before, step in pairwise(steps):
-        limit = step.threat.limit
+        limit = step.threat.strength
         assert risk(limit - HAIR) == before.risk < step.risk == risk(limit) == risk(limit + HAIR)
         assert verify(step.certificate, data).upper == step.risk
     assert steps[0].risk == risk(F(0)) and steps[-1].risk == risk(F(10**6))
@@ -91,11 +91,11 @@ def test_a_time_limit_leaves_bounds_at_every_budget():
 @pytest.mark.parametrize("metric", ["l2", "linf", "l1"])
 def test_the_threshold_is_exact(metric):
     data = load("iris")
-    limit = threshold(data, accuracy="90%", metric=metric).ball.limit
+    limit = threshold(data, accuracy="90%", metric=metric).ball.strength
     assert (
-        solve(data, Ball.reaching(limit - HAIR, metric)).risk
+        solve(data, Ball(0, metric).with_strength(limit - HAIR)).risk
         <= F(1, 10)
-        < solve(data, Ball.reaching(limit, metric)).risk
+        < solve(data, Ball(0, metric).with_strength(limit)).risk
     )
 
 

@@ -9,7 +9,8 @@ from PIL import Image
 from scipy import sparse
 
 from exactrisk import Ball, InputError, LimitError, solve
-from exactrisk.data.dataset import DataOptions, as_dataset
+from exactrisk.data import DataOptions
+from exactrisk.data.dataset import as_dataset
 
 X = np.array([[0.1, 0], [0, 2], [0.3, 5]])
 POINTS = [[Fraction(1, 10), 0], [0, 2], [Fraction(3, 10), 5]]

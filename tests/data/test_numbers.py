@@ -11,9 +11,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from exactrisk import Ball, Box, InputError, LimitError, LinearModel, audit, load, solve, verify
+from exactrisk.data.arrays import CellError
 from exactrisk.data.dataset import as_dataset
 from exactrisk.data.floats import BINARY, DECIMALS
-from exactrisk.data.numbers import CellError, exact, first_rule, read
+from exactrisk.data.numbers import exact, first_rule, read
 from exactrisk.data.rationals import Rationals, brief, decimal, float_above, float_below, parse, significant, spell
 
 quick = settings(max_examples=200, deadline=None, derandomize=True)

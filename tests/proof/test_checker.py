@@ -142,7 +142,7 @@ def test_other_data_labels_or_weights():
 
 def test_a_refusal_says_how_the_certificate_read_its_data():
     with pytest.raises(CertificateError, match="made with --priors"):
-        verify(stored("options"), load("iris"))
+        verify(stored("options"), load("iris", priors="equal"))
     fields = TRIANGLE | {"data": {"reading": "short decimals"}}
     refused("read the numbers as 'short decimals'", fields, 2 * CORNERS[0], "abc")
 
@@ -153,8 +153,8 @@ def test_potentials_that_violate_one_group_that_the_solver_never_listed(metric):
     X, y = [[9, 9, 9], *CORNERS[0].tolist(), [-9, 9, 9]], "aabcb"
     radius = {"l2": Fraction(2, 3), "linf": Fraction(1, 2), "l1": Fraction(1)}[metric]
     potentials = [1, Fraction(1, 3), Fraction(1, 3) + HAIR, Fraction(1, 3), 1]
-    refused(r"rows \[1, 2, 3\] add up", claim(Ball.reaching(radius, metric), 0, 1, potentials), X, y)
-    assert check(claim(Ball.reaching(radius - HAIR, metric), 0, 1, potentials), X, y).upper == 1
+    refused(r"rows \[1, 2, 3\] add up", claim(Ball(0, metric).with_strength(radius), 0, 1, potentials), X, y)
+    assert check(claim(Ball(0, metric).with_strength(radius - HAIR), 0, 1, potentials), X, y).upper == 1
 
 
 def test_a_violated_group_of_ten_whose_parts_are_all_sound():

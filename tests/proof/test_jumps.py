@@ -13,7 +13,7 @@ HAIR = Fraction(1, 10**9)
 
 
 def at(*budgets, metric="linf", data=DATA):
-    return [solve(data, Ball(budget, metric)) for budget in budgets]
+    return [solve(data, Ball(budget, metric)).certificate for budget in budgets]
 
 
 def test_true_steps():
@@ -42,7 +42,7 @@ def test_proofs_of_another_curve(other):
 
 def test_corners():
     def on(*costs):  # the pairs cost 2 and 18, so the first is used up at a mean cost of 1/2
-        return [solve(DATA, Wasserstein(mean_cost=cost)) for cost in costs]
+        return [solve(DATA, Wasserstein(mean_cost=cost)).certificate for cost in costs]
 
     geometry = Wasserstein(1).on(DATA)
     check_corners(geometry, on(0, "1/4"))
@@ -58,4 +58,4 @@ def test_a_corner_whose_upper_bound_alone_is_on_the_line():
     end = verify(early.certificate.to_json() | {"threat": Wasserstein(1).to_json(), "upper": "1/2"}, DATA)
     assert end.certificate.multiplier == Fraction(1, 2)
     with pytest.raises(CertificateError, match="may bend"):
-        check_corners(Wasserstein(1).on(DATA), [start, end])
+        check_corners(Wasserstein(1).on(DATA), [start.certificate, end.certificate])

@@ -137,7 +137,7 @@ def test_the_data_is_written_exactly(data, threat, tmp_path, capsys):
     assert f"optimal risk = {solution.risk};" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("name", "words"), [("finite", "finite"), ("penalty-enclosed", "l2.*power = 1")])
+@pytest.mark.parametrize(("name", "words"), [("finite", "finite"), ("penalty-enclosed", "power = 1.*l2")])
 def test_other_threats_are_refused_by_name(name, words, tmp_path):
     with pytest.raises(InputError, match=f"does not cover the .*{words}"):
         bundle(stored(name), **DATA[name], folder=tmp_path / "new")

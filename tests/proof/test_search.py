@@ -178,7 +178,7 @@ def test_scales_and_offsets_hide_nothing(kind, scale, offset):
     for case in random_cases(2, kind, rows=6):
         costs, threat = oracle.groups(case.X, case.y, case.threat), case.threat
         if isinstance(threat, Ball):
-            threat = Ball.reaching(threat.limit * scale ** (2 if kind == "l2" else 1), kind)
+            threat = Ball(0, kind).with_strength(threat.strength * scale ** (2 if kind == "l2" else 1))
         else:
             threat = Penalty(threat.tau * scale**threat.power, threat.power, threat.metric)
         X = [[x * scale + offset for x in point] for point in case.X]

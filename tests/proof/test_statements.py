@@ -11,7 +11,7 @@ from checkers import stored
 from exactrisk import Ball, Box, CertificateError, FiniteSpace, InputError, load, solve, verify
 from exactrisk.cli import main
 from exactrisk.proof.certificate import Certificate
-from exactrisk.results.text import as_json
+from exactrisk.text.records import as_json
 
 
 def printed_forms(solution, data):

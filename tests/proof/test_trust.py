@@ -15,10 +15,11 @@ import exactrisk
 from exactrisk import Ball, Box, CertificateError, FiniteSpace, Penalty, Wasserstein, load, solve
 from exactrisk.data.dataset import as_dataset
 from exactrisk.data.rationals import Rationals
+from exactrisk.ledger.ledger import Ledger
 from exactrisk.proof.bounds import ProvedBounds, carried
 from exactrisk.proof.conflicts import ConflictStore
-from exactrisk.proof.verify import Proof, confirm
-from exactrisk.results.ledger import Ledger
+from exactrisk.proof.verify import confirm
+from exactrisk.results.proof import Proof
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.solvers import wasserstein
 from exactrisk.solvers.deterministic.early import Cliques
@@ -124,7 +125,7 @@ THREATS = {  # as docs/certificate.md names them
     "Wasserstein ball": Wasserstein(3),
     "finite space": FiniteSpace(np.abs(np.arange(9)[:, None] - np.arange(9)) / 6),
 }
-BASE = re.compile(r"(runtime|threats|proof)/\w+\.py|data/(dataset|exact|rationals)\.py")
+BASE = re.compile(r"(runtime|threats|proof)/\w+\.py|data/(dataset|exact_array|rationals)\.py")
 
 
 def entered(threat):

@@ -11,7 +11,7 @@ from toy import Brighten
 import exactrisk
 from exactrisk import Ball, Box, FiniteSpace, InputError, Penalty, Wasserstein, curve, exercise, load, solve
 from exactrisk.data.dataset import as_dataset
-from exactrisk.results.images import Images
+from exactrisk.plots.images import Images
 
 MARKUP = "<b> $\\x{$"
 

@@ -14,7 +14,7 @@ from cases import BALL_CASES, BALLS, CASES, EXACT_PENALTIES, random_cases
 
 from exactrisk import Ball, Box, FiniteSpace, InputError, NotOptimalError, Penalty, load, solve
 from exactrisk.cli import main
-from exactrisk.results.moves import user_moves
+from exactrisk.points.codec import codec_of
 
 KINDS = (*BALLS, *EXACT_PENALTIES, "hamming", ("hamming", 1), ("hamming", 2), "finite")
 SMALL = [*CASES, *(case for kind in KINDS for case in random_cases(3, kind))]
@@ -73,7 +73,7 @@ def test_the_attack_holds_every_classifier_to_the_risk(case):
     expected = oracle.risk(case.X, case.y, case.threat, case.weights) if case.risk is None else case.risk
     assert best_reply(solution, case.X) == expected
     attack = solution.attack
-    for points in (attack.points, attack.meeting_points[attack.groups]):
+    for points in (attack.points, attack.points[attack.members.starts[:-1]][attack.groups]):
         assert risk_on(solution, points) == pytest.approx(float(expected), abs=1e-12)
 
 
@@ -139,14 +139,17 @@ def test_float_points_stay_within_the_budget_on_ties(metric, steps, order, scale
         assert all(price(solution.threat, rows[source], point) == 0 for source, point in pairs)
     alone = np.bincount(attack.groups)[attack.groups] == 1
     assert (attack.points[alone] == X[attack.sources[alone]]).all()
-    assert np.abs(attack.points - attack.meeting_points[attack.groups]).max() < 300 * np.finfo(dtype).eps
+    assert (
+        np.abs(attack.points - attack.points[attack.members.starts[:-1]][attack.groups]).max()
+        < 300 * np.finfo(dtype).eps
+    )
     assert risk_on(solution, attack.points) == pytest.approx(float(solution.risk), abs=1e-12)
 
 
 @pytest.mark.parametrize("threat", IMAGE_THREATS, ids=repr)
 def test_members_share_a_point_where_a_float_allows_it(threat):
     attack = digits(threat).attack
-    assert (attack.points == attack.meeting_points[attack.groups]).all()
+    assert (attack.points == attack.points[attack.members.starts[:-1]][attack.groups]).all()
 
 
 def test_half_precision_does_not_keep_members_apart():
@@ -304,3 +307,8 @@ def test_new_points_are_checked():
     for bad in ([1, 2, 3, 4], [[1, 2, 3]], [[1, 2, 3, np.nan]], 7):
         with pytest.raises(InputError):
             classifier.predict(bad)
+
+
+def user_moves(geometry, rows, Z):
+    codec = codec_of(geometry)
+    return codec.moves(rows, codec.flat(Z, "Z"), "Z")

@@ -9,8 +9,8 @@ from functools import partial
 import pytest
 
 from exactrisk import Ball, CertificateError, InputError, Interrupted, Penalty, SolverError, api, load, solve, verify
-from exactrisk.results import calls
-from exactrisk.results.calls import LongCall
+from exactrisk.ledger import calls
+from exactrisk.ledger.calls import LongCall
 from exactrisk.runtime import memory
 from exactrisk.runtime.watch import current, for_at_most, tick
 

@@ -59,7 +59,7 @@ def test_ctrl_c_stops_the_program_and_keeps_the_bounds(truth, monkeypatch):
     monkeypatch.setattr(Master, "optimize", stall)
     with pytest.raises(Interrupted) as stop:
         solve(DATA, BALL, progress=press)
-    proof = verify(stop.value.solution.certificate, DATA)
+    proof = verify(stop.value.result.certificate, DATA)
     assert truth / 2 < proof.lower <= truth <= proof.upper
 
 

@@ -14,8 +14,8 @@ from cases import CASES, random_cases
 from exactrisk import Ball, FiniteSpace, Penalty, load, solve, verify
 from exactrisk.cli import main
 from exactrisk.errors import CertificateError, InputError, NotOptimalError
+from exactrisk.ledger.ledger import Ledger
 from exactrisk.proof.tree import Branch
-from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.watch import Stopped
 from exactrisk.solvers.deterministic import solver
 from exactrisk.solvers.deterministic.branching import Case

@@ -10,8 +10,8 @@ from cases import CASES, random_cases
 
 from exactrisk import Ball, InputError, NotOptimalError, Penalty, load, solve, verify
 from exactrisk.data.dataset import as_dataset
+from exactrisk.ledger.ledger import Ledger
 from exactrisk.proof.graph import Graph
-from exactrisk.results.ledger import Ledger
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.solvers.graph import crowns
 from exactrisk.solvers.randomized import columns, defence, dense, fast, interim

@@ -9,7 +9,7 @@ import pytest
 from cases import EXACT_PENALTIES, OTHER_PENALTIES, random_cases
 
 from exactrisk import InputError, Penalty, Wasserstein, breakpoints, load, solve, verify
-from exactrisk.results.ledger import Ledger
+from exactrisk.ledger.ledger import Ledger
 from exactrisk.solvers import wasserstein
 
 
@@ -81,7 +81,7 @@ def test_a_curve_that_ends_early():
         (Fraction(1, 2), Fraction(1, 4)),
         (4, Fraction(4, 9)),
     ]
-    with pytest.raises(InputError, match="ends at"):
+    with pytest.raises(InputError, match="end at"):
         corners.risk_at(3)
     with pytest.raises(InputError, match="irrational"):
         breakpoints([[0, 0], [1, 1]], [0, 1], threat=Wasserstein(1, power=1))

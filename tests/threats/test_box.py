@@ -16,8 +16,8 @@ from test_geometry import HAIR, SHAPES, conflicts
 from exactrisk import Ball, Box, InputError, load, solve, verify
 from exactrisk.cli import main
 from exactrisk.data.dataset import as_dataset
-from exactrisk.threats import read_threat
 from exactrisk.threats.base import Witnesses
+from exactrisk.threats.threat import read_threat
 
 LOANS = pd.DataFrame(
     {

@@ -12,8 +12,9 @@ from cases import BALLS, EXACT_PENALTIES, OTHER_PENALTIES, random_case, random_c
 
 from exactrisk import Ball, CertificateError, FiniteSpace, InputError, Penalty, solve, verify
 from exactrisk.data.dataset import as_dataset
-from exactrisk.threats import floors, powers, prefilter, read_threat
+from exactrisk.threats import floors, powers, prefilter
 from exactrisk.threats.groups import Groups
+from exactrisk.threats.threat import read_threat
 from exactrisk.witnesses.finder import Finder
 
 HAIR = F(1, 10**40)
@@ -49,7 +50,9 @@ def test_conflicts_at_a_tie_and_a_hair_below_it(kind, metric):
         radii = {(i, j): oracle.distance(points[i], points[j], metric) / (4 if metric == "l2" else 2) for i, j in pairs}
         for tie in sorted(radii.values())[::7]:
             for limit in (tie, tie * (1 - HAIR)):
-                assert conflicts(data, Ball.reaching(limit, metric)) == [one for one in pairs if radii[one] <= limit]
+                assert conflicts(data, Ball(0, metric).with_strength(limit)) == [
+                    one for one in pairs if radii[one] <= limit
+                ]
 
 
 @pytest.mark.parametrize(("count", "width", "rank"), [(2600, 160, 8), (1500, 2, 2), (700, 40, 40)])
@@ -76,7 +79,7 @@ def test_a_group_meets_from_its_radius_on_and_at_a_point_within_reach(metric):
         data = as_dataset(X, range(size), categorical=metric == "hamming")
         group, radius = tuple(range(size)), oracle.radius(data.points.fractions(), metric)
         for limit, meets in [(radius, True), (radius * (1 - HAIR), not radius), (radius * F(9, 10), not radius)]:
-            geometry = Ball.reaching(limit, metric).on(data)
+            geometry = Ball(0, metric).with_strength(limit).on(data)
             for bound in (geometry.ceilings, geometry.floors):
                 assert bound(Groups.of([group]), Finder(geometry)).finite[0] == meets
             if meets:
@@ -139,7 +142,7 @@ def test_numbers_at_the_edge_of_a_machine_type(X, metric):
     halved = F(1, 4 if metric == "l2" else 2)
     radii = {(i, j): oracle.distance(points[i], points[j], metric) * halved for i, j in combinations(range(3), 2)}
     for limit in (radius * share for radius in radii.values() for share in (1, 1 - HAIR)):
-        assert conflicts(data, Ball.reaching(limit, metric)) == [pair for pair in radii if radii[pair] <= limit]
+        assert conflicts(data, Ball(0, metric).with_strength(limit)) == [pair for pair in radii if radii[pair] <= limit]
 
 
 def test_the_bracket_holds_in_exact_arithmetic():
@@ -190,7 +193,7 @@ def test_a_far_row_that_coarsens_the_floats_changes_no_verdict(metric):
         X = [*rng.integers(1000, size=(size, 3)).tolist(), [-(2**62) * 5] * 3]
         data, groups, radius = as_dataset(X, range(size + 1)), Groups.of([range(size)]), oracle.radius(X[:-1], metric)
         for limit in (radius, radius * (1 - HAIR)):
-            geometry = Ball.reaching(limit, metric).on(data)
+            geometry = Ball(0, metric).with_strength(limit).on(data)
             assert geometry.ceilings(groups, Finder(geometry)).finite[0] == (limit == radius)
 
 

@@ -105,5 +105,5 @@ def test_what_needs_more_than_its_moves_refuses_it_by_name(tmp_path):
         lambda: er.bundle(er.solve(X, Y, FREE).certificate, X, Y, folder=tmp_path),
         lambda: er.FiniteSpace.from_distances([[0]], FREE),
     ):
-        with pytest.raises(er.InputError, match="brighten"):
+        with pytest.raises(er.InputError, match=r"[Bb]righten"):
             call()

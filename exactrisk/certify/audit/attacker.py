@@ -10,8 +10,9 @@ import numpy as np
 
 from exactrisk.certify.audit.bounds import Bounds
 from exactrisk.certify.audit.linear import TAME, LinearModel, is_tame
-from exactrisk.data.rationals import Array, float_above, float_below
-from exactrisk.threats.base import Geometry
+from exactrisk.data import Array, float_above, float_below
+from exactrisk.threats import Geometry
+from exactrisk.threats.abilities import free_moves
 from exactrisk.threats.powers import power
 
 EXACT_WORK = 10**8  # products of short integers. Past this, costs that are not just 0 stay enclosed by floats.
@@ -27,7 +28,7 @@ class Attacker:
     def __init__(self, model: LinearModel, geometry: Geometry, bounds: Bounds | None) -> None:
         self.model, self.points, self.bounded = model, geometry.data.points, bounds is not None
         self.threat: Any = geometry.threat
-        self.bounds, self.intervals = bounds or Bounds.none(geometry.data.dimension), geometry.intervals()
+        self.bounds, self.intervals = bounds or Bounds.none(geometry.data.dimension), free_moves(geometry)
         # Where each feature moves on its own, every move that has room counts as of length 0.
         self.norm = None if self.intervals else self.threat.norm
         self.limit: Fraction | None = Fraction(1) if self.intervals else self.threat.strength

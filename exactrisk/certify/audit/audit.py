@@ -8,23 +8,25 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
+from numpy.typing import ArrayLike, DTypeLike
+
 from exactrisk.api import solve
-from exactrisk.certify.audit.bounds import read_bounds
-from exactrisk.certify.audit.features import MANY_FEATURES
+from exactrisk.certify.audit.bounds import Ranges, read_bounds
+from exactrisk.certify.audit.extras import MANY_FEATURES, Extras, find_causes, find_features, find_ranges
 from exactrisk.certify.audit.fitted import linear_rule
 from exactrisk.certify.audit.linear import LinearModel
 from exactrisk.certify.audit.linear_risk import LinearRisk, linear_risk, serves_bounds
-from exactrisk.certify.audit.model import UserModel
-from exactrisk.certify.audit.result import Audit, Extras
+from exactrisk.certify.audit.model import Model, UserModel
+from exactrisk.certify.audit.result import Audit
 from exactrisk.certify.audit.trial import Trial
 from exactrisk.certify.population import proportion
+from exactrisk.data import Number
 from exactrisk.errors import InputError
-from exactrisk.results.calls import LongCall, Progress
+from exactrisk.ledger import LongCall, Progress
+from exactrisk.ledger.starts import Start
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import tick
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Geometry
-from exactrisk.threats.problem import problem
+from exactrisk.runtime import tick
+from exactrisk.threats import Data, Geometry, Labels, Priors, Threat, Weights, problem, takes_dataset
 
 SOLVE_SHARE = 0.75  # of the time left; the rest goes on the model's trial and on the causes
 WHOLE_NUMBERS = (
@@ -37,23 +39,24 @@ RESCALING = (
 )
 
 
+@takes_dataset
 def audit(
-    model: Any,
-    X: Any,
-    y: Any = None,
+    model: Model | None,
+    X: Data | Solution,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
-    weights: Any = None,
-    priors: Any = None,
-    claimed_accuracy: Any = None,
-    bounds: Any = None,
-    adversarial: Any = None,
-    classes: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
+    claimed_accuracy: Number | None = None,
+    bounds: Ranges | None = None,
+    adversarial: ArrayLike | None = None,
+    classes: ArrayLike | None = None,
     batch_size: int = 1024,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     time_limit: float | None = None,
-    gap: Any = None,
-    start: Any = None,
+    gap: Number | None = None,
+    start: Start = None,
     progress: Progress | None = None,
 ) -> Audit:
     """Set a model, a claimed robust accuracy, or both beside the optimum, and name the risk's causes.
@@ -80,16 +83,19 @@ def audit(
         judge = Judge(
             call, model, geometry, X, adversarial, bounds=bounds, classes=classes, batch_size=batch_size, dtype=dtype
         )
-    solution = X
-    if not isinstance(X, Solution):
+    if isinstance(X, Solution):
+        solution = X
+    else:
         solution = call.delegate(partial(solve, geometry.data, geometry.threat, gap=gap, start=start), SOLVE_SHARE)
-    result = replace(judge.verdict(solution) if judge else Audit(solution, Extras(solution)), claimed_accuracy=claim)
+    result = judge.verdict(solution) if judge else Audit(solution, Extras(solution))
     if time_limit is not None or progress is not None:  # printing the result must not take more time later
-        result.extras.find_ranges(call)
-        result.extras.find_causes(call)
+        result.extras.found(find_ranges, call)
+        result.extras.found(find_causes, call)
         if geometry.data.dimension <= MANY_FEATURES:
-            result.extras.find_features(call)
-    return call.deliver(result)
+            result.extras.found(find_features, call)
+    call.stop_reason = call.stop_reason or solution.stop_reason
+    ending = call.ending(*solution.notes, *result.notes, *result.extras.notes)
+    return call.deliver(replace(result, claimed_accuracy=claim, **ending))
 
 
 class Judge:
@@ -104,12 +110,12 @@ class Judge:
         model: Any,
         geometry: Geometry,
         X: Any = None,
-        adversarial: Any = None,
+        adversarial: ArrayLike | None = None,
         *,
-        bounds: Any = None,
-        classes: Any = None,
+        bounds: Ranges | None = None,
+        classes: ArrayLike | None = None,
         batch_size: int = 1024,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
         if bounds is not None and not serves_bounds(geometry):
             raise geometry.threat.refusal("bounds on the features", "leave them out")
@@ -151,4 +157,4 @@ class Judge:
             else:
                 lower = max(lower, solution.lower)
         fields = fields | {"lower": lower, "upper": upper, "failed_rows": rows[failed]}
-        return Audit(solution, extras, bounds=trial.bounds, own_notes=tuple(notes), **fields)
+        return Audit(solution, extras, bounds=trial.bounds, notes=tuple(notes), **fields)

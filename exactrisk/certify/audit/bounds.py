@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from exactrisk.data import Array, Dataset, Number, as_array, brief, exact, excerpt, listing
 from exactrisk.data.arrays import as_pandas, in_order
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import as_array, exact
-from exactrisk.data.rationals import Array, brief, excerpt, listing
 from exactrisk.errors import InputError
 
 ROUNDING = Fraction(1, 10**6)  # data in single precision can pass its bounds by this share; they then widen to hold it
+
+
+Range: TypeAlias = Sequence[Number | ArrayLike | None]  # (low, high)
+Ranges: TypeAlias = Range | Mapping[Any, Range]  # for all features, or by column
 
 
 class Bounds(NamedTuple):
@@ -44,7 +47,7 @@ def _text(end: Any) -> str:
 def read_bounds(bounds: Any, data: Dataset) -> Bounds:
     """From `(low, high)`, each a number, an array in the shape of a point, or None; or from such pairs by column."""
     result = Bounds.none(data.dimension)
-    numeric = np.array([names is None for names in data.categories or (None,) * data.dimension])
+    numeric = ~data.is_text
     bounds = as_pandas(bounds)
     by_column = isinstance(bounds, Mapping) or (hasattr(bounds, "iloc") and np.ndim(bounds.iloc[0]) > 0)
     for name, pair in bounds.items() if by_column else [(None, bounds)]:

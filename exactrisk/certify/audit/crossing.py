@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.threats.norms import Norm
 
 

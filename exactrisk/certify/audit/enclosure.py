@@ -11,8 +11,8 @@ import numpy as np
 from exactrisk.certify.audit.attacker import Attacker
 from exactrisk.certify.audit.crossing import shortest_moves
 from exactrisk.certify.audit.linear import rounding_error
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.watch import tick
+from exactrisk.data import Array
+from exactrisk.runtime import tick
 
 FAR = 1e140  # stands for unlimited room: more than tame numbers ever need, and its square is a float
 

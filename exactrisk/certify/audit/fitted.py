@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactrisk.certify.audit.linear import LinearModel, is_tame
-from exactrisk.certify.audit.model import UserModel, find
+from exactrisk.certify.audit.model import UserModel
+from exactrisk.data import Array, Rationals, read
 from exactrisk.data.floats import NO_GRID
-from exactrisk.data.numbers import read
-from exactrisk.data.rationals import Array, Rationals
-from exactrisk.results.gaps import blocks
+from exactrisk.points.codec import places_of
+from exactrisk.points.gaps import blocks
 
 PROBES = 64
 NEAR_TIE = 1e-5  # of the scores' size; the model's own rounding may settle such a case differently
@@ -41,7 +41,7 @@ def linear_rule(model: UserModel, choices: Array) -> LinearModel | None:
     if rule is None or len(rule.slopes) != len(model.classes) or not (rule.is_tame and is_tame(data.points)):
         return None
     for block in blocks(len(data), max(rule.slopes.shape), 1 << 17):
-        if not _agrees(rule, data.points.floats(block), find(choices[block].tolist(), model.classes)):
+        if not _agrees(rule, data.points.floats(block), places_of(choices[block].tolist(), model.classes)):
             return None
     points = data.points.floats(np.linspace(0, len(data) - 1, PROBES).astype(int))
     steps = _steps_to_boundary(rule, points)
@@ -123,7 +123,7 @@ def _side_by_side(transformer: Any, width: int) -> Scaler | None:
 
 
 def _predict(model: UserModel, points: Array) -> Array:
-    return find(model.call(model.source.predict, points).ravel().tolist(), model.classes)
+    return places_of(model.call(model.source.predict, points).ravel().tolist(), model.classes)
 
 
 def _agrees(rule: LinearModel, points: Array, chosen: Array) -> bool:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from exactrisk.data import Array, ExactArray, Rationals, as_array, excerpt, read
 from exactrisk.data.arrays import as_pandas, in_order
 from exactrisk.data.floats import NO_GRID
-from exactrisk.data.numbers import ExactArray, as_array, read
-from exactrisk.data.rationals import Array, Rationals, excerpt
 from exactrisk.errors import InputError
 
 TIES = ("first", "last", None)
@@ -26,7 +25,9 @@ class LinearModel:
     of their classes or the "last"; with `ties=None` an audit allows for either.
     """
 
-    def __init__(self, coef: Any, intercept: Any = 0, classes: Any = None, ties: str | None = "first") -> None:
+    def __init__(
+        self, coef: ArrayLike, intercept: ArrayLike = 0, classes: ArrayLike | None = None, ties: str | None = "first"
+    ) -> None:
         table = as_array(coef := as_pandas(coef), "coef")
         if not table.ndim or not table.size:
             raise InputError(f"coef needs one row a class, or one row for two classes; its shape is {table.shape}")

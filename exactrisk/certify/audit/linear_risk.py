@@ -20,9 +20,10 @@ from exactrisk.certify.audit.crossing import shortest_moves
 from exactrisk.certify.audit.enclosure import Enclosure
 from exactrisk.certify.audit.linear import LinearModel
 from exactrisk.certify.audit.losses import loss
-from exactrisk.data.rationals import Array
-from exactrisk.results.gaps import blocks
-from exactrisk.threats.base import Geometry
+from exactrisk.data import Array
+from exactrisk.points.gaps import blocks
+from exactrisk.threats import Geometry
+from exactrisk.threats.abilities import Boxed, Charted
 
 
 class LinearRisk(NamedTuple):
@@ -42,7 +43,7 @@ class _Prices(NamedTuple):
 
 def serves_bounds(geometry: Geometry) -> bool:
     """Whether a move that is cut short at a feature's bound is no dearer for it."""
-    return geometry.threat.norm is not None or geometry.intervals() is not None
+    return geometry.threat.norm is not None or isinstance(geometry, Boxed)
 
 
 def linear_risk(model: LinearModel, seats: Array, geometry: Geometry, bounds: Bounds | None) -> LinearRisk | None:
@@ -50,6 +51,8 @@ def linear_risk(model: LinearModel, seats: Array, geometry: Geometry, bounds: Bo
 
     `seats` holds each row's position among the model's classes, or -1 if the model lacks its label.
     """
+    if not (serves_bounds(geometry) or isinstance(geometry, Charted)):
+        return None
     data, threat = geometry.data, geometry.threat
     prices = _Prices(np.zeros(len(data), object), np.zeros(len(data), object), np.zeros(len(data), bool))
     attacker = Attacker(model, geometry, bounds) if serves_bounds(geometry) else None
@@ -58,22 +61,18 @@ def linear_risk(model: LinearModel, seats: Array, geometry: Geometry, bounds: Bo
         own = int(seats[members[0]])
         find = _Margins(attacker, label, own).prices if attacker else partial(_by_signs, model, geometry, own)
         for block in blocks(len(members), max(model.slopes.shape), 1 << 17):
-            if (found := find(members[block])) is None:
-                return None
-            for total, part in zip(prices, found, strict=True):
+            for total, part in zip(prices, find(members[block]), strict=True):
                 total[members[block]] = part
     lower, failed = loss(threat, data.weights, prices.most)
     upper = loss(threat, data.weights, prices.least, upper=True).risk
     return LinearRisk(lower, upper, failed, np.flatnonzero(prices.tied))
 
 
-def _by_signs(model: LinearModel, geometry: Geometry, own: int, rows: Array) -> _Prices | None:
+def _by_signs(model: LinearModel, geometry: Any, own: int, rows: Array) -> _Prices:
     """For a threat that knows the least sign of a linear function among a row's free moves."""
     rivals = np.delete(np.arange(len(model.slopes)), own)
     directions, offsets = (part[own] - part[rivals] for part in (model.slopes, model.offsets.numerators))
     signs = geometry.least_signs(rows, directions, geometry.data.points.whole(rows) @ directions.T, offsets)
-    if signs is None:
-        return None
     beaten = (signs < 0).any(axis=1)
     may_lose, loses = (beaten | (signs == 0)[:, ties[rivals]].any(axis=1) for ties in model.lost_ties(own))
     return _Prices(_free(may_lose), _free(loses), (signs == 0).any(axis=1) & ~beaten)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
-from exactrisk.runtime.watch import tick
+from exactrisk.data import Array, Rationals
+from exactrisk.runtime import tick
 from exactrisk.threats import Threat
 
 

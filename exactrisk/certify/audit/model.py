@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from exactrisk.certify.audit.linear import LinearModel
+from exactrisk.data import Array, Dataset, as_array, excerpt, listing, read
 from exactrisk.data.arrays import is_frame
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.numbers import as_array, read
-from exactrisk.data.rationals import Array, excerpt, listing
 from exactrisk.errors import InputError
+from exactrisk.points.codec import places_of
 
 TOLERANCE = 2e-3  # of a sum of probabilities; half precision needs this much
+
+
+class Predictor(Protocol):
+    def predict(self, points: Any, /) -> Any: ...
+
+
+# An object with `predict` or `predict_proba`, such a function, a torch module, or (coef, intercept).
+Model: TypeAlias = Predictor | Callable[..., Any] | LinearModel | tuple[ArrayLike, ArrayLike]
 
 
 class Answers(NamedTuple):
@@ -25,12 +33,6 @@ class Answers(NamedTuple):
     randomized: Array | None
     choices: Array  # the labels that it gave
     notes: list[str]
-
-
-def find(labels: Iterable[Any], classes: Array) -> Array:
-    """The position of each label among the classes, as itself or as text; -1 if it is none of them."""
-    known = {name: k for spell in (str, lambda x: x) for k, name in enumerate(map(spell, classes.tolist()))}
-    return np.array([known.get(label, known.get(str(label), -1)) for label in labels], dtype=np.int64)
 
 
 class UserModel:
@@ -51,7 +53,7 @@ class UserModel:
         if classes is None:
             classes = model.classes if isinstance(model, LinearModel) else getattr(owner, "classes_", None)
         self.classes = data.classes if classes is None else as_array(classes, "classes").ravel()
-        self.seats = find(data.classes.tolist(), self.classes)[data.labels]
+        self.seats = places_of(data.classes.tolist(), self.classes)[data.labels]
         if (self.seats < 0).all() or len(set(self.classes.tolist())) < len(self.classes):
             raise InputError(
                 f"the model's classes are {listing(self.classes.tolist())}, and the data's labels are "
@@ -88,7 +90,7 @@ class UserModel:
 
     def call(self, method: Callable[[Any], Any], points: Array) -> Array:
         """The method's output. It gets a copy of the points, in case it writes to them."""
-        points = points.reshape(len(points), *self.data.shape) if points.ndim > 1 else points
+        points = points.reshape(len(points), *self.data.shape)
         output = self._run_module(method, points) if self.torch else method(self._dressed(points))
         return np.array(as_array(output, "the model's output"))
 
@@ -136,8 +138,8 @@ class UserModel:
         notes, everyone = [], np.arange(len(rows))
         tables = [self._table(output, by_class=k > 0) for k, output in enumerate(outputs)]
         choices = outputs[0][:, 0] if tables[0] is None else self.classes[tables[0].argmax(axis=1)]
-        found = find(choices.tolist(), self.data.classes)
-        strange = (found < 0) & (find(choices.tolist(), self.classes) < 0)
+        found = places_of(choices.tolist(), self.data.classes)
+        strange = (found < 0) & (places_of(choices.tolist(), self.classes) < 0)
         if strange.any():
             names = listing(list(dict.fromkeys(choices[strange].tolist())))
             finding = f"the model predicts {names}, and the labels are {listing(self.data.classes.tolist())}"
@@ -157,7 +159,7 @@ class UserModel:
         if output.shape[1] == 1 and not (by_class and len(self.classes) == 1):
             values = output[:, 0].tolist()
             chances = all(isinstance(value, float) and not (value < 0 or value > 1) for value in values)
-            if not chances or len(self.classes) != 2 or (find(values, self.classes) >= 0).all():
+            if not chances or len(self.classes) != 2 or (places_of(values, self.classes) >= 0).all():
                 return None
             output = np.hstack([1 - output, output])
         self._expect(output.shape[1], "outputs")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,14 @@ import numpy as np
 from exactrisk.certify.audit.bounds import Bounds
 from exactrisk.certify.audit.losses import Loss, loss
 from exactrisk.certify.audit.model import Answers, UserModel
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals, excerpt, listing
+from exactrisk.data import Array, Dataset, Rationals, excerpt, listing, whole_number
 from exactrisk.errors import InputError
-from exactrisk.results.gaps import blocks
-from exactrisk.results.moves import user_moves
-from exactrisk.results.points import rows_as_given
-from exactrisk.results.rounding import float_type
+from exactrisk.points.codec import codec_of
+from exactrisk.points.gaps import blocks
+from exactrisk.points.rounding import float_type
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import tick
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Geometry
+from exactrisk.runtime import tick
+from exactrisk.threats import Geometry
 
 COST_ERROR = 1e-12  # covers the rounding in a cost that is computed in floats
 ROUNDING = 1e-6  # the share by which an attack in single precision may miss a limit that it aims at
@@ -35,17 +32,15 @@ class Trial:
     def __init__(
         self, model: UserModel, geometry: Geometry, bounds: Bounds | None, batch_size: int, dtype: Any
     ) -> None:
-        if not isinstance(batch_size, Integral) or batch_size < 1:
-            raise InputError(f"batch_size must be a whole number, 1 or more, not {excerpt(batch_size)}")
-        self.model: UserModel = model
-        self.geometry: Geometry = geometry
-        self.bounds: Bounds | None = bounds
-        self.batch_size: int = batch_size
-        self.data: Dataset = geometry.data
-        self.threat: Threat = geometry.threat
-        self.dtype: np.dtype[Any] = _batch_type(self.data, dtype, floats_only=model.torch is not None)
-        self.rows: Array = np.arange(len(self.data))
-        self.costs: Array = np.full(len(self.data), math.inf)
+        self.model, self.geometry, self.bounds = model, geometry, bounds
+        self.data, self.threat, self.batch_size = (
+            geometry.data,
+            geometry.threat,
+            whole_number(batch_size, "batch_size", 1),
+        )
+        self.dtype = _batch_type(self.data, dtype, floats_only=model.torch is not None)
+        self.codec, self.rows = codec_of(geometry), np.arange(len(self.data))
+        self.costs = np.full(len(self.data), math.inf)
         self.outputs: list[Array] = []  # on the data
         self.findings: dict[str, Any] = {}  # fields of the `Audit`
         self.notes: list[str] = []
@@ -64,7 +59,7 @@ class Trial:
     def try_data(self) -> Array:
         """Returns the model's predictions."""
         tick("running the model")
-        self.outputs = self._ask(self.rows, lambda rows: rows_as_given(self.geometry, rows, self.dtype))
+        self.outputs = self._ask(self.rows, lambda rows: self.codec.rows(rows, self.dtype))
         answers = self._judge(self.outputs, self.rows, np.zeros(len(self.rows)))
         self.findings["clean_risk"] = self.data.weights.dot(Rationals.whole(1 - answers.argmax))
         return answers.choices
@@ -95,7 +90,10 @@ class Trial:
 
     def try_own_attack(self, adversarial: Any) -> None:
         tick("checking your attack")
-        costs, points = user_moves(self.geometry, self.rows, adversarial, "adversarial")
+        cells = self.codec.flat(adversarial, "adversarial")
+        if len(cells) != len(self.rows):
+            raise InputError(f"adversarial needs one point for each of the {len(self.rows):,} rows, not {len(cells):,}")
+        costs, points = self.codec.moves(self.rows, cells, "adversarial")
         self._refuse(np.isinf(costs), f"go further than the {self.threat.describe()} allows")
         clipped, weights = self._clipped(points), self.data.weights.floats()
         if self.bounds is not None:

@@ -1,90 +1,79 @@
-"""Read a list of budgets, and the family of threats that they belong to."""
+"""The one reader of a data set, a family of threats and its budgets."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import brief, decimal, excerpt
+from exactrisk.certify.curves.family import BudgetFamily
+from exactrisk.data import Number, as_list, brief, exact, excerpt
 from exactrisk.errors import InputError
-from exactrisk.threats import Ball, Penalty, Threat
+from exactrisk.threats import Ball, Data, Labels, Penalty, Priors, Threat, Weights, problem
+from exactrisk.threats.arguments import as_threat
+
+Budgets: TypeAlias = Number | ArrayLike | Threat | Iterable[Number | Threat] | None
 
 
-class Budgets(NamedTuple):
-    threats: list[Threat] | None  # if any were given
-    family: Threat  # any member
-    notes: tuple[str, ...] = ()  # on how the numbers were read
+def read_family(
+    X: Data,
+    y: Labels,
+    metric: str | Threat | None,
+    threat: Threat | None,
+    weights: Weights,
+    priors: Priors,
+    power: Number | None = None,
+    **lists: Budgets,
+) -> tuple[BudgetFamily, list[Threat], tuple[str, ...]]:
+    """The family; the threats of the one list that is given, if any is; and notes on how its numbers were read.
+
+    The family is that of `threat`, whose own budget does not matter; or else of the list; or else a ball in `metric`.
+    """
+    if isinstance(metric, Threat):
+        metric, threat = None, threat or metric
+    ball = Ball(0, "l2" if metric is None else metric)
+    name, *others = [name for name, values in lists.items() if values is not None] or [""]
+    if others:
+        raise InputError(f"give one list, not {name} and {' and '.join(others)}")
+    if power is not None and name != "taus":
+        raise InputError("a power belongs to penalties: give taus in place of budgets, or leave it out")
+    if threat is not None and name in ("eps_squared", "taus"):
+        raise InputError(f"with a threat, give its budgets as budgets, not as {name}")
+
+    def at(budget: Any) -> Threat:
+        if name == "taus":
+            return Penalty(budget, 2 if power is None else power, ball.metric)
+        if name == "eps_squared":
+            return Ball(metric=ball.metric, eps_squared=budget)
+        return budget if isinstance(budget, Threat) else family.with_budget(budget)
+
+    family = _with_budget(threat or ball)
+    numbers, notes = _evened(_entries(lists[name], name)) if name else ([], ())
+    threats = list(map(at, numbers))
+    family = _with_budget(threat or next(iter(threats), ball))
+    if metric is not None and (ball.norm, ball.categorical) != (family.norm, family.categorical):
+        raise InputError(f"the {family.family} does not have the metric {metric}; leave out the metric")
+    if any(other.other_terms != family.other_terms for other in threats):
+        raise InputError(f"the threats of one curve must differ only in {family.budget_name}")
+    return BudgetFamily(*problem(X, y, family, weights, priors)), threats, notes
 
 
-def read_family(metric: Any, threat: Any) -> Threat:
-    """The given threat, whose budget does not matter, or else a ball in the metric."""
-    if threat is None and isinstance(metric, Threat):
-        metric, threat = None, metric
-    if threat is None:
-        return Ball(0, "l2" if metric is None else metric)
-    if not isinstance(threat, Threat):
-        raise InputError(f"the threat must be one such as Ball(0.1) or Penalty(2), not {excerpt(threat)}")
-    if metric is not None and (Ball(0, metric).norm, Ball(0, metric).categorical) != (threat.norm, threat.categorical):
-        raise InputError(f"the {threat.family} does not have the metric {metric}; leave out the metric")
+def _with_budget(given: object) -> Threat:
+    threat = as_threat(given)
     if threat.budget_name is None:
         raise threat.refusal("a curve", "it has no budget to vary, so use solve or sweep")
     return threat
 
 
-def read_threats(
-    budgets: Any, metric: Any, eps_squared: Any = None, taus: Any = None, power: Any = None, threat: Any = None
-) -> Budgets:
-    lists = {"budgets": budgets, "eps_squared": eps_squared, "taus": taus}
-    given = [name for name, values in lists.items() if values is not None]
-    if len(given) > 1:
-        raise InputError(f"give one list, not {' and '.join(given)}")
-    if power is not None and taus is None:
-        raise InputError("a power belongs to penalties: give taus in place of budgets, or leave it out")
-    family = read_family(metric, threat)
-    if not given:
-        return Budgets(None, family)
-    name, values = given[0], lists[given[0]]
-    stated = threat is not None or isinstance(metric, Threat)
-    if stated and name != "budgets":
-        raise InputError(f"with a threat, give its budgets as budgets, not as {name}")
+def _entries(values: Any, name: str) -> list[Any]:
     if isinstance(values, Mapping):
         raise InputError(f"{name} must be a list of numbers, not {excerpt(values)}")
-    single = isinstance(values, str) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0
-    entries = [values] if single else list(values)
-    if not entries:
+    if not (entries := as_list(values)):
         raise InputError(f"{name} is empty; give at least one number")
-    numbers, notes = _evened(entries)
-    norm = "l2" if metric is None else metric
-    make: Any = {
-        "budgets": lambda budget: budget if isinstance(budget, Threat) else family.with_budget(budget),
-        "eps_squared": lambda square: Ball(metric=norm, eps_squared=square),
-        "taus": lambda tau: Penalty(tau, 2 if power is None else power, norm),
-    }[name]
-    threats = [make(number) for number in numbers]
-    if not stated:
-        family = read_family(metric, threats[0])
-    if any(other.other_terms != family.other_terms for other in threats):
-        raise InputError(f"the threats of one curve must differ only in {family.budget_name}")
-    return Budgets(threats, family, notes)
-
-
-def budget_text(threat: Threat) -> str:
-    """The budget, exactly: as a decimal where that is short."""
-    number = threat.budget
-    if number is None:
-        power, exactly = degree(threat), brief(threat.strength)
-        root = f"sqrt({exactly})" if power == 2 else f"({exactly})^(1/{power})"
-        return f"{root} ~ {threat.position:.6g}"
-    return decimal(number) if 10**9 % number.denominator == 0 and number < 10**12 else brief(number)
-
-
-def degree(threat: Threat) -> int:
-    """The power of the budget that its `strength` is."""
-    return max(threat.with_budget(Fraction(1, 2)).strength.denominator.bit_length() - 1, 1)
+    return entries
 
 
 def _evened(entries: list[Any]) -> tuple[list[Any], tuple[str, ...]]:

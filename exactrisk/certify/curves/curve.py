@@ -3,55 +3,42 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from fractions import Fraction
-from typing import Any, overload
+from typing import Any
 
-from exactrisk.certify.curves.budgets import degree, read_threats
+from exactrisk.certify.curves.budgets import Budgets, read_family
 from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.certify.curves.ranges import choose_budgets
 from exactrisk.certify.curves.saved import certificate_path, save_certificates, saved_certificates
 from exactrisk.certify.curves.schedule import Schedule
-from exactrisk.certify.curves.truncation import check_truncation, read_sizes
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import decimal, float_below, spell
+from exactrisk.certify.curves.truncation import Truncation, read_sizes
+from exactrisk.data import Number, decimal, spell
 from exactrisk.errors import CertificateError, InputError, WriteError
-from exactrisk.results.calls import LongCall, Progress, read_gap
-from exactrisk.results.records import Record, Tabular, exact_bounds, float_bounds
+from exactrisk.ledger import LongCall, Progress
+from exactrisk.ledger.calls import read_gap
+from exactrisk.ledger.starts import Start, read_starts
+from exactrisk.plots.curves import draw_curve
+from exactrisk.plots.style import OptionalAxes
 from exactrisk.results.scale import scale_notes
+from exactrisk.results.series import Series
 from exactrisk.results.solution import Solution
-from exactrisk.results.starts import read_starts
-from exactrisk.runtime.files import PathLike, check_writable
-from exactrisk.runtime.watch import Stopped, interruptible
-from exactrisk.threats import Threat
-from exactrisk.threats.problem import problem
+from exactrisk.runtime import PathLike, interruptible
+from exactrisk.runtime.files import check_writable
+from exactrisk.runtime.watch import Stopped
+from exactrisk.text import Fact, Record, budget_text
+from exactrisk.text.records import as_json
+from exactrisk.text.result import first_stop
+from exactrisk.text.statements import family_terms
+from exactrisk.threats import Data, Labels, Priors, Threat, Weights, takes_dataset
 
 CHOOSING = 3.0  # seconds that the choice of budgets gets under any time limit
 CHOSEN_RANGE = 60.0  # seconds of solving, unless a limit or a gap is given: its upper half may never finish
 BESIDE_TRUNCATION = 10.0  # seconds for groups of any size, or as long as the truncated problems took
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Curve(Sequence[Solution], Tabular):
+class Curve(Series[Solution]):
     """One solution a budget, in the order given."""
-
-    solutions: tuple[Solution, ...]
-    notes: tuple[str, ...] = ()
-    truncated: dict[int, tuple[Fraction | None, ...]] = field(default_factory=dict)  # by size, then budget
-
-    def __len__(self) -> int:
-        return len(self.solutions)
-
-    @overload
-    def __getitem__(self, index: int) -> Solution: ...
-    @overload
-    def __getitem__(self, index: slice) -> Curve: ...
-    def __getitem__(self, index: int | slice) -> Solution | Curve:
-        if not isinstance(index, slice):
-            return self.solutions[index]
-        truncated = {size: column[index] for size, column in self.truncated.items()}
-        return Curve(self.solutions[index], self.notes, truncated)
 
     @property
     def threats(self) -> list[Threat]:
@@ -62,77 +49,73 @@ class Curve(Sequence[Solution], Tabular):
         """The budget of each solution, as a float. The exact ones are in `threats`."""
         return [threat.position for threat in self.threats]
 
+    @property
+    def truncated(self) -> dict[int, tuple[Fraction | None, ...]]:
+        """The lower bounds from small groups: by their largest size, then by budget."""
+        parts = [one for one in self if isinstance(one, Truncation)]
+        return {size: tuple(one.bounds.get(size) for one in parts) for first in parts[:1] for size in first.sizes}
+
+    def entries(self) -> Record:
+        return {"status": self.status, "solutions": self.solutions}
+
+    def facts(self) -> list[Fact]:
+        return family_terms(self[0].data, self[0].threat) if self else [("Budgets", "none")]
+
     def records(self) -> list[Record]:
-        rows = [record(solution) for solution in self]
-        for size, column in self.truncated.items():
-            for row, bound in zip(rows, column, strict=True):
-                row[f"largest_{size}"] = math.nan if bound is None else float_below(bound)
-                row[f"exact_largest_{size}"] = None if bound is None else spell(bound)
-        return rows
+        return [_budget_record(solution.threat) | solution.bounds_record() for solution in self]
 
-    def between(self) -> tuple[str, dict[str, Any]] | None:
-        """If the risk is known between the budgets too: that in words, and as fields for JSON."""
-        return None
+    def tables(self) -> dict[str, list[Record]]:
+        return {"": [{f"{one.threat.budget_name}": budget_text(one.threat)} | one.bounds_record() for one in self]}
 
-    def path(self) -> tuple[list[float], list[float]] | None:
-        """If so, the budgets and risks of a line that draws it."""
-        return None
+    def path(self) -> list[tuple[float, float]]:
+        """If the risk is known between the budgets too: the corners of a line that draws it."""
+        return []
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
-        """The risk against the budget, as `plot_curve` draws it."""
-        from exactrisk.certify.curves.display import plot_curve
+    def plot(self, ax: OptionalAxes = None, *, label: str | None = None) -> Any:
+        """The risk against the budget: a dot where it is exact, and a bar where it is only bounded.
 
-        return plot_curve(self, ax, **options)
-
-    def __repr__(self) -> str:
-        from exactrisk.certify.curves.display import table
-
-        return table(self)
-
-    def _repr_html_(self) -> str:
-        from exactrisk.certify.curves.display import html
-
-        return html(self)
+        The risk never falls, so between two budgets it lies in the pale band. A line is drawn only where it is known.
+        """
+        return draw_curve(
+            ax, self.threats, [(one.lower, one.upper) for one in self], self.path(), self.truncated, label
+        )
 
 
-def record(solution: Solution) -> Record:
-    """A solution as a row of a table: floats to compute with, then the exact numbers as text."""
-    threat, name = solution.threat, solution.threat.budget_name
-    power = degree(threat)
+plot_curve = Curve.plot
+
+
+def _budget_record(threat: Threat) -> Record:
+    """A float to compute with, and as text the budget and the power of it that is surely rational."""
+    name, power = f"{threat.budget_name}", threat.degree
     raised = f"exact_{name}_squared" if power == 2 else f"exact_{name}_to_the_{power}"
-    return {
-        f"{name}": threat.position,
-        **float_bounds(solution.lower, solution.upper),
-        "risk": float(solution.lower) if solution.status == "optimal" else math.nan,
-        "status": solution.status,
-        f"exact_{name}": None if threat.budget is None else spell(threat.budget),
-        **({raised: spell(threat.strength)} if power > 1 else {}),
-        **exact_bounds(solution.lower, solution.upper),
-    }
+    record = {name: threat.position, f"exact_{name}": as_json(threat.budget)}
+    return record | {raised: spell(threat.strength)} if power > 1 else record
 
 
+@takes_dataset
 def curve(
-    X: Any,
-    y: Any = None,
-    budgets: Any = None,
-    metric: str | None = None,
+    X: Data,
+    y: Labels = None,
+    budgets: Budgets = None,
+    metric: str | Threat | None = None,
     *,
     threat: Threat | None = None,
-    eps_squared: Any = None,
-    taus: Any = None,
-    power: Any = None,
-    largest: Any = None,
-    weights: Any = None,
-    priors: Any = None,
+    eps: Budgets = None,
+    eps_squared: Budgets = None,
+    taus: Budgets = None,
+    power: Number | None = None,
+    largest: int | Iterable[int] | None = None,
+    weights: Weights = None,
+    priors: Priors = None,
     time_limit: float | None = None,
-    gap: Any = None,
-    start: Any = None,
+    gap: Number | None = None,
+    start: Start = None,
     certificates: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Curve:
     """The optimal risk at each budget of a ball in `metric` ("l2" unless given), or of any other `threat`.
 
-    `budgets` holds numbers, or ready threats. `eps_squared` gives squared l2 radii instead, and `taus`
+    `budgets`, or `eps`, holds numbers, or ready threats. `eps_squared` gives squared l2 radii instead, and `taus`
     with `power` gives penalties. With none of them, a range is chosen in which the risk changes.
     `largest` asks first for the lower bounds from groups of at most so many rows, as `.truncated`.
 
@@ -141,15 +124,9 @@ def curve(
     `certificates` is the start of the files' names in which the proofs are saved, and from which a later call resumes.
     """
     call, width = LongCall(time_limit, progress), read_gap(gap)
-    if isinstance(X, Dataset) and budgets is None:
-        y, budgets = None, y
-    elif isinstance(X, Dataset) and y is not None and metric is None and isinstance(budgets, str):
-        y, budgets, metric = None, y, budgets
-    listed, member, notes = read_threats(budgets, metric, eps_squared, taus, power, threat)
-    sizes = [] if largest is None else read_sizes(largest)
-    if sizes:
-        check_truncation(member)
-    family = BudgetFamily(*problem(X, y, member, weights, priors))
+    lists = {"budgets": budgets, "eps": eps, "eps_squared": eps_squared, "taus": taus}
+    family, listed, notes = read_family(X, y, metric, threat, weights, priors, power, **lists)
+    member, sizes = family.threat, [] if largest is None else read_sizes(largest, family.threat)
     starts, saved = read_starts(start, member), []
     if certificates is not None:
         check_writable(certificate_path(certificates, member))
@@ -172,16 +149,16 @@ def curve(
 
     stopped = call.attempt(job)
     cause = "interrupted" if call.interrupted else stopped if stopped and call.remaining else "time limit reached"
-    solutions = [schedule.solution(one, cause) for one in wanted]
+    solutions = [schedule.solution(one, cause, sizes) for one in wanted]
     while not listed and len(solutions) > 2 and solutions[-3].lower == family.ceiling:
         solutions.pop()
-    tasks = [schedule.task(solution.threat) for solution in solutions]
-    bounds = {size: tuple(task.truncated.get(size) for task in tasks) for size in sizes}
-    if any(None in column for column in bounds.values()):
+    reason = first_stop(solutions)
+    if any(len(task.truncated) < len(sizes) for task in schedule.tasks):
         notes += (f"some bounds from small groups are missing: {stopped or 'see the notes of their budgets'}",)
-    if not all(task.done for task in tasks):
+        reason = reason or call.stop_reason or "size limit"
+    if not all(task.done for task in schedule.tasks):
         notes += _gap_notes(solutions, cause if stopped else None, bool(sizes))
-    result = Curve(tuple(solutions), notes + _scale_notes(solutions), bounds)
+    result = Curve(tuple(solutions), notes=notes + _scale_notes(solutions), stop_reason=reason)
     try:
         if certificates is not None:
             save_certificates(certificates, solutions, saved)

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
+from exactrisk.data import Dataset
+from exactrisk.ledger import Ledger
+from exactrisk.ledger.plans import pooled_weights
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.conflicts import ConflictStore
-from exactrisk.results.ledger import Ledger
-from exactrisk.results.plans import pooled_weights
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import tick
-from exactrisk.threats import Threat
-from exactrisk.threats.base import Pairs
+from exactrisk.runtime import tick
+from exactrisk.threats import Pairs, Threat
 
 Observer = Callable[[list[Pairs]], None]
 
@@ -41,7 +41,5 @@ class BudgetFamily:
     def ledger(self, threat: Threat) -> Ledger:
         return Ledger(self.geometry.under(threat), self.store)
 
-    def solution(self, certificate: Certificate, seconds: dict[str, float] | None = None, note: str = "") -> Solution:
-        notes = (note,) if note and certificate.lower < certificate.upper else ()
-        geometry = self.geometry.under(certificate.threat)
-        return Solution(certificate, self.data, geometry, "auto", dict(seconds or {}), notes)
+    def solution(self, certificate: Certificate, kind: type[Solution] = Solution, **fields: Any) -> Solution:
+        return kind(certificate, self.data, self.geometry.under(certificate.threat), **fields)

@@ -14,14 +14,17 @@ import numpy as np
 
 from exactrisk.api import optimize
 from exactrisk.certify.curves.family import BudgetFamily
-from exactrisk.errors import InputError
+from exactrisk.errors import InputError, LimitError
+from exactrisk.ledger import LongCall
+from exactrisk.ledger.starts import resume
 from exactrisk.proof.check import Violation
-from exactrisk.results.calls import LongCall
 from exactrisk.results.solution import Solution
-from exactrisk.results.starts import resume
-from exactrisk.threats import Threat
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Groups, Pairs, Threat
+from exactrisk.threats.abilities import Stepped
 from exactrisk.witnesses.finder import Finder
+
+MOST_CONFLICTS = 250_000  # for two classes; K classes may have this many over (K - 1)^2
+FEW = 100
 
 
 class Jump(NamedTuple):
@@ -33,11 +36,14 @@ class Jump(NamedTuple):
 
 class JumpFinder:
     def __init__(self, family: BudgetFamily, call: LongCall, feature: str) -> None:
-        self.family, self.geometry, self.call = family, family.geometry, call
-        try:
-            self.full = self.geometry.full_strength()
-        except InputError:  # its message names a budget, and the user has given none
-            raise InputError(f"{feature} cannot serve the {family.threat.family}; use a curve") from None
+        if not (family.geometry.hard and isinstance(family.geometry, Stepped)):
+            raise InputError(f"{feature} cannot serve the {family.threat.family}; use a curve")
+        self.family, self.geometry, self.call, self.full = (
+            family,
+            family.geometry,
+            call,
+            family.geometry.full_strength(),
+        )
         self._reach = cache(self._least_for_attack)
         self._hints: Groups | None = None
 
@@ -82,16 +88,44 @@ class JumpFinder:
         groups = groups.take(groups.sizes > 1)
         while True:
             strength = self._least(groups, int(np.argmax(self._widths(groups))))
-            geometry = self.geometry.under(self.threat(strength))
+            geometry = self.family.geometry.under(self.threat(strength))
             groups = groups.take(~geometry.ceilings(groups, Finder(geometry)).finite)
             if not len(groups):
                 return strength
 
     def _least(self, groups: Groups, index: int) -> Fraction:
-        return self.geometry.least_strength(groups[index], Finder(self.geometry))
+        return self.geometry.least_strength(groups[index], Finder(self.family.geometry))
 
     def _widths(self, groups: Groups) -> np.ndarray:
         owners, first, second = groups.pairs()
         widths = np.zeros(len(groups))
         np.maximum.at(widths, owners, self.geometry.pair_budgets(first, second))
         return widths
+
+
+def find_steps(family: BudgetFamily, end: Threat | None, call: LongCall, found: list[Jump]) -> None:
+    """List the solution at 0, and then each jump up to the threat `end`."""
+    finder, classes = JumpFinder(family, call, "the search for breakpoints"), len(family.data.classes)
+    top = min(finder.full, end.strength) if end else finder.full
+    most = MOST_CONFLICTS // max(classes - 1, 1) ** 2
+
+    def refuse_large(batches: list[Pairs]) -> None:
+        if sum(len(batch.first) for batch in batches) > most:
+            raise LimitError(
+                f"size limit: listing every breakpoint of {classes} classes is for at most {most:,} pairs of rows that "
+                "can meet, and here there are more. Set a lower largest budget with `up_to=`, use fewer rows, or give "
+                "a list of budgets."
+            )
+
+    family.widen(finder.threat(top), refuse_large)
+    low = finder.solve(Fraction(0))
+    found.append(Jump(low, low))
+    ahead = [finder.solve(top)]
+    while ahead:
+        if ahead[-1].lower == low.lower:
+            low = ahead.pop()
+        elif isinstance(outcome := finder.split(low, ahead[-1], FEW), Jump):
+            found.append(outcome)
+            low = ahead.pop()
+        else:
+            ahead.append(outcome)

@@ -12,10 +12,10 @@ from fractions import Fraction
 import numpy as np
 
 from exactrisk.certify.curves.family import BudgetFamily
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.watch import tick
-from exactrisk.threats import Threat
-from exactrisk.threats.groups import Groups
+from exactrisk.data import Array
+from exactrisk.runtime import tick
+from exactrisk.threats import Groups, Threat
+from exactrisk.threats.abilities import Ranged
 from exactrisk.witnesses.finder import Finder
 
 INTERVALS = 18  # at most; 0 and a budget past the outliers may come on top
@@ -28,6 +28,8 @@ ROUND = tuple(map(Fraction, ("1", "1.25", "1.5", "2", "2.5", "3", "4", "5", "6",
 
 def choose_budgets(family: BudgetFamily) -> list[Threat]:
     tick("choosing the budgets")
+    if not isinstance(family.geometry, Ranged):
+        raise family.threat.refusal("the choice of budgets", "give a list of them")
     threat, labels = family.threat, family.data.labels
     classes = [family.rows[labels[family.rows] == label] for label in np.unique(labels[family.rows])]
     groups, widths = _deal(family, classes)
@@ -42,7 +44,7 @@ def choose_budgets(family: BudgetFamily) -> list[Threat]:
     elif threat.subtracts_cost:  # the risk nears its ceiling only as the costs vanish
         low, bulk, last = 0.0, bulk * len(classes), 0.0
     else:  # an allowance, whose pair budgets are the costs themselves
-        low, bulk, last = 0.0, 1.2 * _radius_of(threat, bulk / 2), 0.0
+        low, bulk, last = 0.0, 1.2 * (bulk / 2) ** (1 / float(threat.power)), 0.0
     budgets = _grid(low if low < 0.999 * bulk else 0.0, bulk, last, unit)
     if (step := threat.budget_step) is not None:
         budgets = sorted({step * math.ceil(budget / step) for budget in budgets})
@@ -123,9 +125,3 @@ def _merging(family: BudgetFamily, groups: Groups, bulk: float, last: float) -> 
         if len(factors) >= BULK * count:
             return factor * bulk, last * (factor if len(factors) == count else max(factor, 1.16))
     return bulk, last
-
-
-def _radius_of(threat: Threat, cost: float) -> float:
-    """The budget whose allowance is this cost. An allowance is a power of its budget."""
-    doubled = threat.with_budget(2).allowance
-    return float(cost ** (1 / math.log2(doubled[0]))) if doubled else cost

@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterable
 from functools import partial
 
-from exactrisk.data.rationals import decimal, spell
+from exactrisk.data import decimal, spell
 from exactrisk.proof.certificate import Certificate
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.files import PathLike, do_all
+from exactrisk.runtime import PathLike
+from exactrisk.runtime.files import do_all
 from exactrisk.threats import Threat
 
 LONGEST = 40  # characters in each part of a name

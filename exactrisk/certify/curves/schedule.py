@@ -13,27 +13,26 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from exactrisk.api import optimize
 from exactrisk.certify.curves.family import BudgetFamily
-from exactrisk.certify.curves.truncation import truncated
-from exactrisk.data.rationals import Array, brief
+from exactrisk.certify.curves.truncation import Truncation, truncated
+from exactrisk.data import Array, brief
 from exactrisk.errors import LimitError
+from exactrisk.ledger import Ledger, LongCall
+from exactrisk.ledger.starts import resume
 from exactrisk.proof.bounds import carried, joined
 from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.check import Violation
-from exactrisk.results.calls import LongCall
-from exactrisk.results.ledger import Ledger
 from exactrisk.results.solution import Solution
-from exactrisk.results.starts import resume
+from exactrisk.runtime import tick
 from exactrisk.runtime.memory import free_bytes
-from exactrisk.runtime.watch import tick
 from exactrisk.solvers.randomized.greedy import stack_classes
-from exactrisk.threats import Threat
+from exactrisk.threats import Groups, Threat
 from exactrisk.threats.base import BYTES_PER_CONFLICT
-from exactrisk.threats.groups import Groups
 
 QUICK_SHARE = 0.25  # of the time, for the first pass
 LATER_SHARE = 0.9  # of a budget's part of the time left, for its next turn
@@ -55,6 +54,7 @@ class Task:
     seconds: dict[str, float] = field(default_factory=dict)  # by stage
     done: bool = False
     note: str = ""  # why it is done though its bounds differ
+    stop_reason: str | None = None  # the same, as a `Result` has it
     truncated: dict[int, Fraction] = field(default_factory=dict)  # by the largest size of a group
 
 
@@ -118,17 +118,20 @@ class Schedule:
             index = max(waiting, key=lambda i: gaps[i] / math.sqrt(SHORTEST + self.tasks[i].spent) or math.inf)
             self._improve(index, self._turn_length(index, gaps[index] / (gaps[waiting].sum() or 1)))
 
-    def solution(self, threat: Threat, cause: str) -> Solution:
+    def solution(self, threat: Threat, cause: str, sizes: list[int]) -> Solution:
         """The bounds so far. `cause` says why the work has ended, if it was cut short."""
         index = bisect_left(self.strengths, threat.strength)
         task, certificate = self.tasks[index], self._best(index, self._potentials_carry)
         if not task.spent and index != self._busy:
             cause = f"{cause} before this budget was started"
         certificate = carried(self.family.data, threat, certificate, certificate)  # equally strong, but as it was given
-        return self.family.solution(certificate, task.seconds, task.note if task.done else cause)
-
-    def task(self, threat: Threat) -> Task:
-        return self.tasks[bisect_left(self.strengths, threat.strength)]
+        note, reason = (task.note, task.stop_reason) if task.done else (cause, self.call.stop_reason or "time limit")
+        fields: dict[str, Any] = {"seconds": dict(task.seconds)}
+        if note and certificate.lower < certificate.upper:
+            fields |= {"notes": (note,), "stop_reason": reason}
+        if sizes:
+            fields |= {"kind": Truncation, "sizes": sizes, "bounds": dict(task.truncated)}
+        return self.family.solution(certificate, **fields)
 
     def _open(self) -> list[int]:
         return [index for index, task in enumerate(self.tasks) if not task.done]
@@ -187,6 +190,7 @@ class Schedule:
         finished = self._turn(index, job, min(seconds, self._left()), self.gap)
         own, taken = self._own(index), self.call.elapsed - start
         if 0 < own.upper - own.lower <= self.gap:
+            task.stop_reason = "gap"
             task.note = f"stopped as asked, since the bounds are within {brief(self.gap)} of each other"
         task.done = bool(finished or task.note or own.lower == own.upper)
         task.spent += taken
@@ -217,7 +221,7 @@ class Schedule:
             }
             ledger.store.forget_part()
         if note and not turn.is_over():  # the memory is full, or the solver has failed
-            task.note = note
+            task.note, task.stop_reason = note, turn.stop_reason
         return note is None
 
     def _share_distances(self, index: int) -> None:

@@ -1,73 +1,95 @@
-"""The optimal risk under a hard threat as an exact step function of the budget."""
+"""The optimal risk as an exact function of the budget."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
-from exactrisk.certify.curves.budgets import budget_text, read_family
-from exactrisk.certify.curves.corners import Corners, corners
+import numpy as np
+
+from exactrisk.certify.curves.budgets import read_family
+from exactrisk.certify.curves.corners import find_corners
 from exactrisk.certify.curves.curve import Curve
-from exactrisk.certify.curves.family import BudgetFamily
-from exactrisk.certify.curves.jumps import Jump, JumpFinder
+from exactrisk.certify.curves.jumps import Jump, find_steps
+from exactrisk.data import Number
 from exactrisk.errors import InputError, LimitError
-from exactrisk.proof.jumps import check_steps
-from exactrisk.results.calls import LongCall, Progress
+from exactrisk.ledger import LongCall, Progress
+from exactrisk.proof.jumps import check_corners, check_steps
 from exactrisk.results.solution import Solution
-from exactrisk.threats import Ball, Threat
-from exactrisk.threats.base import Pairs
-from exactrisk.threats.problem import problem
-
-MOST_CONFLICTS = 250_000  # for two classes; K classes may have this many over (K - 1)^2
-FEW = 100
+from exactrisk.text import Fact, Record, budget_text
+from exactrisk.threats import Ball, Data, Labels, Priors, Threat, Weights, takes_dataset
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Steps(Curve):
-    """The solutions at 0 and at each breakpoint. A risk holds from its breakpoint, included, to the next.
+    """The solutions at 0 and at each breakpoint, from which the risk follows at every budget.
 
-    `below[k]` proves that step k reaches the next breakpoint: no group starts to meet between their budgets.
+    Under a hard threat a risk holds from its breakpoint, included, to the next. `below[k]` proves that step k reaches
+    the next breakpoint: no group starts to meet between their budgets. In a Wasserstein ball the risk is linear in
+    radius^power from each breakpoint to the next.
     """
 
     below: tuple[Solution, ...] = ()
-    end: Threat | None = None  # the steps are known up to this threat, or for every budget
+    end: Threat | None = None  # the risk is known up to this threat, or for every budget
 
-    def risk_at(self, eps: Any = None, *, eps_squared: Any = None) -> Fraction:
+    def _sliced(self, index: slice) -> Curve:
+        start, stop, stride = index.indices(len(self))
+        if stride != 1 or start >= stop:  # the risk between such budgets is not known
+            return Curve(self.solutions[index], notes=self.notes)
+        end = self.end if stop == len(self) else (self.below or self)[stop - 1].threat
+        return replace(self, solutions=self.solutions[index], below=self.below[start:stop], end=end)
+
+    def risk_at(self, eps: Number | None = None, *, eps_squared: Number | None = None) -> Fraction:
         """The optimal risk at any budget."""
         first = self[0].threat
         threat = first.with_budget(eps) if eps_squared is None else Ball(eps, eps_squared=eps_squared)
         if threat.other_terms != first.other_terms:
             raise InputError(f"eps_squared is for the l2 ball only; give eps for the {first.family}")
+        if threat.strength < first.strength:
+            raise InputError(f"these steps start at the {first.describe()}")
         if self.end is not None and threat.strength > self.end.strength:
             raise InputError(f"these steps end at the {self.end.describe()}")
-        return self[bisect_right(self, threat.strength, key=lambda step: step.threat.strength) - 1].risk
+        following = bisect_right(self, threat.strength, key=lambda step: step.threat.strength)
+        step, slope = self[following - 1], self[following].certificate.multiplier if following < len(self) else 0
+        return step.risk + slope * (threat.strength - step.threat.strength)
 
-    def between(self) -> tuple[str, dict[str, Any]]:
+    @property
+    def between(self) -> str:
+        """What holds between the budgets, in words."""
         end = "for every budget" if self.end is None else f"up to {self.end.budget_name} = {budget_text(self.end)}"
-        words = f"each risk holds from its budget, included, to the next; the steps are complete {end}"
-        return words, {"end": self.end and self.end.to_json()}
+        if self[0].threat.hard:
+            return f"each risk holds from its budget, included, to the next; the steps are complete {end}"
+        return f"the risk is linear in radius^power from each line to the next; the corners are complete {end}"
 
-    def path(self) -> tuple[list[float], list[float]]:
-        starts = self.budgets
-        ends = [*starts[1:], self.end.position if self.end else 1.1 * starts[-1] or 1]
-        corners = [(x, float(step.lower)) for step, *span in zip(self, starts, ends, strict=True) for x in span]
-        return [x for x, _ in corners], [risk for _, risk in corners]
+    def entries(self) -> Record:
+        return super().entries() | {"end": self.end}
+
+    def facts(self) -> list[Fact]:
+        return [*super().facts(), ("Between", self.between)]
+
+    def path(self) -> list[tuple[float, float]]:
+        starts, risks = self.budgets, [float(step.lower) for step in self]
+        last = self.end.position if self.end else 1.1 * starts[-1] or 1
+        if self[0].threat.hard:
+            return [(x, risk) for risk, *span in zip(risks, starts, [*starts[1:], last], strict=True) for x in span]
+        radii, power = np.union1d(starts, np.linspace(starts[0], last, 200)), self[0].threat.degree
+        heights = np.interp((radii / (last or 1)) ** power, (np.array(starts) / (last or 1)) ** power, risks)
+        return list(zip(radii.tolist(), heights.tolist(), strict=True))
 
 
+@takes_dataset
 def breakpoints(
-    X: Any,
-    y: Any = None,
-    metric: str | None = None,
+    X: Data,
+    y: Labels = None,
+    metric: str | Threat | None = None,
     *,
     threat: Threat | None = None,
-    up_to: Any = None,
-    weights: Any = None,
-    priors: Any = None,
+    up_to: Number | None = None,
+    weights: Weights = None,
+    priors: Priors = None,
     time_limit: float | None = None,
     progress: Progress | None = None,
-) -> Steps | Corners:
+) -> Steps:
     """Every budget at which the optimal risk jumps, exactly, for small data. In a Wasserstein ball: its corners.
 
     The threat is a ball in `metric` ("l2" unless given), or any other `threat`, whose own budget does not
@@ -75,48 +97,22 @@ def breakpoints(
     found so far, and its `end` says how far they go.
     """
     call = LongCall(time_limit, progress)
-    family = BudgetFamily(*problem(X, y, read_family(metric, threat), weights, priors))
+    family = read_family(X, y, metric, threat, weights, priors)[0]
     end = None if up_to is None else family.threat.with_budget(up_to)
-    if family.threat.allowance is not None:
-        return corners(family.geometry, end, call)
-    finder = JumpFinder(family, call, "the search for breakpoints")
-    top = min(finder.full, end.strength) if end else finder.full
-    classes = len(family.data.classes)
-    most = MOST_CONFLICTS // max(classes - 1, 1) ** 2
-    starts: list[Solution] = []
-    found: list[Jump] = []
-
-    def refuse_large(batches: list[Pairs]) -> None:
-        if sum(len(batch.first) for batch in batches) > most:
-            raise LimitError(
-                f"size limit: listing every breakpoint of {classes} classes is for at most {most:,} "
-                "pairs of rows that can meet, and here there are more. Set a lower largest budget (up_to, or "
-                "--up-to), use fewer rows, or give a list of budgets."
-            )
-
-    def job() -> None:
-        family.widen(finder.threat(top), refuse_large)
-        starts.append(low := finder.solve(Fraction(0)))
-        ahead = [finder.solve(top)]
-        while ahead:
-            if ahead[-1].lower == low.lower:
-                low = ahead.pop()
-            elif isinstance(outcome := finder.split(low, ahead[-1], FEW), Jump):
-                found.append(outcome)
-                low = ahead.pop()
-            else:
-                ahead.append(outcome)
-
-    note = call.attempt(job)
-    if not starts and call.interrupted:
-        raise KeyboardInterrupt
-    if not starts:
-        raise LimitError(f"no step was found: {note}")
-    below, at = zip(*list(found), strict=True) if found else ((), ())
-    solutions = (starts[0], *at)
-    check_steps(family.geometry, solutions, below)
-    if note:
-        end = solutions[-1].threat
+    is_linear, found = family.threat.allowance is not None, list[Jump]()
+    search = find_corners if is_linear else find_steps
+    note = call.attempt(lambda: search(family, end, call, found))
+    if not found:
+        raise KeyboardInterrupt if call.interrupted else LimitError(f"no step was found: {note}")
+    belows, solutions = zip(*list(found), strict=True)
+    below, proofs = () if is_linear else belows[1:], [one.certificate for one in solutions]
+    if is_linear:
+        check_corners(family.geometry, proofs)
+    else:
+        check_steps(family.geometry, proofs, [one.certificate for one in below])
     if solutions[-1].lower == family.ceiling:
-        end = None
-    return call.deliver(Steps(solutions, (f"{note}; later steps are missing",) if note and end else (), {}, below, end))
+        end = note = None
+    elif note or is_linear:
+        end = solutions[-1].threat
+    notes = (f"{note}; later steps are missing",) if note else ()
+    return call.deliver(Steps(solutions, below, end, notes=notes, stop_reason=note and call.stop_reason))

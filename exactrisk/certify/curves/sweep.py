@@ -4,82 +4,80 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Generator
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Iterable
+from dataclasses import replace
 from itertools import combinations, product
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from exactrisk.api import solve
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import excerpt
+from exactrisk.data import Dataset, Number, as_list, whole_number
 from exactrisk.errors import InputError
+from exactrisk.ledger import LongCall, Progress
+from exactrisk.ledger.calls import read_gap
 from exactrisk.proof.certificate import Certificate
-from exactrisk.proof.verify import Proof
-from exactrisk.results.calls import LongCall, Progress, read_gap
-from exactrisk.results.records import Record, Tabular, exact_bounds, float_bounds
+from exactrisk.results.proof import Proof
+from exactrisk.results.series import Series
 from exactrisk.results.solution import Solution
 from exactrisk.runtime.watch import Watch
-from exactrisk.threats import Threat
-from exactrisk.threats.problem import problem
+from exactrisk.text import Fact, Record, data_terms
+from exactrisk.text.result import first_stop
+from exactrisk.threats import Data, Labels, Priors, Threat, Weights, problem, takes_dataset
+from exactrisk.threats.arguments import as_threat
 
-Answer = tuple[int, Certificate, tuple[str, ...]]  # a problem's number, its proof and its notes
+Answer = tuple[int, Certificate, dict[str, Any]]  # a problem's number, its proof, and its notes and reason to stop
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Run(Proof):
     """One solve of a sweep, checked by its worker. `data` has this run's own rows and weights."""
 
     classes: tuple[Any, ...] | None
     resample: int | None
-    notes: tuple[str, ...]
 
     @property
     def solution(self) -> Solution:
-        return Solution(self.certificate, self.data, self.threat.on(self.data), notes=self.notes)
-
-    def record(self) -> Record:
-        first, second = self.classes or (None, None)
-        return {
-            "first_class": first,
-            "second_class": second,
-            "resample": self.resample,
-            "threat": self.threat.describe(),
-            **float_bounds(self.lower, self.upper),
-            "status": self.status,
-            **exact_bounds(self.lower, self.upper),
-        }
+        return Solution(
+            self.certificate, self.data, self.threat.on(self.data), notes=self.notes, stop_reason=self.stop_reason
+        )
 
 
-class Sweep(tuple[Run, ...], Tabular):
+class Sweep(Series[Run]):
     """The runs, by class pair, then by resample, then by threat."""
 
     data: Dataset  # all of it, before pairs and resamples
-    notes: tuple[str, ...] = ()
+
+    def entries(self) -> Record:
+        return {"status": self.status, "runs": self.records(), "data": self.data}
+
+    def facts(self) -> list[Fact]:
+        return data_terms(self.data)
 
     def records(self) -> list[Record]:
-        return [run.record() for run in self]
+        return [
+            dict(zip(("first_class", "second_class"), run.classes or (None, None), strict=True))
+            | {"resample": run.resample, "threat": run.threat}
+            | run.bounds_record()
+            for run in self
+        ]
 
-    def __repr__(self) -> str:
-        from exactrisk.certify.curves.display import sweep_table
-
-        return sweep_table(self)
+    def tables(self) -> dict[str, list[Record]]:
+        return {"": self.records()}
 
 
+@takes_dataset
 def sweep(
-    X: Any,
-    y: Any = None,
-    threats: Any = None,
+    X: Data,
+    y: Labels = None,
+    threats: Threat | Iterable[Threat] | None = None,
     *,
     pairs: bool = False,
     resamples: int = 0,
     seed: int = 0,
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     time_limit: float | None = None,
-    gap: Any = None,
+    gap: Number | None = None,
     n_jobs: int | None = -1,
     progress: Progress | None = None,
 ) -> Sweep:
@@ -90,17 +88,10 @@ def sweep(
     backend. `progress` hears of each run as it ends, and after Ctrl-C the result has those that had.
     """
     call = LongCall(progress=progress)
-    if isinstance(X, Dataset) and threats is None:
-        y, threats = None, y
-    listed = list(threats) if np.iterable(threats) else [threats]
-    if not listed:
+    if not (listed := as_list(threats)):
         raise InputError("the list of threats is empty")
     data = problem(X, y, listed[0], weights, priors)[0]
-    for threat in listed:
-        problem(data, threat=threat)
-    for name, count in (("resamples", resamples), ("the seed", seed)):
-        if not isinstance(count, Integral) or count < 0:
-            raise InputError(f"{name} must be a whole number, 0 or more, not {excerpt(count)}")
+    resamples, seed = whole_number(resamples, "resamples"), whole_number(seed, "the seed")
     if n_jobs == 0:
         raise InputError("the number of jobs must be 1 or more, or -1 for one a core")
     Watch(time_limit)  # refuses a bad limit here, rather than in each worker
@@ -115,25 +106,24 @@ def sweep(
             parts.append((chosen if resample is None else _resampled(chosen, [seed, resample]), classes, resample))
     tasks = list(product(parts, listed))
     runs: dict[int, Run] = {}
-    problems = [problem(part[0], one.among(data, part[0])) for part, one in tasks]
+    problems = [problem(part[0], None, as_threat(one).among(data, part[0])) for part, one in tasks]
     answers = _answers(problems, limits, n_jobs)
     try:
-        for number, certificate, notes in answers:
+        for number, certificate, ending in answers:
             _, classes, resample = tasks[number][0]
-            run = runs[number] = Run(certificate, problems[number][0], classes, resample, notes)
+            run = runs[number] = Run(certificate, problems[number][0], classes, resample, **ending)
             if progress:
                 stage = f"{run.threat.describe()}: {len(runs):,} of {len(tasks):,} runs done"
                 progress(call.elapsed, stage, run.lower, run.upper)
     except KeyboardInterrupt:
-        call.interrupted = True
+        call.interrupt()
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib counts the tasks that it cancels
             answers.close()
-    result = Sweep(runs[number] for number in sorted(runs))
-    result.data = data
-    if len(runs) < len(tasks):
-        result.notes = (f"interrupted: {len(tasks) - len(runs):,} of {len(tasks):,} runs are missing",)
-    return call.deliver(result)
+    missing = len(tasks) - len(runs)
+    notes = (f"interrupted: {missing:,} of {len(tasks):,} runs are missing",) if missing else ()
+    reason = call.stop_reason or first_stop(runs.values())
+    return call.deliver(Sweep(tuple(runs[number] for number in sorted(runs)), data, notes=notes, stop_reason=reason))
 
 
 def _answers(
@@ -158,7 +148,7 @@ def _answers(
 
 def _solve(number: int, data: Dataset, threat: Threat, limits: dict[str, Any]) -> Answer:
     solution = solve(data, threat, **limits)
-    return number, solution.certificate, solution.notes
+    return number, solution.certificate, {"notes": solution.notes, "stop_reason": solution.stop_reason}
 
 
 def _resampled(data: Dataset, seed: list[int]) -> Dataset:

@@ -2,57 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import field
 from fractions import Fraction
-from numbers import Integral
-from typing import Any
 
 from exactrisk.api import fill
-from exactrisk.data.rationals import excerpt, float_below, spell
+from exactrisk.data import as_list, whole_number
 from exactrisk.errors import InputError
+from exactrisk.ledger import Ledger, LongCall, Progress
 from exactrisk.proof.search import UNLIMITED
-from exactrisk.results.calls import LongCall, Progress
-from exactrisk.results.ledger import Ledger
-from exactrisk.results.records import Record, Tabular
 from exactrisk.results.solution import Solution
 from exactrisk.solvers.randomized.fast import solve_fast
-from exactrisk.threats import Threat
-from exactrisk.threats.groups import Groups
-from exactrisk.threats.problem import problem
+from exactrisk.text import Record
+from exactrisk.threats import Data, Groups, Labels, Priors, Threat, Weights, problem, takes_dataset
 
 
-@dataclass(frozen=True, eq=False)
-class Truncation(Tabular):
-    """`bounds[L]` comes from groups of at most L rows, and `solution` from all. A time limit can leave sizes out."""
+class Truncation(Solution):
+    """A solution, and for each L of `sizes` the lower bound from groups of at most L rows, as `bounds[L]`.
 
-    bounds: dict[int, Fraction]
-    solution: Solution
+    A time limit can leave sizes out.
+    """
 
-    COLUMNS = ("largest", "bound", "loss", "exact_bound", "exact_loss")
+    sizes: Sequence[int] = ()
+    bounds: dict[int, Fraction] = field(default_factory=dict)
+
+    @property
+    def solution(self) -> Solution:
+        """That with groups of any size, which is this very one."""
+        return self
 
     @property
     def losses(self) -> dict[int, Fraction]:
-        """How much of the risk each size misses: exactly if `solution` is optimal, and otherwise at least."""
-        return {size: max(self.solution.lower - bound, Fraction(0)) for size, bound in self.bounds.items()}
+        """How much of the risk each size misses: exactly if the solution is optimal, and otherwise at least."""
+        return {size: max(self.lower - bound, Fraction(0)) for size, bound in self.bounds.items()}
+
+    def bounds_record(self) -> Record:
+        return super().bounds_record() | {f"largest_{size}": self.bounds.get(size) for size in self.sizes}
+
+    def header(self) -> Sequence[str]:
+        return "largest", "bound", "loss", "exact_bound", "exact_loss"
 
     def records(self) -> list[Record]:
-        lines = ((size, self.bounds[size], loss) for size, loss in self.losses.items())
-        cells = ((size, *map(float_below, numbers), *map(spell, numbers)) for size, *numbers in lines)
-        return [dict(zip(self.COLUMNS, line, strict=True)) for line in cells]
+        return [{"largest": size, "bound": self.bounds[size], "loss": loss} for size, loss in self.losses.items()]
+
+    def tables(self) -> dict[str, list[Record]]:
+        return {"Lower bounds from small groups alone": self.records()}
+
+    def __repr__(self) -> str:
+        return str(self)
 
 
-def check_truncation(threat: Threat) -> None:
+def read_sizes(largest: int | Iterable[int], threat: Threat) -> list[int]:
     if threat.allowance is not None:
         raise InputError(f"a limit on the size of groups cannot serve the {threat.family}; use a ball or a penalty")
-
-
-def read_sizes(largest: Any) -> list[int]:
-    sizes = list(largest) if isinstance(largest, Iterable) and not isinstance(largest, str) else [largest]
-    for size in sizes:
-        if not isinstance(size, Integral) or isinstance(size, bool) or size < 1:
-            raise InputError(f"the largest size of a group must be a whole number from 1, not {excerpt(size)}")
-    return sorted(set(map(int, sizes)))
+    return sorted({whole_number(size, "the largest size of a group", 1) for size in as_list(largest)})
 
 
 def truncated(ledger: Ledger, sizes: list[int], hints: Groups | None = None) -> Iterator[tuple[int, Fraction]]:
@@ -64,22 +67,22 @@ def truncated(ledger: Ledger, sizes: list[int], hints: Groups | None = None) -> 
         yield size, ledger.lower
 
 
+@takes_dataset
 def truncation(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
-    largest: Any = None,
+    largest: int | Iterable[int] | None = None,
     *,
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     time_limit: float | None = None,
     progress: Progress | None = None,
 ) -> Truncation:
     """The bound for each size in `largest` (by default, from 2 to the number of classes), beside the optimal risk."""
     call = LongCall(time_limit, progress)
     data, threat = problem(X, y, threat, weights, priors)
-    check_truncation(threat)
-    sizes = read_sizes(range(2, len(data.classes) + 1) if largest is None else largest)
+    sizes = read_sizes(range(2, len(data.classes) + 1) if largest is None else largest, threat)
     ledger, bounds = Ledger(threat.on(data)), {}
 
     def job() -> None:
@@ -88,4 +91,4 @@ def truncation(
                 bounds[size] = bound
 
     solution = fill(ledger, job, call)
-    return call.deliver(Truncation(dict(bounds), solution))
+    return call.deliver(Truncation(**vars(solution), sizes=sizes, bounds=dict(bounds)))

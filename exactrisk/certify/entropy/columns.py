@@ -9,16 +9,17 @@ import numpy as np
 from exactrisk.certify.entropy.estimate import EntropyEstimate
 from exactrisk.certify.entropy.interim import EntropyInterim
 from exactrisk.certify.entropy.ledger import GAP, EntropyLedger
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import SolverError
 from exactrisk.proof.check import violations
+from exactrisk.proof.cliques import ONE
 from exactrisk.proof.graph import Graph
-from exactrisk.proof.search import ONE, UNLIMITED, Effort, Search
-from exactrisk.runtime.watch import tick
+from exactrisk.proof.search import UNLIMITED, Effort, Search
+from exactrisk.runtime import tick
 from exactrisk.solvers.randomized import dense
 from exactrisk.solvers.randomized.estimate import FEW, Estimate
 from exactrisk.solvers.randomized.repair import offer_estimate
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Groups
 
 AIM = float(GAP) / 20  # for the estimates, so that rounding and repair have room
 FEW_ROWS = 300  # up to here the interior point method is done before a compiled loop has loaded

@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from exactrisk.certify.entropy.columns import solve_by_columns
 from exactrisk.certify.entropy.cuts import solve_by_cuts
 from exactrisk.certify.entropy.ledger import GAP, EntropyLedger
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals, float_above, float_below, significant
+from exactrisk.data import Array, Dataset, Number, Rationals, decimal, float_above, float_below, significant
 from exactrisk.errors import InputError
-from exactrisk.proof.terms import terms_line
-from exactrisk.results.calls import LongCall, Progress
-from exactrisk.results.ledger import Ledger
+from exactrisk.ledger import Ledger, LongCall, Progress
 from exactrisk.solvers.randomized.greedy import stack_classes
-from exactrisk.threats import Threat
-from exactrisk.threats.groups import Groups
-from exactrisk.threats.problem import problem
+from exactrisk.text import Fact, Record, Result, terms
+from exactrisk.threats import Data, Groups, Labels, Priors, Threat, Weights, problem, takes_dataset
 
 DIGITS = 12  # of a bound; later ones would only show the last steps of the solver
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class CrossEntropy:
+class CrossEntropy(Result):
     """Proved bounds in nats, rounded outward. `status` is "converged" (within 1e-9) or "bounded".
 
     `potentials` are a classifier's, and prove `upper`. `masses` on `groups` that can meet prove `lower`; a row
@@ -41,7 +34,6 @@ class CrossEntropy:
     data: Dataset
     threat: Threat
     seconds: float
-    notes: tuple[str, ...] = ()
 
     @property
     def gap(self) -> float:
@@ -52,20 +44,30 @@ class CrossEntropy:
         """For each row, the probability that the classifier gives its label anywhere in its ball."""
         return self.potentials.floats()
 
-    def __repr__(self) -> str:
-        bounds = f"between {self.lower!r} and {self.upper!r} nats"
-        return f"<CrossEntropy {self.status}: {bounds}; {terms_line(self.data, self.threat)}>"
+    def entries(self) -> Record:
+        bounds = {"status": self.status, "lower": self.lower, "upper": self.upper, "unit": "nats"}
+        rows = {"rows": self.data.source_rows, "probabilities": self.probabilities}
+        return bounds | {"threat": self.threat, "data": self.data} | rows
+
+    def facts(self) -> list[Fact]:
+        low, high = decimal(Fraction(self.lower), 10, math.floor), decimal(Fraction(self.upper), 10, math.ceil)
+        return [
+            *terms(self.data, self.threat),
+            ("Least cross-entropy", f"between {low} and {high} nats"),
+            ("Status", f"{self.status}: the gap is {self.gap:.2g}, and both bounds are proved"),
+        ]
 
 
+@takes_dataset
 def cross_entropy(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels = None,
     threat: Threat | None = None,
     *,
-    weights: Any = None,
-    priors: Any = None,
+    weights: Weights = None,
+    priors: Priors = None,
     time_limit: float | None = None,
-    gap: Any = None,
+    gap: Number | None = None,
     progress: Progress | None = None,
 ) -> CrossEntropy:
     """The least mean of -log(the true label's probability) under attack, if each move is free or impossible.
@@ -83,9 +85,9 @@ def cross_entropy(
     ledger = EntropyLedger(geometry)
     note = call.attempt(lambda: _close(ledger), ledger)
     (lower, groups, masses), (upper, potentials) = ledger.proved.dual, ledger.proved.primal
-    status, notes = ("converged", ()) if upper - lower <= GAP else ("bounded", (note,) if note else ())
+    status, ending = ("converged", {}) if upper - lower <= GAP else ("bounded", call.ending(note))
     bounds = _below(lower), 0.0 - _below(-upper)
-    return call.deliver(CrossEntropy(*bounds, status, potentials, groups, masses, data, threat, call.elapsed, notes))
+    return call.deliver(CrossEntropy(*bounds, status, potentials, groups, masses, data, threat, call.elapsed, **ending))
 
 
 def _below(bound: Fraction) -> float:

@@ -13,11 +13,11 @@ from fractions import Fraction
 import numpy as np
 
 from exactrisk.certify.entropy.ledger import EntropyLedger
-from exactrisk.data.rationals import Array, Rationals
-from exactrisk.runtime.watch import tick
+from exactrisk.data import Array, Rationals
+from exactrisk.runtime import tick
 from exactrisk.solvers.graph.crowns import adjacency
 from exactrisk.solvers.graph.flow import maximum_flow
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Groups
 
 GUARD = 64  # bits kept below the unit of weight
 LONGEST = 1 << 2000  # past this common denominator the potentials are rounded down

@@ -7,12 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from exactrisk.certify.entropy.steps import ascend, covering, interior_point
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
+from exactrisk.ledger import Ledger
 from exactrisk.proof.graph import Graph
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.estimate import Estimate
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Groups
 
 LIGHTEST = 1e-12  # of the mean weight. Only the estimates see this floor; the bounds use the true weights.
 YOUTH = 6  # rounds of local search before it may be said to stall

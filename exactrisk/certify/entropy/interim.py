@@ -15,10 +15,10 @@ import numpy as np
 
 from exactrisk.certify.entropy.estimate import EntropyEstimate
 from exactrisk.certify.entropy.ledger import EntropyLedger
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.errors import LimitError
 from exactrisk.proof.graph import Graph
-from exactrisk.runtime.watch import current, for_at_most, tick
+from exactrisk.runtime import current, for_at_most, tick
 from exactrisk.solvers.randomized.defence import SEARCHES, search_seconds
 from exactrisk.solvers.randomized.estimate import FEW
 from exactrisk.solvers.randomized.repair import offer_estimate

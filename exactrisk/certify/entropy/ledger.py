@@ -6,11 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Rationals
+from exactrisk.ledger import Ledger
 from exactrisk.proof.entropy import EntropyBounds
-from exactrisk.results.ledger import Ledger
-from exactrisk.threats.base import Geometry
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Geometry, Groups
 
 GAP = Fraction(1, 10**9)  # in nats: the solvers stop here
 MIXING_STEPS = 100

@@ -9,10 +9,9 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.kernels import Kernel
-from exactrisk.runtime.watch import current, tick
-from exactrisk.threats.groups import Groups
+from exactrisk.data import Array
+from exactrisk.runtime import Kernel, current, tick
+from exactrisk.threats import Groups
 
 OVERSHOOT = 1.7  # over-relaxation takes a third of the sweeps, or fewer
 NEWTON_STEPS = 200

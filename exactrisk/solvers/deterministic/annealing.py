@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.proof.graph import Graph
-from exactrisk.runtime.kernels import Kernel
-from exactrisk.runtime.watch import current, tick
+from exactrisk.runtime import Kernel, current, tick
 
 UNIT = 256  # the mean weight, as an integer
 SWEEPS = 100  # on images, many short runs beat a few long ones

@@ -11,14 +11,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array, Dataset
 from exactrisk.proof.tree import Branch, Cover, Node, Split
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import reserve, tick
 from exactrisk.solvers.deterministic.covers import NOISE, Relaxation
 from exactrisk.solvers.deterministic.graphs import Subgraph
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Groups
 
 NOTHING = Groups.of([])
 STALL = 0.03  # cycles are added while a round of them closes this share of the gap

@@ -11,16 +11,15 @@ from fractions import Fraction
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Dataset, Rationals
 from exactrisk.lp.exact import exact_vertex, scaled
 from exactrisk.lp.highs import Model
-from exactrisk.proof.search import ONE, Effort, Search
+from exactrisk.proof.cliques import ONE
+from exactrisk.proof.search import Effort, Search
 from exactrisk.proof.tree import Cover
 from exactrisk.solvers.deterministic.graphs import Subgraph
 from exactrisk.solvers.randomized.pool import unseen
-from exactrisk.threats import Ball
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Ball, Groups
 
 GRID = 720720 * 32  # masses are rounded to this share of a typical weight, which keeps small fractions
 NOISE = 1e-6

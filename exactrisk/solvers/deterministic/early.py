@@ -12,20 +12,19 @@ from typing import NoReturn
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
+from exactrisk.ledger import Ledger
 from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import UNLIMITED
 from exactrisk.proof.tree import Cover
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 from exactrisk.solvers.deterministic.annealing import Annealer
 from exactrisk.solvers.deterministic.branching import NOTHING, Case
 from exactrisk.solvers.deterministic.ledger import DeterministicLedger
 from exactrisk.solvers.graph.crowns import find_crown
 from exactrisk.solvers.randomized import dense
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
-from exactrisk.threats.base import Costs, Geometry, Witnesses
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Costs, Geometry, Groups, Witnesses
 
 GROWTH = 1.4  # of the number of rounds, from one proof to the next
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.solvers.graph.crowns import Crown, adjacency, find_crown
-from exactrisk.threats.base import Conflicts, Pairs
+from exactrisk.threats import Conflicts, Pairs
 
 
 @dataclass(frozen=True, eq=False)

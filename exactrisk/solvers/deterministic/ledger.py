@@ -6,11 +6,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import InputError
+from exactrisk.ledger import Ledger
 from exactrisk.proof.conflicts import ConflictStore
-from exactrisk.results.ledger import Ledger
-from exactrisk.threats.base import Geometry
+from exactrisk.threats import Geometry
 
 
 class DeterministicLedger(Ledger):

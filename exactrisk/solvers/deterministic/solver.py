@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals
+from exactrisk.data import Rationals
 from exactrisk.errors import SolverError
+from exactrisk.ledger import Ledger
 from exactrisk.proof.certificate import Certificate
-from exactrisk.results.ledger import Ledger
 from exactrisk.results.solution import Solution
-from exactrisk.runtime.watch import current, for_at_most, tick
+from exactrisk.runtime import current, for_at_most, tick
 from exactrisk.solvers.deterministic.branching import NOTHING, Case
 from exactrisk.solvers.deterministic.early import bound_early
 from exactrisk.solvers.deterministic.graphs import Subgraph

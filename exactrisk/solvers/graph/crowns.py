@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.solvers.graph.flow import Flow, maximum_flow
-from exactrisk.threats.base import Conflicts
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Conflicts, Groups
 
 CROWDED, SAMPLED = 150, 30  # conflicts a row
 RETRIES = 4

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, integers
-from exactrisk.runtime.kernels import Kernel
-from exactrisk.runtime.watch import current, tick
+from exactrisk.data import Array, integers
+from exactrisk.runtime import Kernel, current, tick
 
 PLENTY = 1 << 60
 

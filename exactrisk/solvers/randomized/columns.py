@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, Rationals, integers
+from exactrisk.ledger import Ledger
 from exactrisk.lp.crossover import basis_from_elsewhere
 from exactrisk.lp.exact import exact_vertex
 from exactrisk.lp.highs import Model
 from exactrisk.proof.search import UNLIMITED, Effort
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.pricing import Pricer
-from exactrisk.threats.base import Conflicts
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Conflicts, Groups
 
 WARM_UP_FROM = 1500  # conflicts; on fewer, HiGHS is quicker alone
 FINE = 1e-8  # a violation that HiGHS can see

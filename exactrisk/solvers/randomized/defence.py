@@ -15,16 +15,18 @@ from functools import partial
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.errors import LimitError
+from exactrisk.ledger import Ledger
+from exactrisk.proof.cliques import ONE
 from exactrisk.proof.graph import Graph
-from exactrisk.proof.search import ONE, Effort, Search
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import cores, for_at_most
+from exactrisk.proof.search import Effort, Search
+from exactrisk.runtime import for_at_most
+from exactrisk.runtime.watch import cores
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
 from exactrisk.solvers.randomized.repair import offer_roughly
 from exactrisk.solvers.randomized.rough import rough_costs
-from exactrisk.threats.base import Conflicts
+from exactrisk.threats import Conflicts
 
 FIRST_CONFLICTS = 1_500_000  # among the rows of the first attempt, which then takes under a second
 MOST_CONFLICTS = 60_000_000  # among the rows of any attempt: about 4 GB

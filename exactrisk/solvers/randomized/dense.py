@@ -8,11 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
+from exactrisk.ledger import Ledger
 from exactrisk.proof.graph import Graph
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime import memory
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import memory, tick
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
 from exactrisk.solvers.randomized.repair import offer_estimate
 from exactrisk.threats.base import BYTES_PER_CONFLICT

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
+from exactrisk.ledger import Ledger
 from exactrisk.lp.exact import scaled
 from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import UNLIMITED
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import tick
+from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.first_order import improve
 from exactrisk.solvers.randomized.local import THOROUGH, LocalSearch
 from exactrisk.solvers.randomized.pool import Pool, best_of
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Groups
 
 STEPS = 45  # between two rounds of local search; they take about a quarter of a round's time
 SMOOTHING = 0.3  # the newest potentials' share in the central ones

@@ -10,21 +10,20 @@ from traceback import clear_frames
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError, SolverError
+from exactrisk.ledger import Ledger
 from exactrisk.proof.check import Violation, violations
 from exactrisk.proof.search import UNLIMITED, Effort
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import current, tick
+from exactrisk.runtime import current, reserve, tick
 from exactrisk.solvers.graph.crowns import find_crown
 from exactrisk.solvers.randomized import dense
 from exactrisk.solvers.randomized.columns import Master
 from exactrisk.solvers.randomized.estimate import Guess
 from exactrisk.solvers.randomized.greedy import find_conflicts, pair_up, stack_classes
 from exactrisk.solvers.randomized.interim import Interim
-from exactrisk.threats.base import BYTES_PER_CONFLICT, Conflicts
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Conflicts, Groups
+from exactrisk.threats.base import BYTES_PER_CONFLICT
 
 BATCH_ROWS = 1000  # small components share one program up to this size
 CONNECTED = 200  # conflicts a row, from which it is not worth looking for components

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
-from exactrisk.runtime.kernels import Kernel
-from exactrisk.threats.groups import Groups
+from exactrisk.data import Array
+from exactrisk.runtime import Kernel
+from exactrisk.threats import Groups
 
 
 def _iterate(

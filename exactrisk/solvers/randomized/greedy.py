@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals, integers
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import tick
-from exactrisk.threats.base import Conflicts, Pairs
-from exactrisk.threats.groups import Groups
+from exactrisk.data import Rationals, integers
+from exactrisk.ledger import Ledger
+from exactrisk.runtime import tick
+from exactrisk.threats import Conflicts, Groups, Pairs
 
 PROBES = 32  # groups, and members of each, whose pairs are tried first
 SAMPLE = 1 << 20  # pairs that the greedy pairing looks at

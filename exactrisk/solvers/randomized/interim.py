@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from exactrisk.data.rationals import Rationals
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import current, tick
+from exactrisk.data import Rationals
+from exactrisk.ledger import Ledger
+from exactrisk.runtime import current, tick
 from exactrisk.solvers.randomized.defence import defend
 from exactrisk.solvers.randomized.estimate import Guess
 

@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
 from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import PARTS, UNLIMITED, linked
-from exactrisk.runtime.watch import current, in_threads
-from exactrisk.threats.base import Geometry
+from exactrisk.runtime import current, in_threads
+from exactrisk.threats import Geometry, Groups
 from exactrisk.threats.base import no_charge as charge
 from exactrisk.threats.base import no_floor as floor
-from exactrisk.threats.groups import Groups
 
 # These were chosen on images of ten classes. Many cheap rounds beat a few thorough ones, until they stall.
 SHORTLIST, TRIALS = 40, 2

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, integers
-from exactrisk.results.ledger import Ledger
-from exactrisk.threats.base import Costs
-from exactrisk.threats.groups import Groups
+from exactrisk.data import Array, Rationals, integers
+from exactrisk.ledger import Ledger
+from exactrisk.threats import Costs, Groups
 
 
 def fingerprints(groups: Groups) -> Array:

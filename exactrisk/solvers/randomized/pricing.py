@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
+from exactrisk.data import Array
+from exactrisk.ledger import Ledger
+from exactrisk.proof.cliques import ONE
 from exactrisk.proof.graph import Graph
-from exactrisk.proof.search import ONE, UNLIMITED, Effort, Search
-from exactrisk.results.ledger import Ledger
-from exactrisk.runtime.watch import tick
+from exactrisk.proof.search import UNLIMITED, Effort, Search
+from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.estimate import FEW, NEARLY_TIGHT, Estimate
-from exactrisk.threats.base import Conflicts
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Conflicts, Groups
 
 # None of these numbers affects the result. They were chosen on images of ten classes.
 CROWDED = 150  # conflicts a row, from which local search comes first

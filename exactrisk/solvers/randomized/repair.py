@@ -7,13 +7,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, Rationals, integers
+from exactrisk.ledger import Ledger
 from exactrisk.proof.check import Violation, violations
-from exactrisk.proof.search import ONE, Effort, Search
-from exactrisk.results.ledger import Ledger
+from exactrisk.proof.cliques import ONE
+from exactrisk.proof.search import Effort, Search
 from exactrisk.solvers.randomized.rough import rough_costs
-from exactrisk.threats.base import Conflicts
-from exactrisk.threats.groups import Groups
+from exactrisk.threats import Conflicts, Groups
 
 
 def offer_estimate(ledger: Ledger, estimate: Array, conflicts: Conflicts | None = None) -> Fraction:

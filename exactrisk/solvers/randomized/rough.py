@@ -9,11 +9,10 @@ import math
 
 import numpy as np
 
-from exactrisk.data.rationals import Array, Rationals
+from exactrisk.data import Array, Rationals
 from exactrisk.proof.search import linked
-from exactrisk.threats.base import Costs, Geometry
+from exactrisk.threats import Costs, Geometry, Groups
 from exactrisk.threats.base import no_floor as floor
-from exactrisk.threats.groups import Groups
 
 
 def _floors(

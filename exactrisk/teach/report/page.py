@@ -13,19 +13,19 @@ from typing import Any
 import numpy as np
 
 from exactrisk import __version__
-from exactrisk.certify.curves.budgets import budget_text
 from exactrisk.certify.curves.curve import Curve
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import Array, Rationals, excerpt, significant
+from exactrisk.certify.curves.steps import Steps
+from exactrisk.data import Array, Dataset, Rationals, excerpt, significant
 from exactrisk.errors import InputError
+from exactrisk.plots.images import Images
+from exactrisk.plots.style import COLOURS
 from exactrisk.results.causes import Causes
-from exactrisk.results.images import Images
-from exactrisk.results.layout import moves, numeric_columns
+from exactrisk.results.proof import statement
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import COLOURS, short
-from exactrisk.runtime.files import PathLike, write_text
+from exactrisk.runtime import PathLike, write_text
 from exactrisk.teach.report import words
 from exactrisk.teach.report.picture import Picture, png
+from exactrisk.text import budget_text, short
 
 # The page says so wherever one of these leaves something out.
 GROUPS = 2000  # for each budget
@@ -85,7 +85,7 @@ class _Report:
         self.solutions = sorted(curve, key=lambda solution: solution.threat.strength)
         self.images, self.originals = Images.of(self.data, shape), set[int]()
         middle = self.solutions[len(self.solutions) // 2].geometry
-        self.picture = Picture(middle) if numeric_columns(middle) else None
+        self.picture = None if self.data.is_text.all() else Picture(middle)
 
     def content(self) -> dict[str, Any]:
         data, threat = self.data, self.curve[0].threat
@@ -109,8 +109,8 @@ class _Report:
             # The page opens where something has begun to happen.
             "start": next((k for k, one in enumerate(self.solutions) if 3 * one.lower >= highest), 0),
         }
-        if (between := self.curve.between()) and (path := self.curve.path()):
-            content["known"] = {"words": between[0], "path": list(zip(*path, strict=True))}
+        if isinstance(self.curve, Steps):
+            content["known"] = {"words": self.curve.between, "path": self.curve.path()}
         if self.images:
             rows = sorted(self.originals)
             pictures = map(png, self.images(data.points.floats(np.array(rows, dtype=int))))
@@ -118,7 +118,7 @@ class _Report:
         return content
 
     def _frame(self, solution: Solution) -> dict[str, Any]:
-        attack, every = solution.attack, moves(solution)
+        attack, every = solution.attack, solution.attack.worst_groups
         chosen = every[:GROUPS]
         return {
             "budget": budget_text(solution.threat),
@@ -128,7 +128,7 @@ class _Report:
             "unsolved": words.unsolved(solution),
             "meaning": words.meaning(solution),
             "bounds": words.bounds(solution),
-            "statement": words.statement(solution),
+            "statement": [*statement(solution), *(("Note", note) for note in solution.notes)],
             "commands": words.commands(solution, self.source),
             "potentials": _coded(solution.certificate.potentials),
             "groups": list(attack.members.take(chosen)),

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data.rationals import Array
-from exactrisk.results.layout import Plane
-from exactrisk.results.regions import TINT, Regions
+from exactrisk.data import Array
+from exactrisk.plots.layout import Plane
+from exactrisk.plots.regions import TINT, Regions
 from exactrisk.results.solution import Solution
-from exactrisk.threats.base import Geometry
+from exactrisk.threats import Geometry
 
 SIDE = 10_000  # the longer side, in steps
 DETAILED_ROWS = 3000  # up to here, balls and decision regions are drawn
@@ -65,7 +65,7 @@ class Picture:
         return " ".join(sentences)
 
     def frame(self, solution: Solution, groups: Array) -> dict[str, Any]:
-        frame: dict[str, Any] = {"meetings": self._placed(self.plane.meetings(solution, groups))}
+        frame: dict[str, Any] = {"meetings": self._placed(self.plane.meetings(solution.attack, groups))}
         if self.detailed:
             frame |= {"reach": self._reach(solution.geometry), "regions": self._regions(solution)}
         return frame
@@ -82,7 +82,7 @@ class Picture:
 
     def _regions(self, solution: Solution) -> dict[str, Any]:
         """The tints are translucent, so that they suit a light page and a dark one."""
-        regions = Regions(solution, self.lows, self.highs, RESOLUTION)
+        regions = Regions(solution.classifier, self.lows, self.highs, RESOLUTION)
         stripes = np.subtract(*np.indices(regions.random.shape)) % STRIPE == 0
         opacity = np.where(regions.random & stripes, 0, 0.8 * TINT)
         pixels = np.rint(255 * np.dstack([regions.colours, opacity])[::-1]).astype(np.uint8)

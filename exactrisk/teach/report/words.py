@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import math
 import shlex
-from fractions import Fraction
 
-from exactrisk.certify.curves.budgets import budget_text
-from exactrisk.data.dataset import Dataset
-from exactrisk.data.rationals import significant
-from exactrisk.proof.terms import terms
+from exactrisk.data import Dataset, significant
 from exactrisk.results.solution import Solution
-from exactrisk.results.style import leading, short
-from exactrisk.runtime.files import PathLike
+from exactrisk.runtime import PathLike
 from exactrisk.teach.sums import attack_sum, potentials_sum
-
-ENCLOSED = Fraction(1, 10**7)  # irrational costs leave a smaller gap than this in a finished run
+from exactrisk.text import budget_text, is_settled, short
+from exactrisk.text.numbers import leading
 
 
 def unsolved(solution: Solution) -> str | None:
     """A heading for bounds that are apart, unless only by the rounding of irrational costs."""
-    if solution.upper - solution.lower <= (0 if solution.geometry.hard else ENCLOSED):
+    if solution.status == "optimal" or (not solution.geometry.hard and is_settled(solution.lower, solution.upper)):
         return None
-    return "Not solved in the time" if any("time limit" in note for note in solution.notes) else "Not solved"
+    return "Not solved in the time" if solution.stop_reason == "time limit" else "Not solved"
 
 
 def bounds(solution: Solution) -> list[dict[str, object]]:
@@ -61,17 +56,6 @@ def meaning(solution: Solution) -> str:
         f"The attacker {threat.rule()}; labels stay. The optimal risk is the lowest {loss} that any classifier can "
         f"have on this data under such an attack. {answer}"
     )
-
-
-def statement(solution: Solution) -> list[tuple[str, str]]:
-    lower, upper = short(solution.lower, 9, math.floor), short(solution.upper, 9, math.ceil)
-    if solution.status == "optimal":
-        risk, status = short(solution.lower, 9), "optimal: the gap is 0, checked in exact arithmetic"
-    else:
-        reason = "" if unsolved(solution) else "; the gap comes from irrational costs"
-        risk, status = f"between {lower} and {upper}", f"bounded: both bounds are checked in exact arithmetic{reason}"
-    notes = [("Note", note) for note in solution.notes]
-    return [*terms(solution.data, solution.threat), ("Optimal risk", risk), ("Status", status), *notes]
 
 
 def commands(solution: Solution, source: PathLike | None) -> list[str]:

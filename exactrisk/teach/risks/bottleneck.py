@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import field
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from exactrisk.data.dataset import as_dataset
-from exactrisk.data.numbers import ExactArray, as_array, read
-from exactrisk.data.rationals import Array, Rationals, integers
+from exactrisk.data import Array, ExactArray, Rationals, as_array, as_dataset, integers, read
 from exactrisk.errors import InputError
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import interruptible
+from exactrisk.runtime import interruptible, reserve
 from exactrisk.solvers.graph.crowns import adjacency
 from exactrisk.solvers.graph.flow import maximum_flow
-from exactrisk.teach.risks.spaces import distance_table, locate
-from exactrisk.threats import Ball
+from exactrisk.teach.risks.spaces import Space, distance_table, locate
+from exactrisk.text import Record, Result
+from exactrisk.threats import Ball, Weights
 from exactrisk.threats.metric import Metric
 
 Coupling = dict[tuple[int, int], Fraction]
 
 
-@dataclass(frozen=True)
-class Bottleneck:
+class Bottleneck(Result):
     """`squared` and `distance` are exact. An irrational `distance` is None; `float()` always works.
 
     `coupling` maps (row of the first sample, row of the second) to a mass. Where the space allows no
@@ -37,19 +36,23 @@ class Bottleneck:
     squared: Fraction | float
     coupling: Coupling = field(repr=False)
 
+    def entries(self) -> Record:
+        coupling = [{"rows": rows, "mass": mass} for rows, mass in self.coupling.items()]
+        return super().entries() | {"coupling": coupling}
+
     def __float__(self) -> float:
         return math.sqrt(self.squared) if self.distance is None else float(self.distance)
 
 
 def w_infinity(
-    first: Any,
-    second: Any,
+    first: ArrayLike,
+    second: ArrayLike,
     metric: str = "l2",
     *,
-    first_weights: Any = None,
-    second_weights: Any = None,
-    space: Any = None,
-    locations: Any = None,
+    first_weights: Weights = None,
+    second_weights: Weights = None,
+    space: Space = None,
+    locations: Iterable[Any] | None = None,
 ) -> Bottleneck:
     """The least, over couplings of the two samples, of the longest move. Each sample has total mass 1.
 

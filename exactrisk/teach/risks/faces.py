@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import ArrayLike
 
-from exactrisk.data.dataset import Dataset, as_dataset
-from exactrisk.data.numbers import as_array, read
-from exactrisk.data.rationals import Array, Rationals, brief, excerpt, listing
+from exactrisk.data import Array, Dataset, Number, Rationals, as_array, as_dataset, brief, excerpt, listing, read
 from exactrisk.errors import InputError
 from exactrisk.lp.exact import solve_exactly
 from exactrisk.lp.program import LinearProgram
-from exactrisk.runtime.memory import reserve
-from exactrisk.runtime.watch import interruptible
+from exactrisk.runtime import interruptible, reserve
 from exactrisk.teach.risks.intervals import Intervals
-from exactrisk.teach.risks.spaces import Finite, Line, Moves, Sources, distance_table
-from exactrisk.threats import Ball, Threat
+from exactrisk.teach.risks.spaces import Finite, Line, Moves, Region, Sources, Space, distance_table
+from exactrisk.text import Fact, Record, Result
+from exactrisk.threats import Ball, Data, Labels, Priors, Threat, Weights, takes_dataset
 
 Risk = Fraction | float  # the only float is infinity
 TITLES = {
@@ -40,8 +38,7 @@ class Move(NamedTuple):
     mass: Fraction
 
 
-@dataclass(frozen=True)
-class Faces:
+class Faces(Result):
     """The five risks, and the risk with no attack.
 
     `attack` is a best transport map. `boundary` lists the rows to which closed expansion charges a loss
@@ -55,7 +52,7 @@ class Faces:
     w_infinity: Risk
     standard: Risk
     boundary: tuple[int, ...]
-    attack: tuple[Move, ...] = field(repr=False)
+    attack: tuple[Move, ...]
 
     @property
     def risks(self) -> dict[str, Risk]:
@@ -65,24 +62,25 @@ class Faces:
     def agree(self) -> bool:
         return len(set(self.risks.values())) == 1
 
-    def __str__(self) -> str:
+    def facts(self) -> list[Fact]:
         risks = {"No attack": self.standard} | {TITLES[name]: risk for name, risk in self.risks.items()}
-        lines = [f"{title + ':':<30}{r if isinstance(r, float) else brief(r)}" for title, r in risks.items()]
         verdict = f"Closed expansion is larger: it charges for a loss out of reach of row {listing(self.boundary)}."
-        return "\n".join([*lines, "All five agree." if self.agree else verdict])
+        facts = [(title, str(risk) if isinstance(risk, float) else brief(risk)) for title, risk in risks.items()]
+        return [*facts, ("Verdict", "All five agree." if self.agree else verdict)]
 
 
+@takes_dataset
 def faces(
-    X: Any,
-    y: Any = None,
-    threat: Any = None,
-    classifier: Any = None,
+    X: Data,
+    y: Labels = None,
+    threat: Ball | Number | None = None,
+    classifier: Region | Mapping[Any, Any] | Callable[[Any], Any] | None = None,
     *,
-    loss: Any = None,
-    space: Any = None,
-    locations: Any = None,
-    weights: Any = None,
-    priors: Any = None,
+    loss: ArrayLike | Mapping[Any, ArrayLike] | None = None,
+    space: Space = None,
+    locations: Iterable[Any] | None = None,
+    weights: Weights = None,
+    priors: Priors = None,
 ) -> Faces:
     """The risks (2) to (10) of a given classifier, under a `Ball` or a bare radius.
 
@@ -96,8 +94,6 @@ def faces(
     any loss table on a finite space (Theorem 4). Classes are in sorted order.
     """
     if isinstance(X, Dataset):
-        if isinstance(y, Threat):  # the later arguments have moved up one place
-            y, threat, classifier = None, y, classifier if threat is None else threat
         data = as_dataset(X, y, weights=weights, priors=priors, categorical=X.categories is not None)
         X = data.points.fractions() if data.categories is None else data.X
     else:
@@ -228,8 +224,7 @@ def _best_measures(moves: Moves, classes: Array, masses: Rationals, losses: Arra
     return cells, labels, _maximize(matrix.tocsc(), rhs, gains).take(slice(len(seat), None))
 
 
-@dataclass(frozen=True)
-class Capacity:
+class Capacity(Result):
     """v(S) = mu(S expanded by eps), for two sets, their union and their intersection."""
 
     first: Fraction
@@ -245,9 +240,19 @@ class Capacity:
     def holds(self) -> bool:
         return self.slack >= 0
 
+    def entries(self) -> Record:
+        return super().entries() | {"slack": self.slack, "holds": self.holds}
+
 
 def capacity_inequality(
-    X: Any, threat: Any, A: Any, B: Any, *, space: Any = None, locations: Any = None, weights: Any = None
+    X: ArrayLike,
+    threat: Ball | Number,
+    A: Region,
+    B: Region,
+    *,
+    space: Space = None,
+    locations: Iterable[Any] | None = None,
+    weights: Any = None,
 ) -> Capacity:
     """The four terms of v(A | B) + v(A & B) <= v(A) + v(B) (Lemma 5.3), for the sample `X`.
 

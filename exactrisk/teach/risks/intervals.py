@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
-from exactrisk.data.numbers import exact
-from exactrisk.data.rationals import excerpt, parse, spell
+from exactrisk.data import exact, excerpt, parse, spell
 from exactrisk.errors import InputError
 from exactrisk.threats.threat import parameter
 
@@ -26,7 +25,7 @@ _INFINITE = {"-inf": -math.inf, "inf": math.inf, "+inf": math.inf}
 class Intervals:
     """A set such as `Intervals("(-inf, 0) [1/3, 2] {5}")`. It has `|`, `&`, `~` and `in`."""
 
-    def __init__(self, text: str | Intervals = "") -> None:
+    def __init__(self, text: object = "") -> None:
         self.cuts: tuple[Cut, ...] = text.cuts if isinstance(text, Intervals) else _merge(_read(text))
 
     @classmethod

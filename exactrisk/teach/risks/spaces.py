@@ -8,20 +8,26 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from exactrisk.data.numbers import as_array, read
-from exactrisk.data.rationals import Array, Rationals, excerpt
+from exactrisk.data import Array, Rationals, as_array, excerpt, read
 from exactrisk.errors import InputError
 from exactrisk.teach.risks.intervals import Intervals
 from exactrisk.threats import FiniteSpace, Penalty, Threat
 from exactrisk.threats.finite import positions
+
+if TYPE_CHECKING:
+    import networkx
+    from numpy.typing import ArrayLike
+
+Space: TypeAlias = "ArrayLike | networkx.Graph | None"  # a table of distances or a graph; None for the usual space
+Region: TypeAlias = str | Intervals | Collection[Any]  # intervals of the line, or locations of a finite space
 
 
 class Sources(NamedTuple):

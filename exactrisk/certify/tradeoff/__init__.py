@@ -1,1 +1,0 @@
-"""The miss rates that two classes can reach under attack."""

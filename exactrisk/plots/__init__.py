@@ -1,0 +1,1 @@
+"""What pictures are made of. Matplotlib is loaded only when one is drawn."""
