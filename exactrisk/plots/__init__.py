@@ -1,1 +1,1 @@
-"""What pictures are made of. Matplotlib is loaded only when one is drawn."""
+"""What pictures are made of. `style`, `layout`, `images` and `curves` load no Matplotlib until they draw."""

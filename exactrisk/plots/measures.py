@@ -10,10 +10,15 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.transforms import offset_copy
 
 from exactrisk.data import Array, listing
+from exactrisk.plots.labels import label_points
 from exactrisk.plots.layout import Layout, Plane, layout_of
-from exactrisk.plots.scene import NAMED_CLASSES, Key, axes_for, draw_key, scatter_classes, set_title
+from exactrisk.plots.scene import NAMED_CLASSES, Key, axes_for, draw_key, draw_pies, scatter_classes, set_title
 from exactrisk.plots.style import COLOURS, colour_of, new_axes, plain
 from exactrisk.points.atoms import Atoms, Measure, place_words, summed
 from exactrisk.text import short
@@ -55,8 +60,6 @@ def strata_layers(atoms: Atoms) -> list[Layer]:
 
 def draw_layers(atoms: Atoms, layers: Sequence[Layer], title: str, ax: Any = None, legend: bool = True) -> Any:
     """Some measures on the places of an attack."""
-    from matplotlib.patches import Patch
-
     geometry, names = atoms.geometry, list(map(atoms.name, range(len(atoms.points))))
     key: Key = [
         (Patch(fc=layer.colour), plain(f"{layer.name}: {short(sum(layer.measure.values(), Fraction(0)), 3)}"))
@@ -79,10 +82,6 @@ def draw_layers(atoms: Atoms, layers: Sequence[Layer], title: str, ax: Any = Non
 
 def draw_stems(ax: Any, layers: Sequence[Layer]) -> Any:
     """Measures on a line, as {x: mass}. Stems at one place stand side by side."""
-    from matplotlib.transforms import offset_copy
-
-    from exactrisk.plots.labels import label_points
-
     places = sorted({x for layer in layers for x in layer.measure})
     width = STEM if len(places) <= WEIGHED else 1.5
     stems: dict[tuple[str, float], list[tuple[float, float]]] = {}  # by colour and by shift
@@ -112,37 +111,19 @@ def _masses(layers: Sequence[Layer], place: Any) -> str:
 
 def _draw_discs(ax: Any, layout: Layout, spots: Array, atoms: Atoms, layers: Sequence[Layer]) -> Key:
     """The rows, a line from each to where it goes, and at each place a disc that the measures share like a pie."""
-    from matplotlib.collections import LineCollection, PathCollection
-    from matplotlib.lines import Line2D
-    from matplotlib.path import Path
-    from matplotlib.transforms import IdentityTransform
-
-    from exactrisk.plots.labels import label_points
-
     masses = np.zeros((len(spots), len(layers)))
     for column, layer in enumerate(layers):
         masses[list(layer.measure), column] = [float(mass) for mass in layer.measure.values()]
-    totals, (places, columns) = masses.sum(axis=1), np.nonzero(masses)
+    totals = masses.sum(axis=1)
     ways = [(layout.points[row], spots[place]) for group, place, _ in atoms.meetings if totals[place] for row in group]
     ax.add_collection(LineCollection(ways, colors="0.55", lw=0.7, zorder=1.5))
     classes = scatter_classes(ax, layout)
     for rows in ax.collections[-len(layout.data.classes) :]:
         rows.set_sizes(rows.get_sizes() / 3)
-    turns = 90 + 360 * np.cumsum(np.pad(masses, ((0, 0), (1, 0))), axis=1)[places] / totals[places, None]
-    wedges = [
-        Path.unit_circle() if masses[z, k] == totals[z] else Path.wedge(*ends[k : k + 2])
-        for z, k, ends in zip(places, columns, turns, strict=True)
-    ]
     used = np.flatnonzero(totals)
     radius = RADIUS if len(used) <= WEIGHED else float(np.clip(60 / np.sqrt(len(used)), 2.5, 6))
-    style: dict[str, Any] = {
-        "fc": [layers[k].colour for k in columns.tolist()],
-        "ec": "white",
-        "lw": 0.4,
-        "alpha": 0.75,
-    }
-    style |= {"offsets": spots[places], "offset_transform": ax.transData, "transform": IdentityTransform()}
-    ax.add_collection(PathCollection(wedges, radius**2 * totals[places] / totals.max(), zorder=2, **style))
+    areas = radius**2 * totals / totals.max()
+    draw_pies(ax, spots, masses, [layer.colour for layer in layers], areas, ec="white", lw=0.4, alpha=0.75)
     if len(used) <= WEIGHED:
         label_points(ax, spots[used], [_masses(layers, z) for z in used.tolist()], 0.8 * radius)
     size, words = (9, "area shows mass") if len(used) <= WEIGHED else (2 * radius, f"mass {totals.max():.2g}")

@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from exactrisk.data import Array, Dataset, listing
 from exactrisk.errors import InputError
 from exactrisk.plots.layout import Network
-from exactrisk.plots.scene import Key
+from exactrisk.plots.scene import Key, draw_pies
 from exactrisk.plots.style import colour_of, plain
 from exactrisk.points.classifier import Classifier
 
@@ -29,8 +32,6 @@ class Regions:
     """The classifier on a grid between two corners, bottom line first. Colours mix where it randomizes."""
 
     def __init__(self, classifier: Classifier, lows: Array, highs: Array, resolution: int) -> None:
-        from matplotlib.colors import to_rgba_array
-
         data = classifier.data
         centres = (np.arange(resolution) + 0.5) / resolution
         grid = lows + (highs - lows) * np.stack(np.meshgrid(centres, centres if data.dimension == 2 else [0.5]), -1)
@@ -58,8 +59,6 @@ class Regions:
 
 
 def draw_tints(ax: Any, regions: Regions, extent: tuple[float, ...]) -> Key:
-    from matplotlib.patches import Patch
-
     def tint(colours: Array) -> Array:
         return np.clip(1 - TINT * (1 - colours), 0, 1)
 
@@ -70,18 +69,12 @@ def draw_tints(ax: Any, regions: Regions, extent: tuple[float, ...]) -> Key:
     return [(Patch(fc=tuple(tint(mix)), ec="white", hatch="////"), plain(words)) for words, mix in regions.mixes()]
 
 
-def draw_pies(ax: Any, network: Network, classifier: Classifier) -> Key:
-    from matplotlib.collections import PathCollection
-    from matplotlib.lines import Line2D
-    from matplotlib.path import Path
-    from matplotlib.transforms import IdentityTransform
-
+def draw_chances(ax: Any, network: Network, classifier: Classifier) -> Key:
     chances = classifier.predict_proba(network.geometry.locations)
-    ends, (nodes, labels) = 90 + 360 * chances.cumsum(axis=1), np.nonzero(chances)
-    wedges = [Path.wedge(ends[z, k] - 360 * chances[z, k], ends[z, k]) for z, k in zip(nodes, labels, strict=True)]
-    area = min(PIE**2, 10_000 / len(chances))
-    style: dict[str, Any] = {"fc": list(map(colour_of, labels.tolist())), "lw": 0, "alpha": 0.55, "zorder": 2}
-    places = {"offsets": network.nodes[nodes], "offset_transform": ax.transData, "transform": IdentityTransform()}
-    ax.add_collection(PathCollection(wedges, [area], **places, **style))
+    colours, areas = (
+        list(map(colour_of, range(chances.shape[1]))),
+        np.full(len(chances), min(PIE**2, 10_000 / len(chances))),
+    )
+    draw_pies(ax, network.nodes, chances, colours, areas, lw=0, alpha=0.55)
     pie = Line2D([], [], ls="", marker="o", ms=12, fillstyle="left", mfc="0.6", markerfacecoloralt="0.85", mew=0)
     return [(pie, "the chance of each answer")]

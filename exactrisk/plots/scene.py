@@ -9,7 +9,14 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.path import Path
+from matplotlib.transforms import IdentityTransform
 
+from exactrisk.data import Array
+from exactrisk.plots.labels import label_points
 from exactrisk.plots.layout import Layout, Network, Plane, layout_of
 from exactrisk.plots.style import colour_of, look_of, new_axes, plain
 from exactrisk.points.attack import Attack
@@ -44,10 +51,6 @@ def axes_for(layout: Layout, ax: Any = None, margin: float | None = None, cleara
 
 
 def _draw_network(ax: Any, network: Network, clearance: float) -> None:
-    from matplotlib.collections import LineCollection
-
-    from exactrisk.plots.labels import label_points
-
     ax.add_collection(LineCollection(list(network.spots[network.links]), colors="0.8", lw=1, zorder=1))
     ax.scatter(*network.nodes.T, 14, "0.7", zorder=1)
     if len(network.names) <= NAMED_NODES:
@@ -67,10 +70,6 @@ def scatter_classes(ax: Any, layout: Layout) -> Key:
 
 def draw_balls(ax: Any, layout: Layout) -> Key:
     """Show where each row can go, if the picture can show it truly."""
-    from matplotlib.collections import LineCollection, PolyCollection
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Patch
-
     data, words = layout.data, "where a point can go"
     if len(data) > OUTLINED_ROWS:
         return []
@@ -87,6 +86,19 @@ def draw_balls(ax: Any, layout: Layout) -> Key:
     return [(Patch(fc="0.9", ec="0.8"), words)]
 
 
+def draw_pies(ax: Any, spots: Array, amounts: Array, colours: Sequence[str], areas: Array, **style: Any) -> None:
+    """At each spot a disc of the given area, which the colours share as that spot's line of `amounts` says."""
+    places, columns = np.nonzero(amounts)
+    shares = amounts[places, columns] / amounts.sum(axis=1)[places]
+    ends = 90 + 360 * amounts.cumsum(axis=1)[places, columns] / amounts.sum(axis=1)[places]
+    wedges = [
+        Path.unit_circle() if share == 1 else Path.wedge(end - 360 * share, end)
+        for share, end in zip(shares, ends, strict=True)
+    ]
+    where = {"offsets": spots[places], "offset_transform": ax.transData, "transform": IdentityTransform()}
+    ax.add_collection(PathCollection(wedges, areas[places], fc=np.take(colours, columns), zorder=2, **where | style))
+
+
 def draw_key(ax: Any, entries: Key) -> None:
     """A legend beside the axes, where it hides nothing."""
     if entries:
@@ -94,8 +106,6 @@ def draw_key(ax: Any, entries: Key) -> None:
 
 
 def number_rows(ax: Any, layout: Layout, potentials: Sequence[Fraction] | None = None) -> None:
-    from exactrisk.plots.labels import label_points
-
     if (count := len(layout.data)) <= NUMBERED_ROWS:
         word = "row " if isinstance(layout, Network) else ""  # there the locations have numbers too
         ends = [""] * count if potentials is None else [f": g = {short(g, 2)}".replace("= ≈", "≈ ") for g in potentials]
@@ -103,8 +113,6 @@ def number_rows(ax: Any, layout: Layout, potentials: Sequence[Fraction] | None =
 
 
 def draw_attack(attack: Attack, ax: Any, balls: bool, legend: bool) -> Any:
-    from exactrisk.plots.labels import label_points
-
     layout = layout_of(attack.geometry)
     ax = axes_for(layout, ax)
     reach = draw_balls(ax, layout) if balls else []

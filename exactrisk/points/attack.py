@@ -41,6 +41,12 @@ class LeastFavourablePair(Result):
     p1: Rationals
     d_eps: Fraction
 
+    def records(self) -> list[Record]:
+        return [
+            {"point": point, "p0": a, "p1": b}
+            for point, a, b in zip(self.points.tolist(), self.p0, self.p1, strict=True)
+        ]
+
 
 class Attack(Result):
     """Entry k moves the mass `masses[k]` of row `sources[k]` to `points[k]`. Mass that stays is listed too.

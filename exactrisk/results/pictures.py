@@ -10,7 +10,7 @@ from exactrisk.errors import InputError
 from exactrisk.plots.images import Images
 from exactrisk.plots.layout import Network, layout_of
 from exactrisk.plots.measures import GREY, Layer, draw_layers, strata_layers
-from exactrisk.plots.regions import PIE, Regions, check_planar, draw_pies, draw_tints
+from exactrisk.plots.regions import PIE, Regions, check_planar, draw_chances, draw_tints
 from exactrisk.plots.scene import (
     NAMED_CLASSES,
     axes_for,
@@ -149,7 +149,7 @@ def plot_regions(
     layout = layout_of(solution.geometry)
     ax = axes_for(layout, ax, margin, clearance=PIE)
     if isinstance(layout, Network):
-        key = draw_pies(ax, layout, solution.classifier)
+        key = draw_chances(ax, layout, solution.classifier)
     else:
         lows, highs = layout.box(margin)
         key = draw_tints(

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data import Rationals
-from exactrisk.plots.scene import draw_attack
 from exactrisk.plots.style import OptionalAxes
 from exactrisk.points.atoms import Measure, Stratum
 from exactrisk.points.attack import Attack, LeastFavourablePair
@@ -83,6 +82,8 @@ class Solution(Proof):
 
         More than two features are projected, and then no ball is drawn, since overlaps would mislead.
         """
+        from exactrisk.plots.scene import draw_attack
+
         return draw_attack(self.attack, ax, balls, legend)
 
     def _method_objects(self) -> MethodObjects | None:

@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from exactrisk.api import solve
-from exactrisk.data import Dataset, as_dataset, excerpt
+from exactrisk.data import Dataset, as_dataset, excerpt, whole_number
 from exactrisk.errors import InputError
 from exactrisk.ledger.given import GivenPlan
-from exactrisk.plots.style import PICTURE_FORMATS, save
+from exactrisk.plots.style import PICTURE_FORMATS, OptionalAxes, save
 from exactrisk.results.pictures import plot_problem
 from exactrisk.results.solution import Solution
 from exactrisk.runtime import PathLike, write_text
@@ -63,10 +65,8 @@ class Exercise(Result):
     def grade(self, attack: GivenPlan | None = None, potentials: Weights = None) -> Grade:
         return grade(self.data, self.threat, attack=attack, potentials=potentials)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: OptionalAxes = None) -> Any:
         """The points and their balls on squared paper, with nothing of the answer."""
-        from matplotlib.ticker import MaxNLocator, MultipleLocator
-
         ax = plot_problem(self.data, self.threat, ax=ax)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_locator(MaxNLocator(integer=True))
@@ -93,8 +93,6 @@ class Exercise(Result):
         return table, page
 
     def _page(self) -> Any:
-        from matplotlib.figure import Figure
-
         question = (
             f"The budget is eps = {self.threat.eps}: the attacker {self.threat.rule()}, and labels stay. Each of the "
             f"{len(self.data)} points weighs 1/{len(self.data)}. What is the lowest error that any classifier can have?"
@@ -107,8 +105,9 @@ class Exercise(Result):
             "than 1. The risk is at most 1 less the sum of weight times potential.",
             "(d) Improve both until the bounds meet. Must an optimal classifier toss a coin?",
         ]
-        rows = zip(self.X.tolist(), self.y.tolist(), strict=True)
-        cells = [f"{row:>2}: {label} at {tuple(point)}".ljust(20) for row, (point, label) in enumerate(rows)]
+        cells = [
+            "{:>2}: {label} at ({x1}, {x2})".format(row, **one).ljust(20) for row, one in enumerate(self.records())
+        ]
         listed = "\n".join("".join(cells[start : start + 4]) for start in range(0, len(cells), 4))
         figure = Figure((8.27, 11))  # fits both A4 and letter paper
         figure.text(0.08, 0.95, self.data.name.capitalize(), fontsize="x-large", weight="bold")
@@ -134,10 +133,10 @@ def exercise(seed: int = 0, *, rows: int = 6, classes: int = 3, metric: str = "l
     fewest = FEWEST_OF_TWO if classes == 2 else min(rings)
     if not isinstance(seed, Integral):
         raise InputError(f"the seed must be a whole number, not {excerpt(seed)}")
-    if not isinstance(rows, Integral) or not fewest <= rows <= MOST_ROWS:
-        raise InputError(f"such an exercise has from {fewest} to {MOST_ROWS} rows, not {excerpt(rows)}")
-    if not isinstance(classes, Integral) or not 2 <= classes <= rows:
-        raise InputError(f"an exercise of {rows} rows has from 2 to {rows} classes, not {excerpt(classes)}")
+    if not fewest <= whole_number(rows, "rows") <= MOST_ROWS:
+        raise InputError(f"such an exercise has from {fewest} to {MOST_ROWS} rows, not {rows}")
+    if not 2 <= whole_number(classes, "classes") <= rows:
+        raise InputError(f"an exercise of {rows} rows has from 2 to {rows} classes, not {classes}")
     rng = random.Random(int(seed))
     while True:
         ball = Ball(3 + _below(rng, 3), metric)

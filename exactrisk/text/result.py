@@ -47,7 +47,8 @@ class Result(_Frozen):
 
     def facts(self) -> list[Fact]:
         """The lines that a person reads first. By default, the entries that are single values."""
-        return [(name.replace("_", " ").capitalize(), cell_text("", entry)) for name, entry in self._singles().items()]
+        known = ((name, entry) for name, entry in self._singles().items() if entry is not None)
+        return [(name.replace("_", " ").capitalize(), cell_text("", entry)) for name, entry in known]
 
     def records(self) -> list[Record]:
         """The lines of its table. By default there is one, with the entries that are single values."""

@@ -228,9 +228,13 @@ def test_other_steps_are_not_linear(step):
 def test_a_tie_that_rounding_blurs_is_an_interval_around_what_the_model_does(low, high, count):
     X, y = [[low]] * count + [[high]], [0] * count + [1]
     model = make_pipeline(preprocessing.StandardScaler(), SVC(kernel="linear", C=100)).fit(X, y)
-    result = audit(model, X, y, Ball((Fraction(str(high)) - Fraction(str(low))) / 2))
-    truth = Fraction(count if model.predict([[(low + high) / 2]])[0] else 1, count + 1)
-    assert result.linear and result.lower <= truth <= result.upper
+    eps = (Fraction(str(high)) - Fraction(str(low))) / 2
+    tied = count if model.predict([[(low + high) / 2]])[0] else 1
+    # Far from the tie, one more row is surely right and another surely wrong, so that [0, 1] will not do.
+    result = audit(model, [*X, [high + 50], [high + 99]], [*y, 1, 0], Ball(eps))
+    least, truth, most = (Fraction(1 + lost, count + 3) for lost in (0, tied, count + 1))
+    assert result.linear and least <= result.lower <= truth <= result.upper <= most
+    assert count + 2 in result.failed_rows and count + 1 not in result.failed_rows
 
 
 def test_bounds_that_the_data_passes_by_rounding():

@@ -61,13 +61,12 @@ class LinearModel:
         import pandas
 
         order = in_order(pandas.Series(range(len(columns)), self.names), columns, "coef").to_numpy()
-        model = LinearModel(np.zeros(self.slopes.shape, int), classes=self.classes, ties=self.ties)
-        model.slopes, model.step, model.offsets = self.slopes[:, order], self.step, self.offsets
-        return model
+        ones = Rationals.whole(np.ones(len(order)))
+        return self.behind(len(order), np.argsort(order), ones, ones * 0)
 
     def behind(self, width: int, sources: Array, factors: Rationals, shifts: Rationals) -> LinearModel:
         """The model of `width` features x that feeds this one `x[sources] * factors + shifts`."""
-        model = LinearModel(np.zeros((len(self.slopes), width), int), ties=self.ties)
+        model = LinearModel(np.zeros((len(self.slopes), width), int), classes=self.classes, ties=self.ties)
         np.add.at(model.slopes.T, sources, (self.slopes * factors.numerators).T)
         model.step = self.step / factors.denominator
         model.offsets = self.offsets + Rationals(self.slopes @ shifts.numerators, shifts.denominator) * self.step

@@ -60,11 +60,11 @@ def _coded(numbers: Rationals) -> dict[str, Any]:
 
 def _features(data: Dataset) -> dict[str, Any]:
     count = min(data.dimension, max(COLUMNS, CELLS // max(len(data), 1000)))
-    first = replace(data, points=data.points.take((slice(None), slice(count))))
-    if data.categories is not None:
-        first = replace(first, categories=data.categories[:count])
-    if data.missing is not None:
-        first = replace(first, missing=data.missing[:, :count])
+    some = (slice(None), slice(count))
+    missing = None if data.missing is None else data.missing[some]
+    first = replace(
+        data, points=data.points.take(some), categories=data.categories and data.categories[:count], missing=missing
+    )
     cells = [["" if cell is None else str(cell) for cell in row] for row in first.cells().tolist()]
     return {
         "names": (data.columns or [f"x{j + 1}" for j in range(count)])[:count],
