@@ -18,6 +18,7 @@ from exactrisk.proof.verify import Proof
 from exactrisk.runtime.files import PathLike, write_text
 from exactrisk.runtime.memory import reserve
 from exactrisk.supplement import check
+from exactrisk.threats.finite import FiniteSpace, positions
 
 FILES = ("certificate.json", "data.json", "check.py")
 SIGNATURE = b'"""A plain checker for exactrisk'  # how every release's check.py begins
@@ -53,6 +54,9 @@ def write_bundle(proof: Proof, folder: Path) -> None:
     except check.Flaw as error:
         raise InputError(f"{error}; exactrisk verify checks it") from None
     fields = data_fields(proof.data)
+    if isinstance(proof.threat, FiniteSpace):  # a row's one cell names its source, as the certificate spells it
+        names = proof.threat.sources
+        fields["points"] = [[str(names[i])] for i in positions(proof.data.X, names, "sources")]
     rows = ",\n".join(json.dumps(row, separators=(",", ":")) for row in fields.pop("points"))
     head = "".join(f"{json.dumps(key)}: {json.dumps(value)},\n" for key, value in fields.items())
     try:
