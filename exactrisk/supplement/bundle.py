@@ -17,6 +17,7 @@ from exactrisk.runtime import PathLike, reserve, write_text
 from exactrisk.supplement import check
 from exactrisk.text import data_terms
 from exactrisk.threats import Data, Labels
+from exactrisk.threats.finite import FiniteSpace, positions
 
 FILES = ("certificate.json", "data.json", "check.py")
 SIGNATURE = b'"""A plain checker for exactrisk'  # how every release's check.py begins
@@ -50,6 +51,9 @@ def write_bundle(proof: Proof, folder: Path) -> None:
     except check.Flaw as error:
         raise InputError(f"{error}; exactrisk verify checks it") from None
     fields = data_fields(proof.data)
+    if isinstance(proof.threat, FiniteSpace):  # a row's one cell names its source, as the certificate spells it
+        names = proof.threat.sources
+        fields["points"] = [[str(names[i])] for i in positions(proof.data.X, names, "sources")]
     rows = ",\n".join(json.dumps(row, separators=(",", ":")) for row in fields.pop("points"))
     head = "".join(f"{json.dumps(key)}: {json.dumps(value)},\n" for key, value in fields.items())
     try:
