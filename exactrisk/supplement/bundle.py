@@ -16,8 +16,8 @@ from exactrisk.results.proof import Proof
 from exactrisk.runtime import PathLike, reserve, write_text
 from exactrisk.supplement import check
 from exactrisk.text import data_terms
-from exactrisk.threats import Data, Labels
-from exactrisk.threats.finite import FiniteSpace, positions
+from exactrisk.threats import Data, FiniteSpace, Labels
+from exactrisk.threats.finite import positions
 
 FILES = ("certificate.json", "data.json", "check.py")
 SIGNATURE = b'"""A plain checker for exactrisk'  # how every release's check.py begins

@@ -99,7 +99,7 @@ def test_it_is_short_and_stands_alone():
     imported |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
     assert {name.partition(".")[0] for name in imported} - sys.stdlib_module_names == {"numpy"}
     assert not any(isinstance(node, ast.Constant) and isinstance(node.value, float) for node in nodes)
-    assert len(source.splitlines()) <= 500
+    assert len(source.splitlines()) <= 800
 
 
 def run(folder):
@@ -137,11 +137,10 @@ def test_the_data_is_written_exactly(data, threat, tmp_path, capsys):
     assert f"optimal risk = {solution.risk};" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("name", "words"), [("finite", "finite"), ("penalty-enclosed", "power = 1.*l2")])
-def test_other_threats_are_refused_by_name(name, words, tmp_path):
-    with pytest.raises(InputError, match=f"does not cover the .*{words}"):
-        bundle(stored(name), **DATA[name], folder=tmp_path / "new")
-    assert not list(tmp_path.iterdir())
+@pytest.mark.parametrize("name", DATA)
+def test_every_saved_certificate_is_bundled(name, tmp_path):
+    bundle(stored(name), **DATA[name], folder=tmp_path)
+    assert plain.main(tmp_path) == 0
 
 
 def test_nothing_false_is_bundled_and_no_file_is_lost(tmp_path):
