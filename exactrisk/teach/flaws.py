@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from exactrisk.data import Rationals, brief
+from exactrisk.errors import CertificateError
 from exactrisk.formulations.groups import all_groups, choices
 from exactrisk.ledger import Ledger
+from exactrisk.proof.check import group_costs
 from exactrisk.threats import Geometry, Groups
 from exactrisk.witnesses.finder import Finder
 
@@ -30,18 +32,10 @@ def attack_flaws(geometry: Geometry, groups: Groups, masses: Rationals) -> Itera
     """The broken constraints of (3.6): those of the groups, of a shared budget, and of the rows."""
     data, threat, spent = geometry.data, geometry.threat, Fraction(0)
     for group, mass in zip(groups, masses, strict=True):
-        name = f"the group of rows {list(group)}"
-        if mass < 0:
-            yield Flaw("attack", group, f"{name} has the negative mass {brief(mass)}")
-        if not mass or len(group) == 1:
-            continue
-        if len(set(data.labels[list(group)])) < len(group):
-            yield Flaw("attack", group, f"{name} has two members with one label")
-            continue
-        cost = geometry.ceilings(Groups.of([group]), Finder(geometry))
-        spent += max(mass, Fraction(0)) * cost.values[0]
-        if not cost.finite[0]:
-            yield Flaw("attack", group, f"{name} cannot meet ({threat.describe()})")
+        try:
+            spent += mass * group_costs(geometry, Groups.of([group]), Rationals.of([mass]), Finder(geometry))[0]
+        except CertificateError as error:
+            yield Flaw("attack", group, str(error))
     if threat.allowance is not None and spent > threat.allowance[0]:
         yield Flaw("attack", (), f"the mean cost is {brief(spent)}, and the budget allows {brief(threat.allowance[0])}")
     coverage = groups.coverage(masses, len(data))
