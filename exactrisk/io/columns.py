@@ -20,8 +20,8 @@ from exactrisk.data.rationals import MAX_EXPONENT
 from exactrisk.errors import InputError
 from exactrisk.io.labels import array_labels, check_spellings, read_labels, read_values
 from exactrisk.io.questions import Question
-from exactrisk.io.roles import ENOUGH_ROWS, LABEL_NAMES, Roles, find_roles
-from exactrisk.io.table import AMOUNT, EMPTY, MISSING, NUMBER, TEXT, Needs, Table
+from exactrisk.io.roles import AMOUNT, ENOUGH_ROWS, LABEL_NAMES, Needs, Roles, find_roles
+from exactrisk.io.table import EMPTY, MISSING, NUMBER, TEXT, Table
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 _LISTED = 12  # columns in one message
@@ -41,7 +41,7 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
     _ask_about_declared_numerals(table, roles.features, needs)
     used = np.isin(np.arange(len(table)), rows)
     weighted = used & (table.floats[:, roles.weight] != 0).all(axis=1)
-    features = _features(table, roles.features, used, weighted, needs, table.declared or options.settle_columns)
+    features = _features(table, roles.features, used, weighted, needs, table.lists_classes or options.settle_columns)
     labels = _labels(table, roles.label, rows, options) if y is None else array_labels(y[rows], "y", options)
     data = as_dataset(features, labels, categorical=needs.categorical, mixed=needs.mixed)
     for j in roles.weight:
@@ -240,7 +240,10 @@ def _shape(names: tuple[str, ...]) -> tuple[int, ...]:
 def _labels(table: Table, label: list[int], rows: Array, options: DataOptions) -> Array:
     if len(label) == 1:
         [j], chosen = label, options.label is not None
-        named, declared = chosen or table.names[j].casefold() in LABEL_NAMES, table.declared or options.settle_columns
+        named, declared = (
+            chosen or table.names[j].casefold() in LABEL_NAMES,
+            table.lists_classes or options.settle_columns,
+        )
         cells = table.column(j)[rows]
         return read_labels(cells, partial(_complaint, table, rows, j), chosen, named, declared, _is_literal(table, j))
     cells, names = table.floats[rows][:, label], [table.names[j] for j in label]

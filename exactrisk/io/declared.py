@@ -5,18 +5,17 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-import numpy as np
-
 from exactrisk.data import DataOptions
 from exactrisk.errors import InputError
-from exactrisk.io.layout import find_table
 from exactrisk.io.sheet import Sheet
-from exactrisk.io.table import MISSING, TEXT
+from exactrisk.io.table import MISSING, TEXT, Role
 
 _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:(['"])((?:\\.|.)*?)\1|([^\s{]+))\s*(.*)""", re.I | re.M)
 _ROLES = re.compile(r"^\s*@(input|output)s?\s+(.*\S)", re.I | re.M)
 _WEIGHT = re.compile(r",\s*\{([^{}]*)\}$")
 _ORANGE_NAME = re.compile(r"([cmiw]?)([CDST]?)#.+")  # its role, and its type
+_ORANGE_ROLE = re.compile("c(lass)?|w(eight)?|m(eta)?|i(gnore)?")
+_ORANGE_ROLES: dict[str, Role] = {"c": "label", "w": "weight", "m": "ignored", "i": "ignored"}
 _ORANGE_TYPES = re.compile(r"[cdst]?|continuous|discrete|string|time|.+ .+")  # the last lists the values
 
 
@@ -25,7 +24,9 @@ def read_arff(text: str, source: str) -> Sheet:
     import arff
 
     head, *body = re.split(r"(?im)^\s*@data\b.*", text.replace("<null>", "?"), maxsplit=1)
-    attributes = [(re.sub(r"\\(.)", r"\1", quoted) or bare, kind) for _, quoted, bare, kind in _ATTRIBUTE.findall(head)]
+    attributes = [
+        (re.sub(r"\\(.)", r"\1", quoted).strip() or bare, kind) for _, quoted, bare, kind in _ATTRIBUTE.findall(head)
+    ]
     if not (attributes and body) or any(kind.lower().startswith("relational") for _, kind in attributes):
         raise InputError(f"{source} needs its columns as plain @attribute lines, then @data and the rows")
     lines = [line for line in map(str.strip, body[0].split("\n")) if line and not line.startswith("%")]
@@ -40,16 +41,18 @@ def read_arff(text: str, source: str) -> Sheet:
     if weighted := any(weights := list(map(_WEIGHT.search, lines))):
         names.append("instance weight")
         rows = [[*row, weight[1] if weight else "1"] for row, weight in zip(rows, weights, strict=True)]
-    table = find_table(Sheet.of_rows(source, enumerate([names, *rows]), line_word="instance"), DataOptions(header=True))
+    table = Sheet.of_rows(source, enumerate(rows, 1), line_word="instance").without_empty_rows()
     table.textual = {j for j, (_, kind) in enumerate(attributes) if kind.lower().startswith(("{", "string"))}
     for j in table.textual:  # only ? is missing, and NA is a word like any other
         table.kinds[(table.kinds[:, j] == MISSING) & (table.column(j) != "?"), j] = TEXT
     roles = {role.lower(): re.split(r"\s*,\s*", given) for role, given in _ROLES.findall(head)}
     inputs, outputs = roles.get("input", names), roles.get("output", [])
     if len(outputs) == 1 and set(inputs + outputs) <= set(names):
-        table.label = names.index(outputs[0])
-        table.index = {j for j, name in enumerate(names) if name not in inputs + outputs}
-    return replace(table, header=None, declared=True, weight=len(attributes) if weighted else None)
+        table.roles = {j: "ignored" for j, name in enumerate(names) if name not in inputs}
+        table.roles[names.index(outputs[0])] = "label"
+    if weighted:
+        table.roles[len(attributes)] = "weight"
+    return replace(table, names=names, lists_classes=True)
 
 
 def read_orange(sheet: Sheet, options: DataOptions) -> Sheet | None:
@@ -59,15 +62,14 @@ def read_orange(sheet: Sheet, options: DataOptions) -> Sheet | None:
     names, types, roles = sheet.cells([0, 1, 2], slice(None)).tolist()
     prefixed = [_ORANGE_NAME.fullmatch(name) for name in names]
     if roles.count("class") == 1 and "" in roles and all(map(_ORANGE_TYPES.fullmatch, types)):
-        sheet = sheet.part(np.delete(np.arange(len(sheet)), [1, 2]))
+        top = 3
     elif [match and match[1] for match in prefixed].count("c") == 1:
         roles, types = ([match[k].lower() if match else "" for match in prefixed] for k in (1, 2))
+        top = 1
     else:
         return None
-    table = find_table(sheet, replace(options, header=True))
+    table = sheet.part(slice(top, None), names=names, header=True).without_empty_rows()
     table.notes.append("the header gives the columns' types and roles, as Orange writes them")
-    table.label = next(j for j, role in enumerate(roles) if role in ("class", "c"))
-    table.weight = next((j for j, role in enumerate(roles) if role in ("weight", "w")), None)
-    table.index = {j for j, role in enumerate(roles) if role in ("meta", "m", "ignore", "i")}
+    table.roles = {j: _ORANGE_ROLES[role[0]] for j, role in enumerate(roles) if _ORANGE_ROLE.fullmatch(role)}
     table.textual = {j for j, kind in enumerate(types) if kind not in ("", "c", "continuous", "t", "time")}
     return table

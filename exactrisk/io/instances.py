@@ -25,4 +25,4 @@ def read_instance(name: str) -> Table:
     numbers = np.loadtxt(filled, float if "." in lines[0] else np.uint8, delimiter=",", usecols=numeric)
     columns = dict(zip(numeric, numbers.T, strict=True))
     texts = {j: np.array([line.split(",")[j] for line in lines]) for j in range(len(names)) if j not in columns}
-    return Table(name, names, [(columns | texts)[j] for j in range(len(names))], label=len(names) - 1)
+    return Table(name, names, [(columns | texts)[j] for j in range(len(names))], roles={len(names) - 1: "label"})

@@ -3,32 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
-from exactrisk.data import Array, DataOptions, excerpt
+from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.errors import InputError
 from exactrisk.io.questions import Question
 from exactrisk.io.roles import ENOUGH_ROWS, LABEL_NAMES
-from exactrisk.io.sheet import Sheet
-from exactrisk.io.table import EMPTY, MISSING, NUMBER, TEXT, split_names
+from exactrisk.io.table import EMPTY, HEAD, MISSING, NUMBER, TEXT, split_names
 
-HEAD = 64  # rows that decide the layout
+if TYPE_CHECKING:  # Arrow is slow to import
+    from exactrisk.io.sheet import Sheet
 
 
 def find_table(sheet: Sheet, options: DataOptions) -> Sheet:
     """Without the empty rows and columns, the title and the header."""
-    if not sheet.kinds.any():
-        raise InputError(f"{sheet.source} is empty; it needs one row a point, with the features and a label")
-    rows = np.flatnonzero(sheet.kinds.any(axis=1))
-    sheet = sheet.part(slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows)
+    sheet = _ask_about_other_sheets(sheet, options).without_empty_rows()
     head = _Head(sheet, options)
     top = head.top_of_table()
     header = head.is_header(top) if options.header is None else options.header
     names = head.names(top) if header else [""] * head.width
-    sheet = sheet.part(slice(top + header, None), notes=[f"the title above {head.line(top)} is skipped"] if top else [])
+    sheet = sheet.part(slice(top + header, None))
+    if top:
+        sheet.notes.append(f"the title above {head.line(top)} is skipped")
     if not len(sheet):
         raise InputError(f"{sheet.source} has no rows of data; give it one row a point, below the column names")
     if (long := sheet.kinds[:, len(names) :].any(axis=1)).any():
@@ -44,6 +44,17 @@ def find_table(sheet: Sheet, options: DataOptions) -> Sheet:
         sheet.notes.append("no header; the columns are numbered from 0")
     names = [names[j] if header else str(k) for k, j in enumerate(kept)]
     return sheet.part(slice(None), kept if kept[-1] >= len(kept) else slice(len(kept)), names=names, header=header)
+
+
+def _ask_about_other_sheets(sheet: Sheet, options: DataOptions) -> Sheet:
+    """The first table of a workbook is taken, unless a later one is longer. Then its messages name the others."""
+    if len(sheet.heights) < 2:
+        return sheet
+    names, heights = listing(list(sheet.heights)), list(sheet.heights.values())
+    if max(heights) > heights[0] and not options.features:
+        doubt = f"{sheet.source} has tables on the sheets {names}. Name the one with the data, with --sheet."
+        raise Question(doubt, *({"sheet": name} for name in sheet.heights))
+    return replace(sheet, source=f"{sheet.source}, sheet {excerpt(sheet.sheet)} (--sheet chooses among {names})")
 
 
 def _length(kinds: Array) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -16,11 +16,16 @@ from exactrisk.data import Array, DataOptions, Dataset, as_array, excerpt, listi
 from exactrisk.errors import InputError, LimitError
 from exactrisk.io.columns import table_dataset
 from exactrisk.io.instances import SHAPES, list_instances, read_instance
+from exactrisk.io.layout import find_table
 from exactrisk.io.named_arrays import array_dataset
-from exactrisk.io.questions import Inapplicable, ask_once
-from exactrisk.io.readers import Arrays, find_array, read_file, refuse_inapplicable
+from exactrisk.io.questions import ask_once
+from exactrisk.io.readers import Arrays, Inapplicable, find_array, read_file, refuse_inapplicable
+from exactrisk.io.roles import Needs
 from exactrisk.io.scaling import scale_text, scaled
-from exactrisk.io.table import MISSING, Needs, Table, split_names
+from exactrisk.io.table import MISSING, Table, split_names
+
+if TYPE_CHECKING:
+    from exactrisk.io.sheet import Sheet
 
 __all__ = ["list_instances", "load"]
 
@@ -82,7 +87,7 @@ def load(
         top = replace(options, sheet=sheet, skip_rows=skip_rows, header=header)
         if bundled:
             refuse_inapplicable(top, str(source), "a bundled instance")
-        return read_instance(str(source)) if bundled else read_file(_path(source), top)
+        return read_instance(str(source)) if bundled else _read(_path(source), top)
 
     def read(tried: DataOptions) -> Dataset:
         found = content(tried.sheet, tried.skip_rows, tried.header)
@@ -127,6 +132,13 @@ def labels_path(source: str | os.PathLike[str], name: str) -> str:
     return beside if os.path.basename(name) == name and os.path.exists(beside) else name
 
 
+def _read(path: Path, options: DataOptions) -> Table | Arrays:
+    found = read_file(path, options)
+    if isinstance(found, Table) and not found.names:
+        return find_table(cast("Sheet", found), options)
+    return found
+
+
 def _is_one_table(arrays: Arrays) -> bool:
     return list(arrays) == ["X"] and np.ndim(arrays["X"]) == 2
 
@@ -157,9 +169,9 @@ def _second_file(options: DataOptions, source: Path, content: Table | Arrays) ->
     """The labels. `label` chooses within the file."""
     path = _path(labels_path(source, options.labels or ""))
     try:
-        found = read_file(path, DataOptions(label=options.label, header=None if options.label else False))
+        found = _read(path, DataOptions(label=options.label, header=None if options.label else False))
     except Inapplicable:  # its format says whether it has names
-        found = read_file(path, DataOptions(label=options.label))
+        found = _read(path, DataOptions(label=options.label))
     names = found.names if isinstance(found, Table) else list(found)
     if len(names) != 1 and not options.label:
         raise InputError(f"{path.name} holds {listing(names)}; name the labels among them with --label")

@@ -14,8 +14,8 @@ from exactrisk.errors import InputError
 from exactrisk.io.labels import array_labels
 from exactrisk.io.questions import Question
 from exactrisk.io.readers import Arrays, find_array
-from exactrisk.io.roles import LABEL_NAMES
-from exactrisk.io.table import Needs, Table
+from exactrisk.io.roles import LABEL_NAMES, Needs
+from exactrisk.io.table import Table
 
 
 def array_dataset(arrays: Arrays, source: str, options: DataOptions, needs: Needs, y: Array | None) -> Dataset:

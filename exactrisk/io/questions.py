@@ -32,14 +32,6 @@ class Question(InputError):
         self.ways: list[Way] = []
 
 
-class Inapplicable(InputError):
-    """The file's format has no use for the option `name`."""
-
-    def __init__(self, message: str, name: str = "") -> None:
-        super().__init__(message)
-        self.name = name
-
-
 def ask_once(
     read: Callable[[DataOptions], Dataset], options: DataOptions, source: str, others: dict[str, Any]
 ) -> Dataset:

@@ -17,7 +17,6 @@ import numpy as np
 
 from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.errors import ExactRiskError, InputError
-from exactrisk.io.questions import Inapplicable, Question
 from exactrisk.io.table import Table
 from exactrisk.runtime import reserve, tick
 from exactrisk.runtime.watch import Stopped
@@ -57,6 +56,14 @@ _UNREAD = {  # suffixes, first bytes, and what opens the format
 _SMALLER = "Save fewer rows."
 
 
+class Inapplicable(InputError):
+    """The file's format has no use for the option `name`."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
 @contextmanager
 def _reading(path: Path, kind: str) -> Iterator[None]:
     """A damaged file makes these libraries raise errors of many types."""
@@ -70,7 +77,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
 
 
 def read_file(path: Path, options: DataOptions) -> Table | Arrays:
-    """Only the options about the top of a file matter here, and the names that help to find its header."""
+    """Only the options about the top of a file matter here. A sheet comes with its title and its header."""
     tick("reading the data")
     suffix = Path(re.sub(r"\.(gz|gzip|bz2|xz)$", "", path.name.lower())).suffix
     kind = next((name for name, (suffixes, _) in _FORMATS.items() if suffix in suffixes.split()), "CSV")
@@ -116,20 +123,18 @@ def refuse_inapplicable(options: DataOptions, source: str, kind: str) -> None:
 
 def _read_text(content: bytes, source: str, kind: str, options: DataOptions) -> Table:
     from exactrisk.io.declared import read_arff, read_orange
-    from exactrisk.io.layout import find_table
     from exactrisk.io.text import decoded, split_text
 
     if kind == "ARFF":
         return read_arff(decoded(content, source), source)
     sheet = split_text(decoded(content, source), source, options.skip_rows or 0)
-    return read_orange(sheet, options) or find_table(sheet, options)
+    return read_orange(sheet, options) or sheet
 
 
 def _read_workbook(content: bytes, source: str, options: DataOptions) -> Table:
-    """The sheet that is named, or else the first visible one with a table, unless a later one is longer."""
+    """The sheet that is named, or else the first visible one with a table."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    from exactrisk.io.layout import find_table
     from exactrisk.io.sheet import Sheet
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -142,17 +147,11 @@ def _read_workbook(content: bytes, source: str, options: DataOptions) -> Table:
     tables = [sheet for sheet in sheets if options.sheet or (sheet.width > 1 and sheet.height > 1)]
     if not tables:
         raise InputError(f"{source} has no sheet with a table; it needs features and a label column")
-    sheet, rivals = tables[0], listing([table.name for table in tables])
-    if not options.features and any(other.height > sheet.height for other in tables):
-        doubt = f"{source} has tables on the sheets {rivals}. Name the one with the data, with --sheet."
-        raise Question(doubt, *({"sheet": table.name} for table in tables))
-    if len(tables) > 1:
-        source = f"{source}, sheet {excerpt(sheet.name)} (--sheet chooses among {rivals})"
+    sheet = tables[0]
     reserve(64 * sheet.total_width * sheet.total_height, f"the cells of {source}", _SMALLER)
     rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
-    table = find_table(
-        Sheet.of_rows(source, list(enumerate(rows, 1))[options.skip_rows :], line_word="sheet row"), options
-    )
+    table = Sheet.of_rows(source, list(enumerate(rows, 1))[options.skip_rows :], line_word="sheet row")
+    table.heights = {other.name: other.height for other in tables}
     if len(book.sheet_names) > 1:
         table.sheet = sheet.name
         table.notes.append(f"of the sheets {listing(names)}, only {listing([sheet.name])} is read")
@@ -194,7 +193,7 @@ def _read_parquet(stream: Any, source: str) -> Table:
                     "and save them with numpy.savez(path, X=X, y=y))"
                 )
         if name in index:
-            table.index.add(len(columns))
+            table.roles[len(columns)] = "ignored"
         if unusable:  # an error only if the column is used
             table.unusable[len(columns)] = unusable
             cells, shape = pa.array([unusable] * content.num_rows), []

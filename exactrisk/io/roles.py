@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.data.dataset import is_one_hot
 from exactrisk.errors import InputError
 from exactrisk.io.questions import Question
-from exactrisk.io.table import NUMBER, TEXT, Needs, Table
+from exactrisk.io.table import NUMBER, TEXT, Table
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 ENOUGH_ROWS = 8  # fewer say too little about a column
@@ -27,6 +27,40 @@ _CLASS_ID = re.compile(r"(class|label|target|category|cluster|group|species)[_ .
 _ID = re.compile(r"(?i:(.*[_ .-])?id|rowid|index|idx|level_0|row[_ .]?names?)|.*[a-z]I[dD]")
 _NUMBERED = re.compile(r"(?i:(.*[_ .-])?(no|nr|number|code|key|account)\.?)|.*[a-z](No|Nr|Number|Code|Key)")
 _COUNTER = re.compile(r"#|n[or]\.?|(row|sample|obs|case)([_ .]?(no|num|number))?", re.I)
+AMOUNT = re.compile(
+    r"([^\W\d]{1,3}(\.? |\$))?\W{0,3}"  # a currency, or a sign such as <
+    r"(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?"  # a number, perhaps with its thousands grouped
+    r"(\D{0,8}|\s\S+|\[\d+\])"  # a unit, or a footnote
+)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a threat or a certificate asks of the features."""
+
+    categorical: bool
+    mixed: bool
+    reading: str
+    moved: Collection[str]  # names of columns that are surely features; a mapping has their moves too
+
+    @property
+    def text_allowed(self) -> bool:
+        return self.categorical or self.mixed
+
+    def misses_numbers(self, table: Table, j: int, settled: bool = False) -> bool:
+        """Whether a box would make categories of a column that is mostly numbers, and so leave them unmoved.
+
+        If the box's moves are not known, that matters unless the user has `settled` the features.
+        """
+        if isinstance(self.moved, Mapping):
+            name = table.names[j]
+            harmless = ("0", "any") if name in self.moved else ("0",)  # "*" passes over a column of text
+            settled = str(self.moved.get(name, self.moved.get("*", 0))).strip().lower() in harmless
+        if settled or not self.mixed:
+            return False
+        texts = Counter(map(str, table.column(j)[table.kinds[:, j] == TEXT]))
+        amounts = sum(count for text, count in texts.items() if AMOUNT.fullmatch(text))
+        return bool((table.kinds[:, j] == NUMBER).sum() + amounts > texts.total() - amounts)
 
 
 @dataclass(frozen=True)
@@ -44,9 +78,8 @@ def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
     if len(set(taken)) < len(taken) or len(weight) > 1:
         raise InputError("a column is named by two of --label, --weight, --features and --drop; give it one role")
     free = sorted(set(range(len(table.names))).difference(taken))
-    if table.weight in free:
-        free.remove(table.weight)
-        weight = weight or [table.weight]
+    weight = weight or [j for j in table.declared("weight") if j in free][:1]
+    free = _without(free, table.declared("weight"))
     sure = [j for j in free if table.names[j] in needs.moved]
     free = _without(free, sure)
     if not (label or options.labels):
@@ -108,7 +141,7 @@ def _row_numbers(table: Table, free: list[int], spare: bool) -> dict[int, str]:
         index = bool(_INDEX.fullmatch(name)) if name else j == 0
         identifier, counter = _ID.fullmatch(name) and not _CLASS_ID.fullmatch(name), _COUNTER.fullmatch(name)
         telling = index or identifier or counter or (spare and len(table) >= ENOUGH_ROWS)
-        if j in table.index or (j in counting and telling):
+        if table.roles.get(j) == "ignored" or (j in counting and telling):
             found.append(j)
         elif index or (spare and (identifier or counter)):
             whole = (table.kinds[:, j] == NUMBER).all() and not _has_fractions(floats[:, j])
@@ -132,8 +165,8 @@ def _class_counts(table: Table, free: list[int]) -> dict[int, int]:
 
 def _named_label(table: Table, free: list[int]) -> list[int]:
     """The column with one of the usual names. A column y may be a coordinate, and gives way."""
-    if table.label in free:
-        return [table.label]
+    if declared := [j for j in table.declared("label") if j in free]:
+        return declared
     stems = {j: table.names[j].partition("[")[0] for j in free}
     found = list(dict.fromkeys(stem for stem in stems.values() if stem.casefold() in LABEL_NAMES[:-1]))
     if len(found) > 1:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -37,6 +37,7 @@ class Sheet(Table):
     places: Array  # of the columns in a row
     survey: tuple[Array, Array, Array]  # `kinds`, `floats`, and how each number is spelt
     line_word: str = "line"
+    heights: dict[str, int] = field(default_factory=dict)  # of the workbook's sheets that have a table, this one first
     decimal_commas: bool | None = None  # True between semicolons, where a comma hardly marks thousands
 
     @classmethod
@@ -61,6 +62,11 @@ class Sheet(Table):
         survey: Any = tuple(cells[rows][:, columns] for cells in self.survey)
         kept = {"starts": self.starts[rows], "counts": self.counts[rows], "lines": self.lines[rows]}
         return replace(self, places=self.places[columns], survey=survey, **kept, **fields)
+
+    def without_empty_rows(self) -> Sheet:
+        if not len(rows := np.flatnonzero(self.kinds.any(axis=1))):
+            raise InputError(f"{self.source} is empty; it needs one row a point, with the features and a label")
+        return self.part(slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows)  # a slice is no copy
 
     @property
     def kinds(self) -> Array:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,61 +16,28 @@ from exactrisk.data.arrays import stack_columns
 from exactrisk.data.columns import is_missing
 from exactrisk.errors import InputError
 
+HEAD = 64  # rows that decide the layout
 EMPTY, MISSING, TEXT, NUMBER = range(4)  # what a cell holds
 MISSING_WORDS = re.compile(
     r"NA|N/A|n/a|<NA>|(?i:-?nan)|NULL|null|\?|#(N/A|[A-Z/0_]+[!?])"
 )  # the last are Excel's errors
-AMOUNT = re.compile(
-    r"([^\W\d]{1,3}(\.? |\$))?\W{0,3}"  # a currency, or a sign such as <
-    r"(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?"  # a number, perhaps with its thousands grouped
-    r"(\D{0,8}|\s\S+|\[\d+\])"  # a unit, or a footnote
-)
 
-
-@dataclass(frozen=True)
-class Needs:
-    """What a threat or a certificate asks of the features."""
-
-    categorical: bool
-    mixed: bool
-    reading: str
-    moved: Collection[str]  # names of columns that are surely features; a mapping has their moves too
-
-    @property
-    def text_allowed(self) -> bool:
-        return self.categorical or self.mixed
-
-    def misses_numbers(self, table: Table, j: int, settled: bool = False) -> bool:
-        """Whether a box would make categories of a column that is mostly numbers, and so leave them unmoved.
-
-        If the box's moves are not known, that matters unless the user has `settled` the features.
-        """
-        if isinstance(self.moved, Mapping):
-            name = table.names[j]
-            harmless = ("0", "any") if name in self.moved else ("0",)  # "*" passes over a column of text
-            settled = str(self.moved.get(name, self.moved.get("*", 0))).strip().lower() in harmless
-        if settled or not self.mixed:
-            return False
-        texts = Counter(map(str, table.column(j)[table.kinds[:, j] == TEXT]))
-        amounts = sum(count for text, count in texts.items() if AMOUNT.fullmatch(text))
-        return bool((table.kinds[:, j] == NUMBER).sum() + amounts > texts.total() - amounts)
+Role = Literal["label", "weight", "ignored"]
 
 
 @dataclass(eq=False)
 class Table:
-    """Columns that each have a type, as in a Parquet file."""
+    """Columns that each have a type, as in a Parquet file. A sheet has no `names` until its header is found."""
 
     source: str
     names: list[str]
     columns: Sequence[Array]
     header: bool | None = None  # None where the format leaves no choice
-    sheet: str | None = None  # of a workbook that has several
-    index: set[int] = field(default_factory=set)  # the columns that the file itself says are no features
-    label: int | None = None  # the column that the file itself calls its label
-    weight: int | None = None  # likewise
+    roles: dict[int, Role] = field(default_factory=dict)  # of the columns to which the file itself gives one
     textual: set[int] = field(default_factory=set)  # the columns that it calls text or categories, even of numerals
-    declared: bool = False  # whether the file lists its classes
+    lists_classes: bool = False  # then similar names are no slips
     unusable: dict[int, str] = field(default_factory=dict)  # what a column holds, if not cells
+    sheet: str | None = None  # of a workbook that has several
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -91,6 +57,9 @@ class Table:
     def floats(self) -> Array:
         """The numbers roughly, for judging columns; NaN in the other cells."""
         return self._survey[1]
+
+    def declared(self, role: Role) -> list[int]:
+        return [j for j, given in self.roles.items() if given == role]
 
     def column(self, j: int) -> Array:
         return self.columns[j]
