@@ -48,7 +48,7 @@ from .formulations import program as program
 from .formulations.explicit import Program as Program
 from .formulations.graph import conflict_graph as conflict_graph
 from .formulations.optimum import ProgramSolution as ProgramSolution
-from .io.instances import list_instances as list_instances
+from .io.formats.instances import list_instances as list_instances
 from .io.loading import load as load
 from .io.verify import verify as verify
 from .points.attack import Attack as Attack

@@ -15,8 +15,8 @@ from exactrisk.cli.reply import Reply
 from exactrisk.cli.running import add_shared, finished, given, time_left
 from exactrisk.data import DataOptions, Dataset, whole_number
 from exactrisk.errors import InputError
+from exactrisk.io.formats.readers import read_file
 from exactrisk.io.loading import load_as_recorded
-from exactrisk.io.readers import read_file
 from exactrisk.ledger import LongCall
 
 

@@ -14,9 +14,9 @@ from exactrisk.cli.reply import with_flags
 from exactrisk.cli.running import read_in_time
 from exactrisk.data import DataOptions, Dataset, listing
 from exactrisk.errors import InputError
-from exactrisk.io.instances import list_instances
+from exactrisk.io.formats.instances import list_instances
+from exactrisk.io.guesses.questions import Question, offer
 from exactrisk.io.loading import load
-from exactrisk.io.questions import Question, offer
 from exactrisk.runtime import printable
 from exactrisk.threats import Threat
 

@@ -7,7 +7,7 @@ from exactrisk.certify.audit.linear import LinearModel
 from exactrisk.cli.paths import Input
 from exactrisk.data import excerpt, listing
 from exactrisk.errors import InputError
-from exactrisk.io.readers import read_arrays
+from exactrisk.io.formats.readers import read_arrays
 
 ARRAYS = ["coef", "intercept", "classes"]
 

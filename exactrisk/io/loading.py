@@ -14,18 +14,18 @@ import numpy as np
 
 from exactrisk.data import Array, DataOptions, Dataset, as_array, excerpt, listing
 from exactrisk.errors import InputError, LimitError
-from exactrisk.io.columns import table_dataset
-from exactrisk.io.instances import SHAPES, list_instances, read_instance
-from exactrisk.io.layout import find_table
-from exactrisk.io.named_arrays import array_dataset
-from exactrisk.io.questions import ask_once
-from exactrisk.io.readers import Arrays, Inapplicable, find_array, read_file, refuse_inapplicable
-from exactrisk.io.roles import Needs
+from exactrisk.io.formats.instances import SHAPES, list_instances, read_instance
+from exactrisk.io.formats.readers import Arrays, Inapplicable, find_array, read_file, refuse_inapplicable
+from exactrisk.io.formats.table import MISSING, Table, split_names
+from exactrisk.io.guesses.columns import table_dataset
+from exactrisk.io.guesses.layout import find_table
+from exactrisk.io.guesses.named_arrays import array_dataset
+from exactrisk.io.guesses.questions import ask_once
+from exactrisk.io.guesses.roles import Needs
 from exactrisk.io.scaling import scale_text, scaled
-from exactrisk.io.table import MISSING, Table, split_names
 
 if TYPE_CHECKING:
-    from exactrisk.io.sheet import Sheet
+    from exactrisk.io.formats.sheet import Sheet
 
 __all__ = ["list_instances", "load"]
 

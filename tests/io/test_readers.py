@@ -21,7 +21,7 @@ from sklearn import datasets
 
 from exactrisk import InputError, LimitError, list_instances, load
 from exactrisk.cli import main
-from exactrisk.io import sheet
+from exactrisk.io.formats import sheet
 from exactrisk.runtime import memory
 
 HEADER = ["length", "width", "kind"]

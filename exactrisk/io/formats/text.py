@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from bs4.dammit import UnicodeDammit
 
 from exactrisk.errors import InputError
-from exactrisk.io.sheet import Sheet
-from exactrisk.io.table import HEAD
+from exactrisk.io.formats.sheet import Sheet
+from exactrisk.io.formats.table import HEAD
 
 _SEPARATORS = "\t;,| "  # the earlier wins a tie
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d([\d.,/]*\d)?\.?(e[-+]?\d+)?", re.I)

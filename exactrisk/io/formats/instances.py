@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from exactrisk.io.table import Table
+from exactrisk.io.formats.table import Table
 
 # A wheel holds the folder inside the package, and a checkout beside it.
-FOLDER = next(home / "instances" for home in Path(__file__).parents[1:3] if (home / "instances" / "iris.csv").exists())
+FOLDER = next(home / "instances" for home in Path(__file__).parents[2:4] if (home / "instances" / "iris.csv").exists())
 SHAPES = {"digits": (8, 8)}
 
 

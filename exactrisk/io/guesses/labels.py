@@ -14,7 +14,7 @@ from exactrisk.data import Array, DataOptions, excerpt, read
 from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import plain_array, plain_numbers
 from exactrisk.errors import InputError
-from exactrisk.io.table import MISSING, Table
+from exactrisk.io.formats.table import MISSING, Table
 
 _OTHER_COLUMN = "name the label column with --label"
 

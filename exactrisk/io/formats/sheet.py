@@ -16,7 +16,7 @@ from exactrisk.data import Array, ExactArray, Rationals, excerpt, parse, read
 from exactrisk.data.exact_array import AS_WRITTEN, from_decimals, narrow
 from exactrisk.data.floats import BINARY, DECIMALS, FIRST_RULE
 from exactrisk.errors import InputError
-from exactrisk.io.table import EMPTY, MISSING, MISSING_WORDS, NUMBER, TEXT, Table
+from exactrisk.io.formats.table import EMPTY, MISSING, MISSING_WORDS, NUMBER, TEXT, Table
 from exactrisk.runtime import in_threads, reserve
 
 SMALLER = "Save fewer rows, or save an NPZ file."

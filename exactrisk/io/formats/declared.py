@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from exactrisk.data import DataOptions
 from exactrisk.errors import InputError
-from exactrisk.io.sheet import Sheet
-from exactrisk.io.table import MISSING, TEXT, Role
+from exactrisk.io.formats.sheet import Sheet
+from exactrisk.io.formats.table import MISSING, TEXT, Role
 
 _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:(['"])((?:\\.|.)*?)\1|([^\s{]+))\s*(.*)""", re.I | re.M)
 _ROLES = re.compile(r"^\s*@(input|output)s?\s+(.*\S)", re.I | re.M)

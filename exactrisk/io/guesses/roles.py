@@ -13,8 +13,8 @@ import numpy as np
 from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.data.dataset import is_one_hot
 from exactrisk.errors import InputError
-from exactrisk.io.questions import Question
-from exactrisk.io.table import NUMBER, TEXT, Table
+from exactrisk.io.formats.table import NUMBER, TEXT, Table
+from exactrisk.io.guesses.questions import Question
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 ENOUGH_ROWS = 8  # fewer say too little about a column

@@ -11,12 +11,12 @@ import numpy as np
 
 from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.errors import InputError
-from exactrisk.io.questions import Question
-from exactrisk.io.roles import ENOUGH_ROWS, LABEL_NAMES
-from exactrisk.io.table import EMPTY, HEAD, MISSING, NUMBER, TEXT, split_names
+from exactrisk.io.formats.table import EMPTY, HEAD, MISSING, NUMBER, TEXT, split_names
+from exactrisk.io.guesses.questions import Question
+from exactrisk.io.guesses.roles import ENOUGH_ROWS, LABEL_NAMES
 
 if TYPE_CHECKING:  # Arrow is slow to import
-    from exactrisk.io.sheet import Sheet
+    from exactrisk.io.formats.sheet import Sheet
 
 
 def find_table(sheet: Sheet, options: DataOptions) -> Sheet:

@@ -18,10 +18,10 @@ from exactrisk.data.floats import read_apart
 from exactrisk.data.numbers import rule_of
 from exactrisk.data.rationals import MAX_EXPONENT
 from exactrisk.errors import InputError
-from exactrisk.io.labels import array_labels, check_spellings, read_labels, read_values
-from exactrisk.io.questions import Question
-from exactrisk.io.roles import AMOUNT, ENOUGH_ROWS, LABEL_NAMES, Needs, Roles, find_roles
-from exactrisk.io.table import EMPTY, MISSING, NUMBER, TEXT, Table
+from exactrisk.io.formats.table import EMPTY, MISSING, NUMBER, TEXT, Table
+from exactrisk.io.guesses.labels import array_labels, check_spellings, read_labels, read_values
+from exactrisk.io.guesses.questions import Question
+from exactrisk.io.guesses.roles import AMOUNT, ENOUGH_ROWS, LABEL_NAMES, Needs, Roles, find_roles
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 _LISTED = 12  # columns in one message

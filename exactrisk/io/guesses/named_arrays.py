@@ -11,11 +11,11 @@ from exactrisk.data import Array, DataOptions, Dataset, as_array, as_dataset, ex
 from exactrisk.data.columns import missing_cells
 from exactrisk.data.dataset import is_one_hot
 from exactrisk.errors import InputError
-from exactrisk.io.labels import array_labels
-from exactrisk.io.questions import Question
-from exactrisk.io.readers import Arrays, find_array
-from exactrisk.io.roles import LABEL_NAMES, Needs
-from exactrisk.io.table import Table
+from exactrisk.io.formats.readers import Arrays, find_array
+from exactrisk.io.formats.table import Table
+from exactrisk.io.guesses.labels import array_labels
+from exactrisk.io.guesses.questions import Question
+from exactrisk.io.guesses.roles import LABEL_NAMES, Needs
 
 
 def array_dataset(arrays: Arrays, source: str, options: DataOptions, needs: Needs, y: Array | None) -> Dataset:

@@ -17,7 +17,7 @@ import numpy as np
 
 from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.errors import ExactRiskError, InputError
-from exactrisk.io.table import Table
+from exactrisk.io.formats.table import Table
 from exactrisk.runtime import reserve, tick
 from exactrisk.runtime.watch import Stopped
 
@@ -122,8 +122,8 @@ def refuse_inapplicable(options: DataOptions, source: str, kind: str) -> None:
 
 
 def _read_text(content: bytes, source: str, kind: str, options: DataOptions) -> Table:
-    from exactrisk.io.declared import read_arff, read_orange
-    from exactrisk.io.text import decoded, split_text
+    from exactrisk.io.formats.declared import read_arff, read_orange
+    from exactrisk.io.formats.text import decoded, split_text
 
     if kind == "ARFF":
         return read_arff(decoded(content, source), source)
@@ -135,7 +135,7 @@ def _read_workbook(content: bytes, source: str, options: DataOptions) -> Table:
     """The sheet that is named, or else the first visible one with a table."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    from exactrisk.io.sheet import Sheet
+    from exactrisk.io.formats.sheet import Sheet
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
