@@ -10,7 +10,7 @@ import numpy as np
 
 from exactrisk.data.arrays import CellError, as_array, as_pandas, frame_columns, is_frame, stack_columns
 from exactrisk.data.exact_array import ExactArray
-from exactrisk.data.numbers import read
+from exactrisk.data.numbers import Reading, read
 from exactrisk.data.rationals import Array, listing
 from exactrisk.errors import InputError
 
@@ -44,7 +44,7 @@ def read_features(
     name: str,
     categorical: bool = False,
     mixed: bool = False,
-    reading: str = "",
+    reading: Reading = "",
     known: Sequence[Any] = (),
     heard: Any = True,
 ) -> Features:
@@ -77,7 +77,9 @@ def read_features(
     return replace(features, points=points)
 
 
-def _as_table(X: Any, features: Features, name: str, reading: str, known: Sequence[Any], heard: Any) -> Features | None:
+def _as_table(
+    X: Any, features: Features, name: str, reading: Reading, known: Sequence[Any], heard: Any
+) -> Features | None:
     """None if there are only numbers."""
     cells = features.points.values
     missing = missing_cells(cells)
@@ -86,13 +88,20 @@ def _as_table(X: Any, features: Features, name: str, reading: str, known: Sequen
         return None
     # Each column of a frame keeps its own type, and with it the precision of its floats.
     columns = frame_columns(X, name) if is_frame(X) else list(cells.T)
-    for j, column in enumerate(columns):
-        numbers = column if column.dtype.kind in "iubf" else column.astype(object)
-        columns[j] = np.zeros(len(cells), np.uint8) if j in text else np.where(missing[:, j], False, numbers)
-    features = replace(
-        features, points=read(stack_columns(columns), name, reading, heard & ~missing), dtype=np.dtype(object)
-    )
+    used = ~missing
+    used[:, text] = False
+    points = read(stack_numbers(columns, used), name, reading, heard & used)
+    features = replace(features, points=points, dtype=np.dtype(object))
     return features.with_categories({j: cells[:, j] for j in text}, missing, known)
+
+
+def stack_numbers(columns: Sequence[Array], used: Array) -> Array:
+    """The columns side by side, with 0 in the cells that are not `used`."""
+    columns = list(columns)
+    for j in np.flatnonzero(~used.all(axis=0)).tolist():
+        cells = columns[j] if columns[j].dtype.kind in "iubf" else columns[j].astype(object)
+        columns[j] = np.where(used[:, j], cells, 0) if used[:, j].any() else np.zeros(len(used), np.uint8)
+    return stack_columns(columns)
 
 
 def _text_columns(X: Any, cells: Array, missing: Array) -> list[int]:

@@ -16,7 +16,7 @@ import numpy as np
 from exactrisk.data.arrays import CellError, as_array, as_pandas, in_order, is_frame
 from exactrisk.data.columns import Features, missing_cells, plain_array, plain_numbers, read_features
 from exactrisk.data.exact_array import ExactArray
-from exactrisk.data.numbers import read, rule_of
+from exactrisk.data.numbers import Reading, read, rule_of_shares
 from exactrisk.data.options import DataOptions
 from exactrisk.data.rationals import Array, Rationals, brief, excerpt, freeze, listing, parse
 from exactrisk.errors import InputError
@@ -98,11 +98,8 @@ class Dataset:
     @property
     def X(self) -> Array:
         """The points in the user's shape: integers as given, categories, or the nearest floats; None if missing."""
-        if self.mixed:
+        if self.categories is not None:
             values = self.cells()
-        elif self.categories is not None:
-            columns = [names[codes] for names, codes in zip(self.categories, self.points.values.T, strict=True)]
-            values = np.stack(columns, axis=1)
         elif self.points.unit == 1 and self.dtype.kind in "iub":
             values = self.points.values.astype(self.dtype)
         else:
@@ -194,29 +191,28 @@ class Dataset:
                 return known.index(parse(label))
         raise InputError(f"there is no class {excerpt(label)}; the classes are {listing(known)}")
 
-    def with_weights(self, weights: Any, reading: str = "") -> Dataset:
+    def with_weights(self, weights: Any, reading: Reading = "") -> Dataset:
         """These weights in place of all that the data had, its priors included."""
         masses = _masses(weights, len(self), "weights", "row", reading)
         data = replace(self, weights=masses, weight_column=None, weights_given=True)
         return data.recording(weight=None, priors=None)
 
-    def with_priors(self, priors: Any, reading: str = "") -> Dataset:
+    def with_priors(self, priors: Any, reading: Reading = "") -> Dataset:
         """Each class rescaled to a given total.
 
         `priors` is "equal", a mapping from label to total, a sequence in the order of `classes`, or
         either as text: "1,3" or "cat=1,dog=3".
         """
         count = len(self.classes)
+        pairs = list(priors.items()) if isinstance(priors, Mapping) or hasattr(priors, "to_dict") else []
         if isinstance(priors, str):
-            parts = ["1"] * count if priors in ("equal", "uniform", "balanced") else priors.split(",")
-            named = all("=" in part for part in parts)
-            priors = parts
-            if named:
-                priors = {label.strip(): share for label, share in (part.rsplit("=", 1) for part in parts)}
-                if len(priors) < len(parts):
-                    raise InputError("the priors name a class twice; give each class one share")
-        if isinstance(priors, Mapping) or hasattr(priors, "to_dict"):
-            by_index = {self.class_index(label): share for label, share in priors.items()}
+            priors = ["1"] * count if priors in ("equal", "uniform", "balanced") else priors.split(",")
+            if all("=" in part for part in priors):
+                pairs = [tuple(map(str.strip, part.rsplit("=", 1))) for part in priors]
+        if pairs:
+            by_index = {self.class_index(label): share for label, share in pairs}
+            if len(by_index) < len(pairs):
+                raise InputError("the priors name a class twice; give each class one share")
             missing = [label for k, label in enumerate(self.classes.tolist()) if k not in by_index]
             if missing:
                 raise InputError(f"the priors leave out class {listing(missing)}; give each class a share")
@@ -239,7 +235,7 @@ def as_dataset(
     priors: Any = None,
     categorical: bool = False,
     mixed: bool = False,
-    reading: str = "",
+    reading: Reading = "",
 ) -> Dataset:
     """A data set from arrays, or from a `Dataset` with `y` left out.
 
@@ -311,8 +307,8 @@ def _read_labels(y: Any, count: int) -> tuple[Array, Array]:
     return plain_array(classes), labels
 
 
-def _masses(source: Any, count: int, name: str, owner: str, reading: str) -> Rationals:
-    array = read(source, name, rule_of(reading))
+def _masses(source: Any, count: int, name: str, owner: str, reading: Reading) -> Rationals:
+    array = read(source, name, rule_of_shares(reading))
     if array.values.shape not in ((count,), (count, 1)):
         raise InputError(f"{name} needs {count} numbers, one a {owner}; its shape is {array.values.shape}")
     masses = array.rationals()

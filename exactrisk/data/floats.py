@@ -20,16 +20,23 @@ from exactrisk.data.rationals import Array, integers
 
 DECIMALS = "short decimals"
 BINARY = "exact binary values"
-# What else a caller can ask of a reading:
-NO_GRID = f"{DECIMALS} and {BINARY}"  # for a model's coefficients
-SHARES = "shares"  # weights have no unit, so if all are below 1, the largest takes its place in the slack
-FIRST_RULE = "the rule of format 1"  # a grid had to fit to the last bit, and chance was not considered
 
 LARGEST_DENOMINATOR = 1000
 CHANCE, LOW_CHANCE = 0.01, 0.002  # that arbitrary floats fit a grid: to their last bit, or in any looser way
 _DENOMINATORS = np.arange(1, LARGEST_DENOMINATOR + 1)
 _LARGE = 2.0**40
 _POWERS = np.array([float(10**k) for k in range(23)])
+
+
+class Rule(NamedTuple):
+    """What a caller asks of a reading."""
+
+    named: str = ""  # the readings to try first, as an `ExactArray` or a certificate names them
+    shares: bool = False  # weights have no unit, so if all are below 1, the largest takes its place in the slack
+    format_1: bool = False  # then a grid had to fit to the last bit, and chance was not considered
+
+
+NO_GRID = Rule(f"{DECIMALS} and {BINARY}")  # for a model's coefficients
 
 
 class Slack(NamedTuple):
@@ -62,39 +69,36 @@ def read_float(number: Any) -> Fraction:
         return short if type(number)(float(short)) == number else binary
 
 
-def read_floats(array: Array, name: str, reading: str, heard: Any = True) -> ExactArray:
-    """By the named `reading` if it fits, and otherwise by the first that does. Only the cells `heard` choose it."""
+def read_floats(array: Array, name: str, rule: Rule, heard: Any = True) -> ExactArray:
+    """By a reading that the rule names if it fits, and else by the first that does. Only cells `heard` choose it."""
     if not math.isfinite(largest(array)):
         index = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         raise CellError(index, f"{array[index]} is not a finite number; fill it in or leave out the row", name)
 
-    def read(columns: Any, used: Any, named: str) -> ExactArray:
-        cells = array if used is True else np.where(used, array[:, columns], 0)
-        return next(filter(None, _readings(cells, used, named)))
+    def read(columns: Any, used: Any, rule: Rule) -> ExactArray:
+        return read_together(array if used is True else np.where(used, array[:, columns], 0), used, rule)
 
-    if array.ndim != 2 or not array.size:
-        return read(None, True, reading)
-    return read_apart(array, True, heard, read, reading)
+    return read_apart(array, True, heard, read, rule) if array.ndim == 2 and array.size else read(None, True, rule)
 
 
 def read_apart(
-    floats: Array, used: Any, heard: Any, read: Callable[[Any, Any, str], ExactArray], reading: str
+    floats: Array, used: Any, heard: Any, read: Callable[[Any, Any, Rule], ExactArray], rule: Rule
 ) -> ExactArray:
     """A table whose reading is chosen by the cells that are `heard`, in the columns where they vary.
 
     The other cells that are `used` are read apart, so that a constant column or a row without weight cannot change the
     risk. Both masks may be just True. `floats` has the cells roughly. `read` takes some columns, a mask of their cells
-    and a reading, and gives 0 in the other cells.
+    and a rule, and gives 0 in the other cells.
     """
     said = floats if heard is True else np.where(heard, floats, np.nan)
     varying = np.fmax.reduce(said) > np.fmin.reduce(said)
     quiet = ~(varying & heard) & (floats != 0 if used is True else used)  # a rough 0 may stand for 1e-400
     if not varying.any() or (heard is True and not quiet.any()):
-        return read(slice(None), used, reading)
-    numbers = read(slice(None), np.broadcast_to(varying & heard, floats.shape), reading)
+        return read(slice(None), used, rule)
+    numbers = read(slice(None), np.broadcast_to(varying & heard, floats.shape), rule)
     if not len(columns := np.flatnonzero(quiet.any(axis=0))):
         return numbers
-    alike = f"{numbers.reading} and {reading}"
+    alike = rule._replace(named=f"{numbers.reading} and {rule.named}")
     rest = read(columns, quiet[:, columns], alike)
     if (
         rest.reading == BINARY != numbers.reading
@@ -104,22 +108,23 @@ def read_apart(
     return numbers.with_entries(quiet, rest.take(quiet[:, columns]))
 
 
-def _readings(array: Array, used: Any, named: str) -> Iterator[ExactArray | None]:
-    """The readings in the order in which they are tried, with None for one that does not fit."""
-    least = min(largest(array), 1) if SHARES in named else 1
-    if DECIMALS in named:
+def read_together(array: Array, used: Any, rule: Rule) -> ExactArray:
+    """One reading for all these finite floats. The cells that are not `used` hold 0."""
+    fitting = next(filter(None, _grids(array, used, rule)), None)
+    return fitting or ExactArray(array, reading=BINARY, epsilon=float(np.finfo(_narrowest(array)).eps))
+
+
+def _grids(array: Array, used: Any, rule: Rule) -> Iterator[ExactArray | None]:
+    """The decimals and fractions in the order in which they are tried, with None for those that do not fit."""
+    least = min(largest(array), 1) if rule.shares else 1
+    if DECIMALS in rule.named:
         yield _as_decimals(array)
-    for denominator in sorted(map(int, re.findall(r"fractions over ([1-9]\d{0,2}|1000)\b", named))):
+    for denominator in sorted(map(int, re.findall(r"fractions over ([1-9]\d{0,2}|1000)\b", rule.named))):
         yield _as_fractions(array, np.array([denominator]))
         yield _on_a_grid(array, used, np.array([denominator]), least)
-    if BINARY not in named:
+    if BINARY not in rule.named:
         yield _as_decimals(array)
-        yield (
-            _as_fractions(array, _DENOMINATORS)
-            if FIRST_RULE in named
-            else _on_a_grid(array, used, _DENOMINATORS, least)
-        )
-    yield ExactArray(array, reading=BINARY, epsilon=float(np.finfo(_narrowest(array)).eps))
+        yield _as_fractions(array, _DENOMINATORS) if rule.format_1 else _on_a_grid(array, used, _DENOMINATORS, least)
 
 
 def _narrowest(array: Array) -> Any:

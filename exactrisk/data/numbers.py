@@ -12,7 +12,7 @@ import numpy as np
 
 from exactrisk.data.arrays import SHORT_DIGITS, CellError, as_array
 from exactrisk.data.exact_array import AS_WRITTEN, ExactArray, narrow
-from exactrisk.data.floats import FIRST_RULE, SHARES, read_float, read_floats
+from exactrisk.data.floats import Rule, read_float, read_floats
 from exactrisk.data.rationals import Array, Rationals, excerpt, parse
 from exactrisk.errors import InputError
 
@@ -20,6 +20,7 @@ _FLOATS = ((np.float64, float), (np.float32, np.float32), (np.float16, np.float1
 
 
 Number: TypeAlias = Fraction | float | str | Decimal | np.number  # text such as "8/255" is exact
+Reading: TypeAlias = str | Rule  # text names a reading, such as "fractions over 255"
 
 
 def whole_number(number: object, name: str, least: int = 0) -> int:
@@ -51,17 +52,22 @@ def exact(number: Any, name: str) -> Fraction:
         raise CellError((), str(error), name) from None
 
 
-def first_rule(reading: str) -> str:
-    """What to ask of `read` for the reading that a certificate of format 1 records."""
-    return f"{reading} and {FIRST_RULE}"
+def as_rule(reading: Reading) -> Rule:
+    return Rule(reading) if isinstance(reading, str) else reading
 
 
-def rule_of(reading: str) -> str:
-    """What to ask of `read` for weights and priors, when the features have this reading."""
-    return FIRST_RULE if FIRST_RULE in reading else SHARES
+def first_rule(reading: str) -> Rule:
+    """The rule for the reading that a certificate of format 1 records."""
+    return Rule(reading, format_1=True)
 
 
-def read(source: Any, name: str, reading: str = "", heard: Any = True) -> ExactArray:
+def rule_of_shares(reading: Reading) -> Rule:
+    """The rule for weights and priors, when the features have this reading."""
+    format_1 = as_rule(reading).format_1
+    return Rule(shares=not format_1, format_1=format_1)
+
+
+def read(source: Any, name: str, reading: Reading = "", heard: Any = True) -> ExactArray:
     """The exact meaning of an array-like. Raises `CellError` at the first entry that has none.
 
     Floats get the named `reading` if it fits them, and otherwise the first that does. Only the cells of a table
@@ -73,25 +79,25 @@ def read(source: Any, name: str, reading: str = "", heard: Any = True) -> ExactA
     if array.dtype.kind in "iub":
         return ExactArray(array.view(np.uint8) if array.dtype.kind == "b" else array)
     if array.dtype.kind == "f" and array.itemsize in SHORT_DIGITS:
-        return read_floats(array, name, reading, heard)
+        return read_floats(array, name, as_rule(reading), heard)
     if array.dtype.kind in "OUST":
         cells = array.astype(str if array.dtype.kind == "S" else object).astype(object)
-        return _read_cells(cells, name, reading, heard)
+        return _read_cells(cells, name, as_rule(reading), heard)
     raise InputError(f"{name} holds values of type {array.dtype}; give integers, floats, fractions or text")
 
 
-def _read_cells(cells: Array, name: str, reading: str, heard: Any) -> ExactArray:
+def _read_cells(cells: Array, name: str, rule: Rule, heard: Any) -> ExactArray:
     """Entries of mixed types. The floats of one precision share one reading."""
     kinds = set(map(type, cells.flat))
     if kinds == {float}:
-        return read_floats(cells.astype(float), name, reading, heard)
+        return read_floats(cells.astype(float), name, rule, heard)
     if kinds == {int}:
         return ExactArray(narrow(cells))
     parts, others = [], np.ones(cells.shape, dtype=bool)
     for dtype, kind in _FLOATS:
         if any(issubclass(found, kind) for found in kinds):
             chosen = np.array([isinstance(cell, kind) for cell in cells.flat]).reshape(cells.shape)
-            floats = read_floats(np.where(chosen, cells, 0).astype(dtype), name, reading, chosen & heard)
+            floats = read_floats(np.where(chosen, cells, 0).astype(dtype), name, rule, chosen & heard)
             parts.append((chosen, floats.take(chosen)))
             others &= ~chosen
     meanings: list[Fraction] = []

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from exactrisk.data import Array, DataOptions, Dataset, as_array, excerpt, listing
+from exactrisk.data.numbers import Reading, as_rule
 from exactrisk.errors import InputError, LimitError
 from exactrisk.io.formats.instances import SHAPES, list_instances, read_instance
 from exactrisk.io.formats.readers import Arrays, Inapplicable, find_array, read_file, refuse_inapplicable
@@ -48,7 +49,7 @@ def load(
     scale: Any = None,
     categorical: bool = False,
     mixed: bool | Collection[str] | None = None,
-    reading: str = "",
+    reading: Reading = "",
 ) -> Dataset:
     """A bundled instance, or a CSV, Excel, Parquet, ARFF, NPZ, MAT, NPY or IDX file.
 
@@ -80,7 +81,7 @@ def load(
     bundled = isinstance(source, str) and source in list_instances()
     mixed = bundled and not categorical if mixed is None else mixed
     moved = mixed if isinstance(mixed, Collection) else ()
-    needs = Needs(categorical, moved is mixed or bool(mixed), reading, moved)
+    needs = Needs(categorical, moved is mixed or bool(mixed), as_rule(reading), moved)
 
     @cache
     def content(sheet: str | None, skip_rows: int | None, header: bool | None) -> Table | Arrays:

@@ -103,6 +103,12 @@ def test_a_named_reading_must_fit():
     assert read([0.1, 0.4], "X", BINARY).fractions()[0] == Fraction(0.1)
 
 
+def test_the_name_of_a_reading_cannot_ask_for_another_rule():
+    pixels = np.float32([3, 11]) * (1 / 255)
+    assert read(pixels, "X", first_rule("")).reading == BINARY
+    assert read(pixels, "X", "the rule of format 1").reading == "fractions over 255"
+
+
 @quick
 @given(st.decimals(-(10**6), 10**6, places=12), st.integers(1, 9))
 def test_directed_rounding_agrees_with_decimal(number, digits):

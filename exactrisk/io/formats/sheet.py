@@ -6,21 +6,23 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exactrisk.data import Array, ExactArray, Rationals, excerpt, parse, read
-from exactrisk.data.exact_array import AS_WRITTEN, from_decimals, narrow
-from exactrisk.data.floats import BINARY, DECIMALS, FIRST_RULE
+from exactrisk.data import Array, ExactArray, Rationals, excerpt, parse
+from exactrisk.data.exact_array import AS_WRITTEN, from_decimals, largest, narrow
+from exactrisk.data.floats import BINARY, DECIMALS, Rule, read_apart, read_together
 from exactrisk.errors import InputError
 from exactrisk.io.formats.table import EMPTY, MISSING, MISSING_WORDS, NUMBER, TEXT, Table
 from exactrisk.runtime import in_threads, reserve
 
 SMALLER = "Save fewer rows, or save an NPZ file."
 _BLOCK = 1 << 16
+_WHOLE = "0123456789+-"
 _DECIMAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
 _COMMA = r"^([+-]?\d*),(\d+([eE][+-]?\d+)?)$"
 _INTEGER, _SHORT, _LONG, _UNUSUAL = range(4)  # how a number is spelt; a double holds all that the first two say
@@ -35,7 +37,7 @@ class Sheet(Table):
     counts: Array
     lines: Array
     places: Array  # of the columns in a row
-    survey: tuple[Array, Array, Array]  # `kinds`, `floats`, and how each number is spelt
+    survey: tuple[Array, ...]  # `kinds`, `floats`, and how each number is spelt
     line_word: str = "line"
     heights: dict[str, int] = field(default_factory=dict)  # of the workbook's sheets that have a table, this one first
     decimal_commas: bool | None = None  # True between semicolons, where a comma hardly marks thousands
@@ -47,7 +49,7 @@ class Sheet(Table):
         reserve(30 * len(counts) * width, f"the {width:,} columns of {source}", SMALLER)
         blocks = in_threads(_survey, (texts[start : start + _BLOCK] for start in range(0, len(texts) + 1, _BLOCK)))
         cells = [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
-        survey: Any = [_padded(flat, counts, width, gap) for flat, gap in zip(cells, (EMPTY, np.nan, 0), strict=True)]
+        survey = tuple(_padded(flat, counts, width, gap) for flat, gap in zip(cells, (EMPTY, np.nan, 0), strict=True))
         rows = {"starts": np.cumsum(counts) - counts, "counts": counts, "lines": lines}
         return cls(source, [], (), texts=texts, places=np.arange(width), survey=survey, **rows, **fields)
 
@@ -59,7 +61,7 @@ class Sheet(Table):
         return cls.of(source, texts, np.array(list(map(len, cells)), int), np.array(lines, int), **fields)
 
     def part(self, rows: Any, columns: Any = slice(None), **fields: Any) -> Sheet:
-        survey: Any = tuple(cells[rows][:, columns] for cells in self.survey)
+        survey = tuple(cells[rows][:, columns] for cells in self.survey)
         kept = {"starts": self.starts[rows], "counts": self.counts[rows], "lines": self.lines[rows]}
         return replace(self, places=self.places[columns], survey=survey, **kept, **fields)
 
@@ -67,14 +69,6 @@ class Sheet(Table):
         if not len(rows := np.flatnonzero(self.kinds.any(axis=1))):
             raise InputError(f"{self.source} is empty; it needs one row a point, with the features and a label")
         return self.part(slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows)  # a slice is no copy
-
-    @property
-    def kinds(self) -> Array:
-        return self.survey[0]
-
-    @property
-    def floats(self) -> Array:
-        return self.survey[1]
 
     def row_name(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]} (data row {row})"
@@ -92,36 +86,42 @@ class Sheet(Table):
             return np.array([cell.replace(",", ".") for cell in cells], dtype=object)
         return cells
 
-    def numbers(self, chosen: list[int], used: Array, reading: str) -> tuple[ExactArray, np.dtype[Any]]:
+    def numbers(self, chosen: list[int], used: Array, heard: Array, rule: Rule) -> tuple[ExactArray, np.dtype[Any]]:
+        self._check_commas(chosen, used)
+        read = partial(self._read_together, np.array(chosen))
+        numbers = read_apart(self.floats.take(chosen, axis=1), used, heard, read, rule)
+        whole = (numbers.reading, numbers.unit) == (AS_WRITTEN, 1) and numbers.values.dtype != object
+        return numbers, np.dtype(np.int64 if whole else float)
+
+    def _read_together(self, chosen: Array, columns: Any, used: Array, rule: Rule) -> ExactArray:
         """As written, unless all are floats as some program prints them."""
-        floats, spellings = (cells.take(chosen, axis=1) for cells in self.survey[1:])
+        floats, spellings = (cells.take(chosen[columns], axis=1) for cells in self.survey[1:])
         floats[~used] = 0
         spelling = (spellings * used).max()
         if spelling == _INTEGER:
-            values = floats.astype(np.uint8 if 0 <= floats.min() <= floats.max() < 256 else np.int64)
-            return ExactArray(values), np.dtype(np.int64)
-        if spelling < _UNUSUAL and (grid := _grid_of_singles(floats, used, reading)):
-            return grid, np.dtype(float)
-        if spelling == _SHORT and (decimals := read(floats, self.source, reading, used)).reading == DECIMALS:
-            return decimals, np.dtype(float)
-        where = (self.starts[:, None] + self.places[chosen])[used]
-        texts = _respelt(self.texts.take(where)) if spelling == _UNUSUAL else self.texts.take(where)
-        if _only(texts[:64], "0123456789+-").all() and _only(texts, "0123456789+-").all():
-            reading = AS_WRITTEN
-        if AS_WRITTEN not in reading:
-            numbers = _grid_of_singles(floats, used, reading) if spelling == _UNUSUAL else None
-            if numbers or _are_printed(texts, floats[used]):
-                return numbers or read(floats, self.source, reading, used), np.dtype(float)
+            return ExactArray(floats.astype(np.uint8 if 0 <= floats.min() <= floats.max() < 256 else np.int64))
+        if grid := _grid_of_singles(floats, used, rule):
+            return grid
+        if spelling == _SHORT and (decimals := read_together(floats, used, rule)).reading == DECIMALS:
+            return decimals
+        texts = self._texts_at(chosen[columns], used)
+        texts = _respelt(texts) if spelling == _UNUSUAL else texts
+        whole = _only(texts[:64], _WHOLE).all() and _only(texts, _WHOLE).all()
+        if not whole and AS_WRITTEN not in rule.named and _are_printed(texts, floats[used]):
+            return read_together(floats, used, rule)
         written = _as_written(texts)
         values = np.zeros(used.shape, written.values.dtype)
         values[used] = written.values
-        return replace(written, values=values), np.dtype(int if written.unit == 1 and values.dtype != object else float)
+        return replace(written, values=values)
 
-    def check_spelling(self, chosen: list[int], used: Array) -> None:
+    def _texts_at(self, chosen: Any, used: Array) -> pa.Array:
+        return self.texts.take((self.starts[:, None] + self.places[chosen])[used])
+
+    def _check_commas(self, chosen: list[int], used: Array) -> None:
         """A comma may mark decimals or thousands."""
         if not (self.survey[2].take(chosen, axis=1)[used] == _UNUSUAL).any():
             return
-        texts = self.texts.take((self.starts[:, None] + self.places[chosen])[used])
+        texts = self._texts_at(chosen, used)
         if (commas := _matches(texts, _COMMA)).any():
             points, thousands = _matches(texts, r"\."), _matches(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$")
             if points.any() or not (self.decimal_commas or (commas & ~thousands).any()):
@@ -165,9 +165,7 @@ def _survey(texts: pa.Array) -> tuple[Array, Array, Array]:
         plain[:] = False
     spelling = np.where(lengths <= 15, _SHORT, _LONG).astype(np.uint8)
     if (whole := (floats == np.rint(floats)) & (lengths <= 15)).any():
-        spelling[whole] = np.where(
-            _only(texts if whole.all() else texts.filter(whole), "0123456789+-"), _INTEGER, _SHORT
-        )
+        spelling[whole] = np.where(_only(texts if whole.all() else texts.filter(whole), _WHOLE), _INTEGER, _SHORT)
     if (tiny := (np.abs(floats) < 1e-300) & (spelling == _SHORT)).any():  # 1e-400 is no 0
         spelling[tiny] = np.where(_only(texts.filter(tiny), "0.+-"), _SHORT, _LONG)
     kinds = np.where(lengths == 0, EMPTY, NUMBER).astype(np.uint8)
@@ -183,17 +181,17 @@ def _survey(texts: pa.Array) -> tuple[Array, Array, Array]:
     return kinds, floats, spelling
 
 
-def _grid_of_singles(floats: Array, used: Array, reading: str) -> ExactArray | None:
+def _grid_of_singles(floats: Array, used: Array, rule: Rule) -> ExactArray | None:
     """The fractions that these are, if they are float32 as NumPy prints them and lie on a grid."""
 
     def are_singles(some: Array) -> bool:
-        return np.abs(some).max() < 1e38 and np.array_equal(some.astype(np.float32).astype(str).astype(float), some)
+        return np.array_equal(some.astype(np.float32).astype(str).astype(float), some)
 
-    if any(other in reading for other in (AS_WRITTEN, DECIMALS, BINARY, FIRST_RULE)):
+    if rule.format_1 or any(other in rule.named for other in (AS_WRITTEN, DECIMALS, BINARY)):
         return None
-    if not are_singles(floats.flat[:64]) or not max(floats.max(), -floats.min()) < 1e38:
+    if not (largest(floats) < 1e38 and are_singles(floats.flat[:64])):
         return None
-    grid = read(floats.astype(np.float32), "the file", reading, used)
+    grid = read_together(floats.astype(np.float32), used, rule)
     if not (grid.reading.startswith("fractions") and are_singles(distinct := np.unique(floats[used]))):
         return None
     # That text is float32 is only a guess, so no two numbers that the file tells apart may become one.

@@ -12,8 +12,8 @@ from typing import Any, Literal
 import numpy as np
 
 from exactrisk.data import Array, ExactArray, exact, excerpt, float_below, listing, read
-from exactrisk.data.arrays import stack_columns
-from exactrisk.data.columns import is_missing
+from exactrisk.data.columns import is_missing, stack_numbers
+from exactrisk.data.floats import Rule
 from exactrisk.errors import InputError
 
 HEAD = 64  # rows that decide the layout
@@ -44,19 +44,19 @@ class Table:
         return len(self.kinds)
 
     @cached_property
-    def _survey(self) -> tuple[Array, Array]:
+    def survey(self) -> tuple[Array, ...]:
         kinds, floats = zip(*map(_survey, self.columns), strict=True)
         return np.array(kinds).T, np.array(floats).T
 
     @property
     def kinds(self) -> Array:
         """What each cell holds: `EMPTY`, a word for `MISSING`, other `TEXT`, or a `NUMBER`."""
-        return self._survey[0]
+        return self.survey[0]
 
     @property
     def floats(self) -> Array:
         """The numbers roughly, for judging columns; NaN in the other cells."""
-        return self._survey[1]
+        return self.survey[1]
 
     def declared(self, role: Role) -> list[int]:
         return [j for j, given in self.roles.items() if given == role]
@@ -64,19 +64,13 @@ class Table:
     def column(self, j: int) -> Array:
         return self.columns[j]
 
-    def numbers(self, chosen: list[int], used: Array, reading: str) -> tuple[ExactArray, np.dtype[Any]]:
-        """These columns exactly, with 0 in the cells that are not `used`, and their type."""
-        columns = [self.columns[j] for j in chosen]
-        for k in np.flatnonzero(~used.all(axis=0)).tolist():
-            filled = np.where(
-                used[:, k], columns[k] if columns[k].dtype.kind in "iubf" else columns[k].astype(object), 0
-            )
-            columns[k] = filled if used[:, k].any() else np.zeros(len(self), np.uint8)
-        cells = stack_columns(columns)
-        return read(cells, self.source, reading, used), cells.dtype
+    def numbers(self, chosen: list[int], used: Array, heard: Array, rule: Rule) -> tuple[ExactArray, np.dtype[Any]]:
+        """These columns exactly, with 0 in the cells that are not `used`, and their type.
 
-    def check_spelling(self, chosen: list[int], used: Array) -> None:
-        """Raise `InputError` if it is unclear what the numbers in these cells are."""
+        Only the used cells that are `heard` have a say in what floats mean.
+        """
+        cells = stack_numbers([self.columns[j] for j in chosen], used)
+        return read(cells, self.source, rule, heard), cells.dtype
 
     def has_codes(self, j: int) -> bool:
         """Whether the column's numerals are names: such as 02134, or 1.1 beside 1.10 where the file calls them text."""

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data import Array, DataOptions, Dataset, ExactArray, as_dataset, excerpt, listing
+from exactrisk.data import Array, DataOptions, Dataset, as_dataset, excerpt, listing
 from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import Features
 from exactrisk.data.dataset import is_one_hot
-from exactrisk.data.floats import read_apart
-from exactrisk.data.numbers import rule_of
+from exactrisk.data.numbers import rule_of_shares
 from exactrisk.data.rationals import MAX_EXPONENT
 from exactrisk.errors import InputError
 from exactrisk.io.formats.table import EMPTY, MISSING, NUMBER, TEXT, Table
@@ -45,8 +44,7 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
     labels = _labels(table, roles.label, rows, options) if y is None else array_labels(y[rows], "y", options)
     data = as_dataset(features, labels, categorical=needs.categorical, mixed=needs.mixed)
     for j in roles.weight:
-        table.check_spelling([j], used[:, None])
-        weights = table.numbers([j], used[:, None], rule_of(needs.reading))[0].take(rows)
+        weights = table.numbers([j], used[:, None], used[:, None], rule_of_shares(needs.rule))[0].take(rows)
         try:
             data = replace(data, weights=data.with_weights(weights).weights, weight_column=table.names[j])
         except CellError as error:
@@ -193,21 +191,15 @@ def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, nee
     """
     kinds, names = table.kinds.take(chosen, axis=1), tuple(table.names[j] for j in chosen)
     text, missing = (kinds[rows] == TEXT).any(axis=0) | needs.categorical, kinds[rows] <= MISSING
-    floats = table.floats.take(chosen, axis=1)
     for k in np.flatnonzero(~text).tolist() if needs.mixed else ():
-        text[k] = (chosen[k] in table.textual or np.fmax.reduce(floats[:, k]) >= 1000) and table.has_codes(chosen[k])
-    used, dtypes = (kinds == NUMBER) & ~text & rows[:, None], []
-    table.check_spelling(chosen, used)
-
-    def read(columns: Any, cells: Array, reading: str) -> ExactArray:
-        numbers, dtype = table.numbers(np.array(chosen)[columns].tolist(), cells, reading)
-        dtypes.append(dtype)
-        return numbers
-
-    points = read_apart(floats, used, used & weighted[:, None], read, needs.reading)
+        text[k] = (
+            chosen[k] in table.textual or np.fmax.reduce(table.floats[:, chosen[k]]) >= 1000
+        ) and table.has_codes(chosen[k])
+    used = (kinds == NUMBER) & ~text & rows[:, None]
+    points, dtype = table.numbers(chosen, used, used & weighted[:, None], needs.rule)
     points = points if rows.all() else points.take(rows)
     if not text.any() and not missing.any():
-        return Features(points, _shape(names), np.result_type(*dtypes), names)
+        return Features(points, _shape(names), dtype, names)
     texts = {}
     for k in np.flatnonzero(text).tolist():
         cells, gaps = table.column(chosen[k])[rows], missing[:, k]

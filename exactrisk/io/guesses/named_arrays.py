@@ -39,7 +39,7 @@ def array_dataset(arrays: Arrays, source: str, options: DataOptions, needs: Need
         notes.append(f"{len(X) - len(rows):,} of {len(X):,} rows have a missing cell, and are left out")
         X, y, weights = X[rows], y[rows], weights[rows] if np.shape(weights)[:1] == (len(X),) else weights
     try:
-        kind: dict[str, Any] = {"categorical": needs.categorical, "mixed": needs.mixed, "reading": needs.reading}
+        kind: dict[str, Any] = {"categorical": needs.categorical, "mixed": needs.mixed, "reading": needs.rule}
         data = as_dataset(X, array_labels(y, label or "y", options), weights=weights, **kind)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None

@@ -12,6 +12,7 @@ import numpy as np
 
 from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.data.dataset import is_one_hot
+from exactrisk.data.floats import Rule
 from exactrisk.errors import InputError
 from exactrisk.io.formats.table import NUMBER, TEXT, Table
 from exactrisk.io.guesses.questions import Question
@@ -40,7 +41,7 @@ class Needs:
 
     categorical: bool
     mixed: bool
-    reading: str
+    rule: Rule
     moved: Collection[str]  # names of columns that are surely features; a mapping has their moves too
 
     @property
