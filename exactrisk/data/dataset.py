@@ -272,7 +272,7 @@ def _as_kind(data: Dataset, categorical: bool, mixed: bool) -> Dataset:
     if data.mixed and not mixed:
         raise InputError(
             f"{data.name} has text or missing cells, and only a Box takes those as they are. For another threat, "
-            "load it with drop= for the columns of text and complete_rows=True, or compare categories with hamming."
+            "load it with `drop=` for the columns of text and `complete_rows=True`, or compare categories with hamming."
         )
     if data.categories is not None and not (categorical or mixed):
         raise InputError('these features are categories; use metric="hamming", a Box or a finite space')

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from typing import Any
 
+from exactrisk.data.arrays import is_list
 from exactrisk.data.rationals import excerpt, listing
 from exactrisk.runtime.quoting import fingerprint
 
@@ -64,6 +66,11 @@ class DataOptions:
         text = " ".join(words)
         return text if text == self.flags() else f"{text} ({fingerprint(self.given())})"
 
+    def keywords(self) -> str:
+        """The options as a message names them, such as `header=False`."""
+        values = {name: value.split(",") if isinstance(value, str) else value for name, value in self.given().items()}
+        return " ".join(f"`{name}={typed(value) if is_list(value) else value}`" for name, value in values.items())
+
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> DataOptions:
         """Raises `ValueError` for an unknown option, or a value of the wrong type."""
@@ -75,6 +82,11 @@ class DataOptions:
             if not cls.__annotations__[name].startswith("tuple" if texts else f"{type(value).__name__} "):
                 raise ValueError(f"the data option {name} cannot be {excerpt(value)}")
         return cls(**options)
+
+
+def typed(names: Sequence[str]) -> str:
+    """The value of an option in a message, such as `a,b`."""
+    return shlex.quote(listing(names, separator=","))
 
 
 def _frozen(given: dict[str, Any]) -> dict[str, Any]:

@@ -32,11 +32,11 @@ def excerpt(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def listing(names: Sequence[object], limit: int = 16) -> str:
+def listing(names: Sequence[object], limit: int = 16, separator: str = ", ") -> str:
     """Names as a message lists them: without the middle of a long list, and without control characters."""
     shown = names if len(names) <= limit else [*names[:4], "...", *names[-2:]]
     texts = (text if text.isprintable() and 0 < len(text) <= 60 else excerpt(text) for text in map(str, shown))
-    return ", ".join(texts)
+    return separator.join(texts)
 
 
 def parse(text: str) -> Fraction:

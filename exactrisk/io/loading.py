@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from exactrisk.data import Array, DataOptions, Dataset, as_array, excerpt, listing
+from exactrisk.data import Array, DataOptions, Dataset, as_array, excerpt, listing, whole_number
 from exactrisk.data.numbers import Reading, as_rule
 from exactrisk.errors import InputError, LimitError
 from exactrisk.io.formats.instances import SHAPES, list_instances, read_instance
@@ -72,10 +71,10 @@ def load(
         drop=_texts(drop),
         sheet=None if sheet is None else str(sheet),
         header=None if header is None else bool(header),
-        skip_rows=_count(skip_rows, "--skip-rows", 0) or None,
+        skip_rows=whole_number(skip_rows or 0, "`skip_rows=`") or None,
         complete_rows=bool(complete_rows) or None,
         classes=_texts(classes),
-        per_class=_count(per_class, "--per-class", 1),
+        per_class=None if per_class is None else whole_number(per_class, "`per_class=`", 1),
         scale=None if scale is None else scale_text(scale),
     )
     bundled = isinstance(source, str) and source in list_instances()
@@ -150,12 +149,6 @@ def _texts(given: Any) -> tuple[str, ...]:
     return tuple(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
 
 
-def _count(given: Any, option: str, least: int) -> int | None:
-    if given is not None and (not isinstance(given, numbers.Integral) or isinstance(given, bool) or given < least):
-        raise InputError(f"{option} must be a whole number, {least} or more, not {excerpt(given)}")
-    return None if given is None else int(given)
-
-
 def _path(source: str | os.PathLike[str]) -> Path:
     path = Path(os.path.expanduser(source))
     if os.path.isdir(path) or not os.path.exists(path):
@@ -175,10 +168,10 @@ def _second_file(options: DataOptions, source: Path, content: Table | Arrays) ->
         found = _read(path, DataOptions(label=options.label))
     names = found.names if isinstance(found, Table) else list(found)
     if len(names) != 1 and not options.label:
-        raise InputError(f"{path.name} holds {listing(names)}; name the labels among them with --label")
+        raise InputError(f"{path.name} holds {listing(names)}; name the labels among them with `label=`")
     counts = [len(content)] if isinstance(content, Table) else [n for a in content.values() for n in np.shape(a)[:1]]
     if isinstance(found, Table):
-        j = found.find([options.label or "0"], "--label")[0]
+        j = found.find([options.label or "0"], "label")[0]
         if (missing := found.kinds[:, j] <= MISSING).any():
             raise found.error(int(missing.argmax()), j, "the label is missing; fill it in or leave out the row")
         y = found.column(j)
@@ -187,7 +180,7 @@ def _second_file(options: DataOptions, source: Path, content: Table | Arrays) ->
     elif key := find_array(found, options.label or names[0], path.name):
         y = as_array(found[key], key)
     else:
-        raise InputError(f"--label: {path.name} has no array {excerpt(options.label)}, only {listing(names)}")
+        raise InputError(f"`label=`: {path.name} has no array {excerpt(options.label)}, only {listing(names)}")
     if isinstance(content, Table) and y.shape[:1] != (len(content),):
         raise InputError(f"{content.source} has {len(content):,} rows, but the labels have the shape {y.shape}")
     return y

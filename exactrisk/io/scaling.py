@@ -25,25 +25,25 @@ def scale_text(scale: Any) -> str:
         return scale.lower()
     entries = scale.split(",") if isinstance(scale, str) else as_array(scale, "scale").ravel()
     try:
-        factors = [exact(entry, "--scale") for entry in entries]
+        factors = [exact(entry, "`scale=`") for entry in entries]
     except InputError as error:
         raise InputError(f"{error}, or give std or range") from None
     if min(factors, default=0) <= 0:
-        raise InputError(f"--scale must be positive, such as 1/255, not {brief(min(factors, default=0))}")
+        raise InputError(f"`scale=` must be positive, such as 1/255, not {brief(min(factors, default=0))}")
     return ",".join(map(spell, factors))
 
 
 def scaled(data: Dataset, scale: Any) -> Dataset:
     """With each feature times its factor, or divided by its "std" or its "range" over these rows."""
     if data.categories is not None and not data.mixed:
-        raise InputError("categories cannot be scaled; leave out --scale")
+        raise InputError("categories cannot be scaled; leave out `scale=`")
     if data.options.scale is not None:
-        raise InputError(f"{data.name} is scaled already; load it again without scale=")
+        raise InputError(f"{data.name} is scaled already; load it again without `scale=`")
     numeric = [j for j in range(data.dimension) if data.categories is None or data.categories[j] is None]
     text = scale_text(in_order(scale, data.columns and [data.columns[j] for j in numeric], "scale"))
     factors = [_factor(data, j, text) for j in numeric] if text in SPREADS else list(map(parse, text.split(",")))
     if len(factors) not in (1, len(numeric)):
-        raise InputError(f"--scale has {len(factors)} factors, but {data.name} has {len(numeric)} numeric features")
+        raise InputError(f"`scale=` has {len(factors)} factors, but {data.name} has {len(numeric)} numeric features")
     points = data.points.scaled(factors[0]) if factors else data.points
     if len(set(factors)) > 1:
         common = Rationals.of(factors)

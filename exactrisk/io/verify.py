@@ -21,7 +21,7 @@ from exactrisk.threats import Data, Labels, Priors, Weights
 
 OLD_GUESS = (
     "A certificate of format 1 does not record which columns were used, and an earlier release may have guessed "
-    "others. If so, it verifies once you name them with --features and --label (and --header or --no-header)."
+    "others. If so, it verifies once you name them with `features=` and `label=` (and `header=True` or `header=False`)."
 )
 
 
@@ -103,7 +103,7 @@ def _load(claim: Certificate, read: Callable[[DataOptions], Dataset], overridden
         raise CertificateError(f"the data options of the certificate do not fit this data: {error}") from None
     for name, recorded in vars(claim.resolved).items():
         if not overridden and recorded not in (vars(claim.options)[name], vars(used)[name], vars(data.resolved)[name]):
-            typed, outcome = (replace(DataOptions(), **{name: value}).brief() for value in (vars(used)[name], recorded))
+            typed, outcome = (DataOptions(**{name: value}).keywords() for value in (vars(used)[name], recorded))
             claimed, typed = outcome or f"no {name}", typed or "its options"
             raise CertificateError(f"the certificate records {claimed}, which does not follow from {typed}")
     return data
@@ -113,7 +113,7 @@ def _differences(claim: Certificate, data: Dataset) -> list[str]:
     """How the certificate's own data was read, where that may explain a refusal."""
     hints = []
     if claim.resolved not in (data.options, data.resolved):
-        hints.append(f"The certificate was made with {claim.resolved.brief()[:500] or 'no data options'}.")
+        hints.append(f"The certificate was made with {claim.resolved.keywords() or 'no data options'}.")
     if claim.reading not in ("", data.points.reading):
         hints.append(f"It read the numbers as {excerpt(claim.reading)}, not {excerpt(data.points.reading)}.")
     if claim.rows not in ("", data.row_ranges()):

@@ -1,12 +1,15 @@
 """One table gives one data set however it was saved, and what is ambiguous is refused by name."""
 
+import ast
 import bz2
 import gzip
 import lzma
+import re
 import subprocess
 import sys
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -19,11 +22,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import datasets
 
+import exactrisk
 from exactrisk import InputError, LimitError, list_instances, load
 from exactrisk.cli import main
+from exactrisk.cli.reply import with_flags
+from exactrisk.data import DataOptions
 from exactrisk.io.formats import sheet
 from exactrisk.runtime import memory
 
+FLAG = re.compile("--[a-z]")
 HEADER = ["length", "width", "kind"]
 ROWS = [[f"{3 + i * 7 % 11}.{i % 10}", f"{i * i % 7 - 2}.25", ("cat", "dog", "émeu")[i % 3]] for i in range(12)]
 POINTS = [[Fraction(cell) for cell in row[:2]] for row in ROWS]
@@ -248,7 +255,7 @@ def changed(row, column, cell, header=True):
     ("content", "options", "message"),
     [
         (changed(3, 1, ""), {}, r"line 5 \(data row 3\), column 'width': the cell is empty; fill"),
-        (changed(3, 1, "tall"), {}, r"(?s)line 5 .*'width': 'tall' is not a finite number.*--drop width"),
+        (changed(3, 1, "tall"), {}, r"(?s)line 5 .*'width': 'tall' is not a finite number.*`drop=width`"),
         (changed(3, 0, "NaN"), {}, r"line 5 .*'length': the value is missing \('NaN'"),
         (changed(3, 0, "-inf"), {}, r"line 5 .*'length': '-inf'"),
         (changed(3, 0, "1e999999"), {}, r"line 5 .*'length'.*limit of 1000; rescale"),
@@ -263,7 +270,7 @@ def changed(row, column, cell, header=True):
         (changed(0, 0, "tall", header=False), {}, r"line 1 .*column 0: 'tall'"),
         (changed(0, 0, "", header=False), {}, r"line 1 .*column 0: the cell is empty"),
         ("n/a,-,cat\n" + text(ROWS), {}, r"line 1 "),
-        ("1.5\n" + text(ROWS), {}, r"line 1: .*--skip-rows 1"),
+        ("1.5\n" + text(ROWS), {}, r"line 1: .*`skip_rows=1`"),
         (text([HEADER, ["cm", "cm", ""], *ROWS]), {}, r"line 2 .*row of units"),
         ("x,kind\nabc,0\n1,1\n2,0\n", {}, r"line 2 .*'abc' is not a finite number"),
         ("a,b,outcome\n5,0,\n6,1,\n", {}, r"'outcome' is the last and is empty"),
@@ -271,15 +278,15 @@ def changed(row, column, cell, header=True):
         (PLAIN + "Source: a survey\n", {}, r"(?s)line 14 .*complete_rows=True\)$"),
         (PLAIN + PLAIN, {}, r"line 14 .*repeats the header"),
         (PLAIN, {"weight": "width"}, r"line 2 .*'width': -9/4 is negative"),
-        (PLAIN, {"drop": "kind"}, r"line 2 .*'width': the labels look continuous.*--label"),
+        (PLAIN, {"drop": "kind"}, r"line 2 .*'width': the labels look continuous.*`label=`"),
         (PLAIN, {"drop": "kind", "label": "length"}, r"look continuous"),
-        (text([i % 2, i, 0] for i in range(5)), {}, r"every row has 0 here.*--label"),
+        (text([i % 2, i, 0] for i in range(5)), {}, r"every row has 0 here.*`label=`"),
         (text([i % 2, 7 * i] for i in range(40)), {}, r"last one does not look like classes"),
         ("0,1,2\n5,5,0\n3,1,2\n", {}, r"line 1: .*column names or data"),
-        ("patient_id,x,label\n7,1,a\n7,2,b\n", {}, r"'patient_id'.*--drop patient_id"),
+        ("patient_id,x,label\n7,1,a\n7,2,b\n", {}, r"'patient_id'.*`drop=patient_id`"),
         ("x,class,target\n1,2,3\n", {}, r"class, target could each be the label"),
         ("x,x,label\n1,2,a\n", {"drop": "x"}, r"columns 0, 1 .*position"),
-        (PLAIN, {"label": "sort"}, r"--label 'sort'.*length, width, kind"),
+        (PLAIN, {"label": "sort"}, r"`label='sort'`.*length, width, kind"),
         (PLAIN, {"label": "kind", "drop": 2}, r"one role"),
         (PLAIN, {"drop": "length,width"}, r"no column left for the features"),
         (PLAIN, {"classes": "cat,cow"}, r"no class 'cow'; the classes are cat, dog"),
@@ -292,8 +299,24 @@ def changed(row, column, cell, header=True):
     ids=lambda value: "" if not isinstance(value, str) or "\n" in value else value[:30],
 )
 def test_what_is_ambiguous_is_refused(read, content, options, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as caught:
         read(content, **options)
+    assert not FLAG.search(str(caught.value))
+
+
+def test_no_message_names_a_flag():
+    """The command line makes its flags from the options that a message names in backticks."""
+    package = Path(exactrisk.__file__).parent
+    for path in [*package.glob("io/**/*.py"), *package.glob("data/*.py")]:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Constant) and node.value != "--no-":  # which is how `DataOptions.flags` makes one
+                assert not FLAG.search(str(node.value)), f"{path.name}, line {node.lineno}"
+
+
+def test_options_in_a_message_become_their_flags():
+    options = DataOptions(label="pet kind", features=("a", "b"), header=False, skip_rows=1, complete_rows=True)
+    assert options.keywords().startswith("`label='pet kind'` `features=a,b` `header=False`")
+    assert with_flags(options.keywords()) == options.flags()
 
 
 def test_pickles_are_never_loaded(tmp_path):
@@ -316,7 +339,7 @@ def test_npz_options(tmp_path):
     assert contents(data) == ([[1, 2], [9, 10]], [3, 3])
     assert list(data.weights) == [Fraction(1, 6), Fraction(5, 6)]
     assert data.notes == ("arrays that are not used: extra",)
-    with pytest.raises(InputError, match=r"holds x .*--features and --label"):
+    with pytest.raises(InputError, match=r"holds x .*`features=` and `label=`"):
         load(tmp_path / "a.npz")
 
 
@@ -517,7 +540,7 @@ def test_a_unit_is_no_separator(read):
 def test_numerals_that_the_file_calls_categories(tmp_path):
     frame = pd.DataFrame({"zone": pd.Categorical(["1", "2"]), "code": ["007", "7"], "x": 0, "label": ["a", "b"]})
     frame.to_parquet(tmp_path / "a.parquet")
-    with pytest.raises(InputError, match=r"calls zone text or categories.*--move zone=0"):
+    with pytest.raises(InputError, match=r"calls zone text or categories.*`move=zone=0`"):
         load(tmp_path / "a.parquet", mixed={"*": 1})
     assert load(tmp_path / "a.parquet", mixed={"*": 1, "zone": 0}).X[:, 1].tolist() == ["007", "7"]
 

@@ -117,8 +117,8 @@ def refuse_inapplicable(options: DataOptions, source: str, kind: str) -> None:
         unused |= {"skip_rows": options.skip_rows, "header": False if options.header is False else None}
     for name, value in unused.items():
         if value is not None:
-            flags = DataOptions.from_json({name: value}).flags()
-            raise Inapplicable(f"{source} is {kind}, to which {flags} does not apply; leave it out", name)
+            option = DataOptions(**{name: value}).keywords()
+            raise Inapplicable(f"{source} is {kind}, to which {option} does not apply; leave it out", name)
 
 
 def _read_text(content: bytes, source: str, kind: str, options: DataOptions) -> Table:
@@ -140,7 +140,7 @@ def _read_workbook(content: bytes, source: str, options: DataOptions) -> Table:
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     if options.sheet not in (None, *book.sheet_names):
-        raise InputError(f"--sheet: {source} has no sheet {excerpt(options.sheet)}, only {listing(book.sheet_names)}")
+        raise InputError(f"`sheet=`: {source} has no sheet {excerpt(options.sheet)}, only {listing(book.sheet_names)}")
     sheets = (
         book.get_sheet_by_name(name, load_merged_cells=False) for name in ([options.sheet] if options.sheet else names)
     )

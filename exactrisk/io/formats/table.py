@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +13,7 @@ import numpy as np
 from exactrisk.data import Array, ExactArray, exact, excerpt, float_below, listing, read
 from exactrisk.data.columns import is_missing, stack_numbers
 from exactrisk.data.floats import Rule
+from exactrisk.data.options import typed
 from exactrisk.errors import InputError
 
 HEAD = 64  # rows that decide the layout
@@ -107,7 +107,7 @@ class Table:
 
     def typed(self, chosen: Iterable[int]) -> str:
         """The same for a message."""
-        return shlex.quote(listing(list(map(self.key, chosen))).replace(", ", ","))
+        return typed(list(map(self.key, chosen)))
 
     def find(self, given: Iterable[str | None], option: str) -> list[int]:
         """The columns in texts such as `a,b`: by name, else by name in any letter case, else by position."""
@@ -118,13 +118,13 @@ class Table:
             ]
             if len(alike) > 1 and self.names[alike[0]].casefold() == name.casefold():
                 raise InputError(
-                    f"{option} {excerpt(name)}: columns {listing(alike)} of {self.source} have this name; "
+                    f"`{option}={excerpt(name)}`: columns {listing(alike)} of {self.source} have this name; "
                     "give the position of one"
                 )
             width = len(self.names)
             if not alike and not (re.fullmatch(r"-?[0-9]{1,9}", name) and -width <= int(name) < width):
                 raise InputError(
-                    f"{option} {excerpt(name)}: {self.source} has no such column. Give one of {listing(self.names)}, "
+                    f"`{option}={excerpt(name)}`: {self.source} has no such column. Give one of {listing(self.names)}, "
                     f"or a position from 0 to {width - 1}."
                 )
             found += alike or [int(name) % width]

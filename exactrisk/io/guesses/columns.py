@@ -33,7 +33,7 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
     if options.complete_rows:
         rows = np.flatnonzero((table.kinds[:, roles.label + roles.features + roles.weight] > MISSING).all(axis=1))
         if not len(rows):
-            raise InputError(f"every row of {table.source} has a missing cell; --drop the columns that have most")
+            raise InputError(f"every row of {table.source} has a missing cell; `drop=` the columns that have most")
         table.notes.append(f"{len(table) - len(rows):,} of {len(table):,} rows have a missing cell, and are left out")
     _check_rows(table, roles, rows, options.settle_columns)
     _check_cells(table, roles, rows, needs, settled=bool(options.features))
@@ -51,7 +51,7 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
             raise table.error(rows[error.index[0]], j, error.problem) from None
     for j in roles.features if not roles.weight else ():
         if table.names[j].casefold() in ("weight", "weights", "sample_weight"):
-            table.notes.append(f"{table.names[j]} is a feature; --weight {table.typed([j])} weighs the rows by it")
+            table.notes.append(f"{table.names[j]} is a feature; `weight={table.typed([j])}` weighs the rows by it")
     resolved = replace(
         options,
         label=",".join(map(table.key, roles.label)) or None,
@@ -94,7 +94,7 @@ def _check_rows(table: Table, roles: Roles, rows: Array, settled: bool) -> None:
     if said or (adds_up and all(map(is_lone, roles.label))):
         doubt = f"{table.row_name(last)} looks like a total row"
         if not settled:
-            raise Question(f"{table.source}, {doubt}. Delete it; if it is data, give --features and --label.")
+            raise Question(f"{table.source}, {doubt}. Delete it; if it is data, give `features=` and `label=`.")
         table.notes.append(f"{doubt}, and is read as data")
 
 
@@ -108,7 +108,7 @@ def _check_rows_of_words(table: Table, roles: Roles, rows: Array) -> None:
             return
     if roles.label and len(rows) >= ENOUGH_ROWS and len(roles.features) > 1:
         doubt = f"{table.row_name(rows[alone.argmax()])} shares no cell with any other, like a second header or a note"
-        raise Question(f"{table.source}, {doubt}. Delete it; if it is data, give --features and --label.")
+        raise Question(f"{table.source}, {doubt}. Delete it; if it is data, give `features=` and `label=`.")
 
 
 def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled: bool) -> None:
@@ -134,18 +134,22 @@ def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled:
     labelled = ~missing[:, roles.label].any(axis=1)  # a footnote is no reason to drop a column
     drop = [j for j in columns if j in features and (text[labelled, j].any() or missing[:, j].mean() > 0.5)]
     answer: dict[str, Any] = {"drop": tuple(map(table.key, drop))} if drop else {}
-    remedies = ["Correct the cells", *([f"leave out the columns with --drop {table.typed(drop)}"] if drop else [])]
+    remedies = ["Correct the cells", *([f"leave out the columns with `drop={table.typed(drop)}`"] if drop else [])]
     if missing[:, sorted(set(columns).difference(drop))].any():
         answer["complete_rows"] = True
-        remedies.append("leave out the rows that have a missing cell with --complete-rows")
+        remedies.append("leave out the rows that have a missing cell with `complete_rows=True`")
     lines.append(", or ".join(remedies) + ".")
     if needs.mixed and (wordy := [j for j in columns if j in features]):
-        how = f"--move {table.typed(wordy[:1])}=0" if isinstance(needs.moved, Mapping) else "--features"
+        how = f"`move={table.typed(wordy[:1])}=0`" if isinstance(needs.moved, Mapping) else "`features=`"
         lines.append(f"With text among its numbers a column is one of categories. If it is meant so, say {how}.")
     elif features.intersection(columns):
-        hamming = "" if needs.categorical or not text.any() else ", and --metric hamming compares categories"
+        hamming = (
+            ""
+            if needs.categorical or not text.any()
+            else ", and `metric=hamming` (in Python also categorical=True) compares categories"
+        )
         lines.append(
-            "What is left out changes the risk. A Box (--move; in Python also mixed=True) takes text and missing "
+            "What is left out changes the risk. A Box (`move=`; in Python also mixed=True) takes text and missing "
             f"cells as they are{hamming}."
         )
     # Numbers that a box is to move are no less wanted for being badly written.
@@ -161,7 +165,7 @@ def _ask_about_declared_numerals(table: Table, features: list[int], needs: Needs
     if doubtful := [j for j in unnamed if TEXT not in table.kinds[:, j] and not table.has_codes(j)]:
         raise InputError(
             f"{table.source} calls {table.typed(doubtful)} text or categories, but the cells are numerals. "
-            f"Give each a move of its own, such as --move {table.typed(doubtful[:1])}=0 to fix it."
+            f"Give each a move of its own, such as `move={table.typed(doubtful[:1])}=0` to fix it."
         )
 
 
@@ -240,5 +244,7 @@ def _labels(table: Table, label: list[int], rows: Array, options: DataOptions) -
         return read_labels(cells, partial(_complaint, table, rows, j), chosen, named, declared, _is_literal(table, j))
     cells, names = table.floats[rows][:, label], [table.names[j] for j in label]
     if not is_one_hot(cells):
-        raise InputError(f"{table.source}: the columns {listing(names)} are not one-hot; name one of them with --label")
+        raise InputError(
+            f"{table.source}: the columns {listing(names)} are not one-hot; name one of them with `label=`"
+        )
     return (np.arange(len(label)) if names[0].endswith("[0]") else np.array(names))[cells.argmax(axis=1)]

@@ -16,7 +16,7 @@ from exactrisk.data.columns import plain_array, plain_numbers
 from exactrisk.errors import InputError
 from exactrisk.io.formats.table import MISSING, Table
 
-_OTHER_COLUMN = "name the label column with --label"
+_OTHER_COLUMN = "name the label column with `label=`"
 
 Complaint = Callable[[int, str], InputError]  # from a row and a problem
 
@@ -68,7 +68,7 @@ def read_labels(
             continuous = not chosen and count > max(20, rows / 4) and (scattered or not named)
         if continuous:
             example = (broken or values)[0]
-            remedy = "give the classes names" if broken else "confirm this one with --label"
+            remedy = "give the classes names" if broken else "confirm this one with `label=`"
             raise complain(
                 row_of(example),
                 f"the labels look continuous ({count:,} values in {rows:,} rows, such as {example}); "
@@ -88,7 +88,7 @@ def check_spellings(values: list[Any], codes: Array, complain: Complaint, what: 
                 int(np.argmax(codes == code)),
                 f"the {what} {excerpt(value)} and {excerpt(other)} differ only in "
                 f"{'case' if value.casefold() == other.casefold() else 'spacing or typography'}; "
-                "spell them alike if they are one. If they are two, say so by giving --label and --features",
+                "spell them alike if they are one. If they are two, say so by giving `label=` and `features=`",
             )
 
 

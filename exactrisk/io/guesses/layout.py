@@ -52,9 +52,9 @@ def _ask_about_other_sheets(sheet: Sheet, options: DataOptions) -> Sheet:
         return sheet
     names, heights = listing(list(sheet.heights)), list(sheet.heights.values())
     if max(heights) > heights[0] and not options.features:
-        doubt = f"{sheet.source} has tables on the sheets {names}. Name the one with the data, with --sheet."
+        doubt = f"{sheet.source} has tables on the sheets {names}. Name the one with the data, with `sheet=`."
         raise Question(doubt, *({"sheet": name} for name in sheet.heights))
-    return replace(sheet, source=f"{sheet.source}, sheet {excerpt(sheet.sheet)} (--sheet chooses among {names})")
+    return replace(sheet, source=f"{sheet.source}, sheet {excerpt(sheet.sheet)} (`sheet=` chooses among {names})")
 
 
 def _length(kinds: Array) -> int:
@@ -86,7 +86,7 @@ class _Head:
 
     def ask_to_skip(self, i: int, doubt: str) -> NoReturn:
         skip = int(self.sheet.lines[i])
-        self.ask(i, f"{doubt}. Correct the line, or leave it out with --skip-rows {skip}", skip_rows=skip)
+        self.ask(i, f"{doubt}. Correct the line, or leave it out with `skip_rows={skip}`", skip_rows=skip)
 
     def recurs(self, i: int, j: int) -> bool:
         return self.kinds[i, j] != EMPTY and self.tally(j)[self.row(i)[j]] > 1
@@ -134,7 +134,7 @@ class _Head:
                 and (upper == top or not self.names_a_role(top))
             ):
                 doubt = f"is a row of units or a second header, below {self.line(upper)}. Delete one of the two"
-                remedy = f"or take the names from it with --skip-rows {lines[upper]}"
+                remedy = f"or take the names from it with `skip_rows={lines[upper]}`"
                 self.ask(upper + 1, f"{doubt}, {remedy}", skip_rows=lines[upper])
 
     def is_header(self, i: int) -> bool:
@@ -156,7 +156,7 @@ class _Head:
             return False
         if self.options.label and self.options.features:
             return misplaced
-        self.ask(i, "may be column names or data. Say which, with --header or --no-header", header=True)
+        self.ask(i, "may be column names or data. Say which, with `header=True` or `header=False`", header=True)
 
     def has_lone_word(self, words: list[int]) -> bool:
         """A word that no other row has, above classes that all recur, may be their name."""

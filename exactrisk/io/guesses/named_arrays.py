@@ -31,7 +31,7 @@ def array_dataset(arrays: Arrays, source: str, options: DataOptions, needs: Need
         notes.append(f"the points run along the last axis of {features}")
     if options.drop:
         X = X.reshape(len(X), -1)
-        X = np.delete(X, Table(source, list(map(str, range(X.shape[1]))), ()).find(options.drop, "--drop"), axis=1)
+        X = np.delete(X, Table(source, list(map(str, range(X.shape[1]))), ()).find(options.drop, "drop"), axis=1)
     rows = np.arange(len(X))
     weights: Any = arrays[weight] if weight else None
     if options.complete_rows:
@@ -53,12 +53,12 @@ def _roles(arrays: Arrays, source: str, options: DataOptions) -> tuple[str, str 
 
     def find(option: str, given: str | None, *usual: str) -> str | None:
         if given and not find_array(arrays, given, source):
-            raise InputError(f"{option}: {source} has no array {excerpt(given)}, only {listing(list(arrays))}")
+            raise InputError(f"`{option}=`: {source} has no array {excerpt(given)}, only {listing(list(arrays))}")
         return next(filter(None, (find_array(arrays, name, source) for name in ([given] if given else usual))), None)
 
-    features = find("--features", ",".join(options.features), "X")
-    label = None if options.labels else find("--label", options.label, "y", *LABEL_NAMES)
-    weight = find("--weight", options.weight, "weights")
+    features = find("features", ",".join(options.features), "X")
+    label = None if options.labels else find("label", options.label, "y", *LABEL_NAMES)
+    weight = find("weight", options.weight, "weights")
     free = [name for name in arrays if name not in (features, label, weight) and np.ndim(arrays[name])]
     free.sort(key=lambda name: -arrays[name].shape[0])
     tables = [features] if features else [name for name in free if not _holds_labels(arrays[name])] or free
@@ -69,12 +69,12 @@ def _roles(arrays: Arrays, source: str, options: DataOptions) -> tuple[str, str 
         return tables[0], None if options.labels else labels[0], weight
     if len(arrays) == 1:
         raise InputError(
-            f"{source} holds one array. Name the file of its labels with --labels FILE, or their column with --label."
+            f"{source} holds one array. Name the file of its labels with `labels=FILE`, or their column with `label=`."
         )
     shapes = listing([f"{name} {np.shape(array)}" for name, array in arrays.items()]) or "nothing"
     pairs = [(table, name) for table in tables for name in labels if len(arrays[name]) in arrays[table].shape]
     answers = [] if options.labels else [{"features": (table,), "label": name} for table, name in pairs]
-    raise Question(f"{source} holds {shapes}. Name the arrays with --features and --label.", *answers)
+    raise Question(f"{source} holds {shapes}. Name the arrays with `features=` and `label=`.", *answers)
 
 
 def _holds_labels(array: Any) -> bool:

@@ -73,11 +73,11 @@ class Roles:
 
 def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
     """The options first, then the rules in turn."""
-    label, weight = table.find([options.label], "--label"), table.find([options.weight], "--weight")
-    named, dropped = table.find(options.features, "--features"), set(table.find(options.drop, "--drop"))
+    label, weight = table.find([options.label], "label"), table.find([options.weight], "weight")
+    named, dropped = table.find(options.features, "features"), set(table.find(options.drop, "drop"))
     taken = [*label, *weight, *dropped.union(named)]
     if len(set(taken)) < len(taken) or len(weight) > 1:
-        raise InputError("a column is named by two of --label, --weight, --features and --drop; give it one role")
+        raise InputError("a column is named by two of `label=`, `weight=`, `features=` and `drop=`; give it one role")
     free = sorted(set(range(len(table.names))).difference(taken))
     weight = weight or [j for j in table.declared("weight") if j in free][:1]
     free = _without(free, table.declared("weight"))
@@ -128,7 +128,7 @@ def _empty_columns(table: Table, free: list[int], unlabelled: bool) -> dict[int,
     empty = _without(free, np.flatnonzero(table.kinds.any(axis=0)).tolist())
     if unlabelled and empty and empty[-1] == free[-1] and not (table.kinds[:, free] == TEXT).any():
         doubt = f"{table.source}: {table.column_name(free[-1])} is the last and is empty, so the labels may be missing"
-        raise Question(f"{doubt}. Name them with --label, or --drop this column.", {"drop": (table.key(free[-1]),)})
+        raise Question(f"{doubt}. Name them with `label=`, or `drop=` this column.", {"drop": (table.key(free[-1]),)})
     return dict.fromkeys(empty, "it is empty")
 
 
@@ -172,12 +172,12 @@ def _named_label(table: Table, free: list[int]) -> list[int]:
     found = list(dict.fromkeys(stem for stem in stems.values() if stem.casefold() in LABEL_NAMES[:-1]))
     if len(found) > 1:
         raise Question(
-            f"{table.source}: the columns {listing(found)} could each be the label. Choose one with --label, and "
-            "--drop any that is no feature.",
+            f"{table.source}: the columns {listing(found)} could each be the label. Choose one with `label=`, and "
+            "`drop=` any that is no feature.",
             *({"label": name} for name in found),
         )
     if found:
-        return table.find(found, "--label")
+        return table.find(found, "label")
     ys = [j for j in free if table.names[j].casefold() == "y"][-1:]
     coordinate = ys and ys != free[-1:] and "x" in map(str.casefold, table.names)
     return [] if coordinate and (not _class_counts(table, ys) or (table.kinds[:, free[-1]] == TEXT).all()) else ys
@@ -204,13 +204,13 @@ def _unnamed_label(table: Table, free: list[int], text_allowed: bool) -> list[in
             rivals += [j for j in counts if counts[j] < fewest]
     rivals = sorted(set(rivals) - {last})
     if _one_hot_run(table, free, last) or not rivals or _CLASS_ID.fullmatch(table.names[last]):
-        table.notes.append("the last column is taken as the label; --label names another")
+        table.notes.append("the last column is taken as the label; `label=` names another")
         return [last]
     candidates = [j for j in counts if j in rivals or j == last or len(text) == len(free)]
     raise Question(
         f"{table.source}: the label is in doubt, since no column is called label, class or target. It could be "
         f"{'any of the columns' if len(candidates) > 1 else 'column'} {listing(list(map(table.key, candidates)))}"
-        f"{'' if last in candidates else ', as the last one does not look like classes'}. Name it with --label.",
+        f"{'' if last in candidates else ', as the last one does not look like classes'}. Name it with `label=`.",
         *({"label": table.key(j)} for j in candidates),
     )
 
@@ -238,7 +238,7 @@ def _ask_about_one_hot(table: Table, features: list[int], label: list[int]) -> N
     if 0 < len(run := _one_hot_run(table, sorted(features + label), label[0])) <= len(features):
         raise Question(
             f"{table.source}: the columns {listing(list(map(table.key, run)))} look like one-hot labels. "
-            "Name them all with --label, or name the features with --features.",
+            "Name them all with `label=`, or name the features with `features=`.",
             {"label": ",".join(map(table.key, run))},
         )
 
@@ -264,7 +264,7 @@ def _ask_about_identifiers(
             doubts[j] = f"{_may_identify(table, j)}. As a feature it would keep the classes apart by itself"
     if doubts:
         lines = "\n".join(f"{table.source}, {table.column_name(j)}: {doubt}." for j, doubt in doubts.items())
-        remedy = f"If it is a feature, name the features with --features; if not, --drop {table.typed(doubts)}."
+        remedy = f"If it is a feature, name the features with `features=`; if not, `drop={table.typed(doubts)}`."
         keep = [{"features": tuple(map(table.key, features))}] if len(features) <= LISTED else []
         raise Question(f"{lines} {remedy}", *keep, {"drop": tuple(map(table.key, doubts))})
 
