@@ -65,6 +65,10 @@ class Sheet(Table):
         kept = {"starts": self.starts[rows], "counts": self.counts[rows], "lines": self.lines[rows]}
         return replace(self, places=self.places[columns], survey=survey, **kept, **fields)
 
+    def are_integers(self, rows: slice) -> Array:
+        """Which cells are whole numbers with no point: 2, and not 2.0."""
+        return (self.survey[2][rows] == _INTEGER) & (self.kinds[rows] == NUMBER)
+
     def without_empty_rows(self) -> Sheet:
         if not len(rows := np.flatnonzero(self.kinds.any(axis=1))):
             raise InputError(f"{self.source} is empty; it needs one row a point, with the features and a label")
@@ -82,7 +86,7 @@ class Sheet(Table):
 
     def column(self, j: int) -> Array:
         cells = self.cells(slice(None), [j])[:, 0]
-        if self.decimal_commas and (self.kinds[:, j] != TEXT).all():
+        if self.decimal_commas and not self.text_counts[j]:
             return np.array([cell.replace(",", ".") for cell in cells], dtype=object)
         return cells
 

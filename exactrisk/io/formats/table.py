@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from exactrisk.data import Array, ExactArray, exact, excerpt, float_below, listing, read
+from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import is_missing, stack_numbers
 from exactrisk.data.floats import Rule
 from exactrisk.data.options import typed
@@ -40,6 +42,10 @@ class Table:
     sheet: str | None = None  # of a workbook that has several
     notes: list[str] = field(default_factory=list)
 
+    @staticmethod
+    def of_array(source: str, array: Array) -> Table:
+        return Table(source, list(map(str, range(array.shape[1]))), list(array.T))
+
     def __len__(self) -> int:
         return len(self.kinds)
 
@@ -58,6 +64,15 @@ class Table:
         """The numbers roughly, for judging columns; NaN in the other cells."""
         return self.survey[1]
 
+    @cached_property
+    def text_counts(self) -> Array:
+        """For each column."""
+        return (self.kinds == TEXT).sum(axis=0)
+
+    @cached_property
+    def number_counts(self) -> Array:
+        return (self.kinds == NUMBER).sum(axis=0)
+
     def declared(self, role: Role) -> list[int]:
         return [j for j, given in self.roles.items() if given == role]
 
@@ -74,11 +89,14 @@ class Table:
 
     def has_codes(self, j: int) -> bool:
         """Whether the column's numerals are names: such as 02134, or 1.1 beside 1.10 where the file calls them text."""
-        cells = {cell for cell in self.column(j)[self.kinds[:, j] == NUMBER].tolist() if isinstance(cell, str)}
-        values = np.unique(self.floats[self.kinds[:, j] == NUMBER, j])
-        if j in self.textual and len(cells) > len(values):
-            return True
-        return bool(cells) and values[-1] >= 1000 and any(re.fullmatch(r"0\d+", cell) for cell in cells)
+        numerals = self.kinds[:, j] == NUMBER
+        values = self.floats[numerals, j]
+        long = (values >= 1000).any()  # 007 beside 123 is only padded
+        if not (long or j in self.textual):
+            return False
+        cells = {cell for cell in self.column(j)[numerals].tolist() if isinstance(cell, str)}
+        alike = j in self.textual and len(cells) > len(np.unique(values))
+        return alike or (long and any(re.fullmatch(r"0\d+", cell) for cell in cells))
 
     def row_name(self, row: int) -> str:
         return f"row {row}"
@@ -88,6 +106,14 @@ class Table:
 
     def error(self, row: int, j: int, problem: str) -> InputError:
         return InputError(f"{self.source}, {self.row_name(row)}, {self.column_name(j)}: {problem}")
+
+    @contextmanager
+    def placing(self, rows: Array, j: int) -> Iterator[None]:
+        """An error about an array of these cells names its place in the file."""
+        try:
+            yield
+        except CellError as error:
+            raise self.error(rows[error.index[0]], j, error.problem) from None
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:

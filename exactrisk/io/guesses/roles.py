@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -61,7 +60,7 @@ class Needs:
             return False
         texts = Counter(map(str, table.column(j)[table.kinds[:, j] == TEXT]))
         amounts = sum(count for text, count in texts.items() if AMOUNT.fullmatch(text))
-        return bool((table.kinds[:, j] == NUMBER).sum() + amounts > texts.total() - amounts)
+        return bool(table.number_counts[j] + amounts > texts.total() - amounts)
 
 
 @dataclass(frozen=True)
@@ -74,26 +73,22 @@ class Roles:
 def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
     """The options first, then the rules in turn."""
     label, weight = table.find([options.label], "label"), table.find([options.weight], "weight")
-    named, dropped = table.find(options.features, "features"), set(table.find(options.drop, "drop"))
-    taken = [*label, *weight, *dropped.union(named)]
+    named, dropped = table.find(options.features, "features"), table.find(options.drop, "drop")
+    taken = [*label, *weight, *{*named, *dropped}]
     if len(set(taken)) < len(taken) or len(weight) > 1:
         raise InputError("a column is named by two of `label=`, `weight=`, `features=` and `drop=`; give it one role")
-    free = sorted(set(range(len(table.names))).difference(taken))
-    weight = weight or [j for j in table.declared("weight") if j in free][:1]
-    free = _without(free, table.declared("weight"))
-    sure = [j for j in free if table.names[j] in needs.moved]
-    free = _without(free, sure)
+    weight = weight or _without(table.declared("weight"), taken)[:1]
+    unnamed = _without(range(len(table.names)), taken + table.declared("weight"))
+    free = [j for j in unnamed if table.names[j] not in needs.moved]  # the rules choose among these
     if not (label or options.labels):
         label = _named_label(table, free)
-    free = _without(free, label)
-    unlabelled = not (label or options.labels)
-    useless = _empty_columns(table, free, unlabelled) | _row_numbers(
-        table, free, len(free + named + sure) > 1 + unlabelled
-    )
+    free, unlabelled = _without(free, label), not (label or options.labels)
+    spare = len(_without(unnamed, label) + named) > 1 + unlabelled
+    useless = _empty_columns(table, free, unlabelled) | _row_numbers(table, free, spare)
     free = _without(free, useless)
     if unlabelled and free:
         label = _unnamed_label(table, free, needs.text_allowed)
-    features = _without(named, dropped) if named else sorted(_without(free, label) + sure)
+    features = _without(named, dropped) if named else _without(unnamed, [*label, *useless])
     if not features or not (label or options.labels):
         raise InputError(
             f"{table.source} has no column left for the {'label' if features else 'features'}, among "
@@ -104,12 +99,12 @@ def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
         raise InputError(f"{table.source}, {table.column_name(unusable[0])}: it holds {table.unusable[unusable[0]]}")
     if not named:
         _ask_about_one_hot(table, features, label)
-        _ask_about_identifiers(table, _without(features, sure), features, label, needs)
+        _ask_about_identifiers(table, features, label, needs)
         table.notes += [f"column {table.typed([j])} is left out: {reason}" for j, reason in useless.items()]
     return Roles(label, features, weight)
 
 
-def _without(columns: list[int], others: Iterable[int]) -> list[int]:
+def _without(columns: Iterable[int], others: Iterable[int]) -> list[int]:
     others = set(others)
     return [j for j in columns if j not in others]
 
@@ -119,14 +114,42 @@ def _distinct(table: Table, j: int, rows: slice = slice(None)) -> int:
     return len(set(table.column(j)[rows].tolist()) if np.isnan(floats).any() else np.unique(floats))
 
 
-def _has_fractions(floats: Array) -> Any:
-    return (floats > np.floor(floats)).any(axis=0)
+def has_fractions(floats: Array) -> bool:
+    return bool((floats > np.floor(floats)).any())
+
+
+def _count_classes(table: Table, j: int) -> int:
+    """The number of values if they could be classes, as text or whole numbers that repeat; and 0 if not."""
+    rows = slice(None, None, 1 + len(table) // SAMPLE)
+    floats, count = table.floats[rows, j], _distinct(table, j, rows)
+    most = len(floats) / 2 if len(floats) >= ENOUGH_ROWS else len(floats)
+    if not table.text_counts[j]:
+        most = 0 if has_fractions(floats) else min(most, max(20, len(floats) / 4))
+    return count if 1 < count <= most else 0
+
+
+def _named_label(table: Table, free: list[int]) -> list[int]:
+    """The column with one of the usual names. A column y may be a coordinate, and gives way."""
+    if declared := [j for j in table.declared("label") if j in free]:
+        return declared
+    stems = dict.fromkeys(table.names[j].partition("[")[0] for j in free)
+    found = [stem for stem in stems if stem.casefold() in LABEL_NAMES[:-1]]
+    if len(found) > 1:
+        raise Question(
+            f"{table.source}: the columns {listing(found)} could each be the label. Choose one with `label=`, and "
+            "`drop=` any that is no feature.",
+            *({"label": name} for name in found),
+        )
+    ys = [j for j in free if table.names[j].casefold() == "y"][-1:]
+    coordinate = ys and ys != free[-1:] and "x" in map(str.casefold, table.names)
+    gives_way = coordinate and (not _count_classes(table, *ys) or table.text_counts[free[-1]] == len(table))
+    return table.find(found, "label") or ([] if gives_way else ys)
 
 
 def _empty_columns(table: Table, free: list[int], unlabelled: bool) -> dict[int, str]:
     """They say nothing. But after columns of numbers, an empty last one may be where the labels belong."""
-    empty = _without(free, np.flatnonzero(table.kinds.any(axis=0)).tolist())
-    if unlabelled and empty and empty[-1] == free[-1] and not (table.kinds[:, free] == TEXT).any():
+    empty = _without(free, np.flatnonzero(table.kinds.any(axis=0)))
+    if unlabelled and empty and empty[-1] == free[-1] and not table.text_counts[free].any():
         doubt = f"{table.source}: {table.column_name(free[-1])} is the last and is empty, so the labels may be missing"
         raise Question(f"{doubt}. Name them with `label=`, or `drop=` this column.", {"drop": (table.key(free[-1]),)})
     return dict.fromkeys(empty, "it is empty")
@@ -134,96 +157,63 @@ def _empty_columns(table: Table, free: list[int], unlabelled: bool) -> dict[int,
 
 def _row_numbers(table: Table, free: list[int], spare: bool) -> dict[int, str]:
     """An index; and, if there are `spare` features, a column that counts the rows or an ID that never repeats."""
-    floats, found = table.floats, []
-    candidates = np.flatnonzero(np.isin(floats[0], (0, 1)) & (floats[-1] - floats[0] == len(table) - 1))
-    counting = {j for j in candidates.tolist() if len(table) > 1 and (np.diff(floats[:, j]) == 1).all()}
-    for j in free:
-        name = table.names[j]
-        index = bool(_INDEX.fullmatch(name)) if name else j == 0
+
+    def numbers_the_rows(j: int) -> bool:
+        name, floats = table.names[j], table.floats[:, j]
+        index = _INDEX.fullmatch(name) if name else j == 0
         identifier, counter = _ID.fullmatch(name) and not _CLASS_ID.fullmatch(name), _COUNTER.fullmatch(name)
-        telling = index or identifier or counter or (spare and len(table) >= ENOUGH_ROWS)
-        if table.roles.get(j) == "ignored" or (j in counting and telling):
-            found.append(j)
-        elif index or (spare and (identifier or counter)):
-            whole = (table.kinds[:, j] == NUMBER).all() and not _has_fractions(floats[:, j])
-            text = (table.kinds[:, j] == TEXT).any()
-            distinct = _distinct(table, j) == len(table) > 1
-            if (whole or distinct) if index else distinct and (text or (whole and identifier)):
-                found.append(j)
-    return dict.fromkeys(found, "it only tells the rows apart")
+        if floats[0] in (0, 1) and floats[-1] >= len(table) - 1 and set(np.diff(floats)) == {1}:
+            return bool(index or identifier or counter or (spare and len(table) >= ENOUGH_ROWS))
+        if not (index or (spare and (identifier or counter))):
+            return False
+        whole = table.number_counts[j] == len(table) and not has_fractions(floats)
+        distinct = _distinct(table, j) == len(table) > 1
+        return bool((whole or distinct) if index else distinct and (table.text_counts[j] or (whole and identifier)))
 
-
-def _class_counts(table: Table, free: list[int]) -> dict[int, int]:
-    """The columns that could hold classes, as text or whole numbers that repeat, and how many values each has."""
-    rows = slice(None, None, 1 + len(table) // SAMPLE)
-    floats, text = table.floats[rows], (table.kinds[rows] == TEXT).any(axis=0)
-    size, possible = len(floats), text | ~_has_fractions(floats)
-    counts = ((ordered := np.sort(floats, axis=0))[1:] > ordered[:-1]).sum(axis=0) + 1
-    found = {j: _distinct(table, j, rows) if text[j] else int(counts[j]) for j in free if possible[j]}
-    most = size if size < ENOUGH_ROWS else size / 2
-    return {j: count for j, count in found.items() if 1 < count <= (most if text[j] else min(most, max(20, size / 4)))}
-
-
-def _named_label(table: Table, free: list[int]) -> list[int]:
-    """The column with one of the usual names. A column y may be a coordinate, and gives way."""
-    if declared := [j for j in table.declared("label") if j in free]:
-        return declared
-    stems = {j: table.names[j].partition("[")[0] for j in free}
-    found = list(dict.fromkeys(stem for stem in stems.values() if stem.casefold() in LABEL_NAMES[:-1]))
-    if len(found) > 1:
-        raise Question(
-            f"{table.source}: the columns {listing(found)} could each be the label. Choose one with `label=`, and "
-            "`drop=` any that is no feature.",
-            *({"label": name} for name in found),
-        )
-    if found:
-        return table.find(found, "label")
-    ys = [j for j in free if table.names[j].casefold() == "y"][-1:]
-    coordinate = ys and ys != free[-1:] and "x" in map(str.casefold, table.names)
-    return [] if coordinate and (not _class_counts(table, ys) or (table.kinds[:, free[-1]] == TEXT).all()) else ys
+    return {j: "it only tells the rows apart" for j in free if table.roles.get(j) == "ignored" or numbers_the_rows(j)}
 
 
 def _unnamed_label(table: Table, free: list[int], text_allowed: bool) -> list[int]:
     """The last column, or the only one of text, unless another could as well be the label."""
-    first, last = free[0], free[-1]
-    wordy = (table.kinds == TEXT).sum(axis=0) > (table.kinds == NUMBER).sum(axis=0)
-    text = [j for j in free if wordy[j]]
-    if text == [last] or len(free) == 1:
+    last, text = free[-1], [j for j in free if table.text_counts[j] > table.number_counts[j]]
+    if [last] in (text, free):
         return [last]
-    counts = _class_counts(table, free)
-    if len(text) == 1 and last not in counts and text[0] in counts and not text_allowed:
+    enough = len(table) >= ENOUGH_ROWS
+    classes = {j: count for j in (free if enough else [*text, last]) if (count := _count_classes(table, j))}
+    rivals = [j for j in text if j in classes and not text_allowed]
+    if rivals and len(text) == 1 and last not in classes:
         table.notes.append(f"{table.column_name(text[0])} is the label, since it is the only one of text")
         return text
-    rivals = [j for j in text if j in counts and not text_allowed]
-    if len(table) >= ENOUGH_ROWS:
-        fewest = counts.get(last, len(table))
-        sparse = (table.floats[:, free] == 0).mean(axis=0) > 1 / 2
-        blends_in = sparse[-1] and sparse.mean() > 1 / 2 and not sparse[0]  # the last column, as among word counts
-        rivals += [first] if first in counts and (counts[first] <= fewest or first in text or blends_in) else []
-        if last not in text and len(counts) <= len(free) / 2:
-            rivals += [j for j in counts if counts[j] < fewest]
-    rivals = sorted(set(rivals) - {last})
-    if _one_hot_run(table, free, last) or not rivals or _CLASS_ID.fullmatch(table.names[last]):
+    rivals += _rivals_of_the_last(table, free, classes, text) if enough else []
+    if set(rivals) <= {last} or _one_hot_run(table, free, last) or _CLASS_ID.fullmatch(table.names[last]):
         table.notes.append("the last column is taken as the label; `label=` names another")
         return [last]
-    candidates = [j for j in counts if j in rivals or j == last or len(text) == len(free)]
+    keys = [table.key(j) for j in classes if j in rivals or j == last or text == free]
     raise Question(
         f"{table.source}: the label is in doubt, since no column is called label, class or target. It could be "
-        f"{'any of the columns' if len(candidates) > 1 else 'column'} {listing(list(map(table.key, candidates)))}"
-        f"{'' if last in candidates else ', as the last one does not look like classes'}. Name it with `label=`.",
-        *({"label": table.key(j)} for j in candidates),
+        f"{'any of the columns' if len(keys) > 1 else 'column'} {listing(keys)}"
+        f"{'' if last in classes else ', as the last one does not look like classes'}. Name it with `label=`.",
+        *({"label": key} for key in keys),
     )
 
 
+def _rivals_of_the_last(table: Table, free: list[int], classes: dict[int, int], text: list[int]) -> list[int]:
+    """The first column, and those with fewer `classes` if that sets them apart from most."""
+    first, last = free[0], free[-1]
+    fewest = classes.get(last, len(table))
+    sparse = (table.floats[:, free] == 0).mean(axis=0) > 1 / 2
+    blends_in = sparse[-1] and sparse.mean() > 1 / 2 and not sparse[0]  # the last column, as among word counts
+    rivals = [j for j in classes if classes[j] < fewest] if last not in text and len(classes) <= len(free) / 2 else []
+    return [*rivals, first] if first in classes and (classes[first] <= fewest or first in text or blends_in) else rivals
+
+
 def _one_hot_run(table: Table, columns: list[int], j: int) -> list[int]:
-    """Neighbouring columns, j among them, of which exactly one holds 1 in each row and the others 0."""
-    if len(table) < ENOUGH_ROWS or not np.isin(table.floats[:, j], (0, 1)).all():
-        return []
-    for step in (1, -1):
-        run = [j]
-        for other in columns[columns.index(j) :: step][1:]:
+    """Neighbouring columns, from j to either side, of which exactly one holds 1 in each row and the others 0."""
+    for step in (1, -1) if len(table) >= ENOUGH_ROWS else ():
+        run: list[int] = []
+        for other in columns[columns.index(j) :: step]:
             cells = table.floats[:, [*run, other]]
-            if not (np.isin(cells, (0, 1)).all() and cells.sum(axis=1).max() == 1):
+            if not np.isin(cells, (0, 1)).all() or cells.sum(axis=1).max() > 1:
                 break
             run.append(other)
         if len(run) > 1 and is_one_hot(table.floats[:, run]):
@@ -235,77 +225,77 @@ def _ask_about_one_hot(table: Table, features: list[int], label: list[int]) -> N
     """The label may be one of several columns that stand for the classes together."""
     if len(label) != 1 or table.names[label[0]].casefold() in LABEL_NAMES:
         return
-    if 0 < len(run := _one_hot_run(table, sorted(features + label), label[0])) <= len(features):
+    if 0 < len(keys := list(map(table.key, _one_hot_run(table, sorted(features + label), *label)))) <= len(features):
         raise Question(
-            f"{table.source}: the columns {listing(list(map(table.key, run)))} look like one-hot labels. "
+            f"{table.source}: the columns {listing(keys)} look like one-hot labels. "
             "Name them all with `label=`, or name the features with `features=`.",
-            {"label": ",".join(map(table.key, run))},
+            {"label": ",".join(keys)},
         )
 
 
-def _ask_about_identifiers(
-    table: Table, suspects: list[int], features: list[int], label: list[int], needs: Needs
-) -> None:
+def _ask_about_identifiers(table: Table, features: list[int], label: list[int], needs: Needs) -> None:
     """A column that keeps the classes apart by itself makes the risk 0, whatever the real features are."""
-    if len(features) < 2:
-        return
-    spans = np.fmax.reduce(table.floats) - np.fmin.reduce(table.floats)
-    texts, doubts = (table.kinds == TEXT).any(axis=0), {}
-    for j in suspects:
+    spans = dict(zip(features, (np.fmax.reduce(table.floats) - np.fmin.reduce(table.floats))[features], strict=True))
+
+    def doubt(j: int) -> str | None:
         if label and _repeats_label(table, j, label[0]):
-            doubts[j] = "it repeats the label under other names"
-        elif _ID.fullmatch(table.names[j]) and not _has_fractions(table.floats[:, j]):
-            doubts[j] = "by its name it identifies something, though it does not number the rows"
-        elif len(table) < ENOUGH_ROWS or (texts[j] and needs.misses_numbers(table, j)):
-            continue
-        elif texts[j] and needs.text_allowed and _keeps_rows_apart(table, j, label):
-            doubts[j] = f"{_may_identify(table, j)}. It keeps most rows apart from all those of other classes"
-        elif not texts[j] and _looks_issued(table, j, spans[_without(features, [j])], j == features[0]):
-            doubts[j] = f"{_may_identify(table, j)}. As a feature it would keep the classes apart by itself"
+            return "it repeats the label under other names"
+        if _ID.fullmatch(table.names[j]) and not has_fractions(table.floats[:, j]):
+            return "by its name it identifies something, though it does not number the rows"
+        if len(table) < ENOUGH_ROWS:
+            return None
+        if table.text_counts[j]:
+            suspect = needs.text_allowed and not needs.misses_numbers(table, j) and _keeps_rows_apart(table, j, label)
+            harm = "It keeps most rows apart from all those of other classes"
+        else:
+            suspect, harm = _looks_issued(table, j, spans), "As a feature it would keep the classes apart by itself"
+        if not suspect:
+            return None
+        values = f"{_distinct(table, j):,} different values in {len(table):,} rows"
+        return f"it may be an identifier, with {values}, such as {excerpt(table.column(j)[0])}. {harm}"
+
+    doubts = {j: why for j in features if len(features) > 1 and table.names[j] not in needs.moved and (why := doubt(j))}
     if doubts:
-        lines = "\n".join(f"{table.source}, {table.column_name(j)}: {doubt}." for j, doubt in doubts.items())
+        lines = "\n".join(f"{table.source}, {table.column_name(j)}: {why}." for j, why in doubts.items())
         remedy = f"If it is a feature, name the features with `features=`; if not, `drop={table.typed(doubts)}`."
         keep = [{"features": tuple(map(table.key, features))}] if len(features) <= LISTED else []
         raise Question(f"{lines} {remedy}", *keep, {"drop": tuple(map(table.key, doubts))})
 
 
-def _may_identify(table: Table, j: int) -> str:
-    values = f"{_distinct(table, j):,} different values in {len(table):,} rows"
-    return f"it may be an identifier, with {values}, such as {excerpt(table.column(j)[0])}"
-
-
 def _keeps_rows_apart(table: Table, j: int, label: list[int]) -> bool:
     """Whether a column of text has many values, and most rows share theirs with no row of another class."""
     cells = table.column(j).tolist()
-    if len(set(cells)) < min(RARE * len(table), max(20, len(table) / 4)):
-        return False
     classes = Counter(cell for cell, _ in set(zip(cells, table.column(label[0]) if label else cells, strict=True)))
-    return sum(classes[cell] == 1 for cell in cells) > len(table) / 2
+    many = len(classes) >= min(RARE * len(table), max(20, len(table) / 4))
+    return many and sum(classes[cell] == 1 for cell in cells) > len(table) / 2
 
 
-def _looks_issued(table: Table, j: int, other_spans: Array, first: bool) -> bool:
-    """Whether a column has whole numbers that hardly repeat, and that were handed out rather than measured."""
+def _looks_issued(table: Table, j: int, spans: dict[int, float]) -> bool:
+    """Whether a column has whole numbers that hardly repeat, and that were handed out rather than measured.
+
+    `spans` has the width of each feature's range.
+    """
     values = table.floats[table.kinds[:, j] == NUMBER, j]
-    if not len(values) or _has_fractions(values) or not RARE * len(table) - 1 <= np.ptp(values) < 2**64:
+    if not len(values) or has_fractions(values) or not RARE * len(table) - 1 <= np.ptp(values) < 2**64:
         return False
     count, span = len(np.unique(values)), np.ptp(values) + 1
-    if count < RARE * len(table) or count == span:
-        return count >= RARE * len(table)
+    if count < RARE * len(table):
+        return False
     issued = (
         _NUMBERED.fullmatch(table.names[j])
         or count >= RARE * span
         or (np.diff(values) > 0).all()
         or len(f"{values.max():.0f}") == len(f"{values.min():.0f}") > 4
-        or (first and (table.header is False or span > 10_000 * count))
+        or (j == next(iter(spans)) and (table.header is False or span > 10_000 * count))
     )
-    return bool(issued and span > 5 * np.median(other_spans[other_spans > 0].tolist() or 0))
+    others = [other for k, other in spans.items() if k != j and other > 0] if issued else []
+    return count == span or bool(issued and span > 5 * np.median(others or 0))
 
 
 def _repeats_label(table: Table, j: int, label: int) -> bool:
     """Whether the column is named like a label, and has one value for each class."""
-    if table.header is False or not re.search(
-        f"label|class|target|{re.escape(table.names[label])}", table.names[j], re.I
-    ):
+    like_a_label = f"label|class|target|{re.escape(table.names[label])}"
+    if table.header is False or not re.search(like_a_label, table.names[j], re.I):
         return False
-    pairs = set(zip(table.column(j).tolist(), table.column(label).tolist(), strict=True))
+    pairs = set(zip(table.column(j), table.column(label), strict=True))
     return len(pairs) == _distinct(table, j) == _distinct(table, label) <= len(table) / 4
