@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
-from exactrisk.data import Array, DataOptions, Dataset, as_array, excerpt, listing, whole_number
+from exactrisk.data import Array, DataOptions, Dataset, as_array, as_list, excerpt, listing, whole_number
 from exactrisk.data.numbers import Reading, as_rule
 from exactrisk.errors import InputError, LimitError
 from exactrisk.io.formats.instances import SHAPES, list_instances, read_instance
@@ -22,30 +22,32 @@ from exactrisk.io.guesses.layout import find_table
 from exactrisk.io.guesses.named_arrays import array_dataset
 from exactrisk.io.guesses.questions import ask_once
 from exactrisk.io.guesses.roles import Needs
-from exactrisk.io.scaling import scale_text, scaled
+from exactrisk.io.scaling import Scale, scale_text, scaled
+from exactrisk.runtime import PathLike
+from exactrisk.threats import Priors
 
 if TYPE_CHECKING:
     from exactrisk.io.formats.sheet import Sheet
 
-__all__ = ["list_instances", "load"]
+Columns: TypeAlias = str | int | Iterable[str | int]  # names, or positions from 0; the text `a,b` names two
 
 
 def load(
-    source: str | os.PathLike[str],
+    source: PathLike,
     *,
-    label: Any = None,
-    labels: str | os.PathLike[str] | None = None,
-    features: Any = (),
+    label: Columns | None = None,
+    labels: PathLike | None = None,
+    features: Columns | None = (),
     weight: str | int | None = None,
-    priors: Any = None,
-    drop: Any = (),
+    priors: Priors = None,
+    drop: Columns | None = (),
     sheet: str | None = None,
     header: bool | None = None,
     skip_rows: int | None = None,
     complete_rows: bool | None = None,
-    classes: Any = (),
+    classes: Hashable | Iterable[Hashable] = (),
     per_class: int | None = None,
-    scale: Any = None,
+    scale: Scale | None = None,
     categorical: bool = False,
     mixed: bool | Collection[str] | None = None,
     reading: Reading = "",
@@ -77,7 +79,7 @@ def load(
         per_class=None if per_class is None else whole_number(per_class, "`per_class=`", 1),
         scale=None if scale is None else scale_text(scale),
     )
-    bundled = isinstance(source, str) and source in list_instances()
+    name, bundled = Path(source).name, source in list_instances()
     mixed = bundled and not categorical if mixed is None else mixed
     moved = mixed if isinstance(mixed, Collection) else ()
     needs = Needs(categorical, moved is mixed or bool(mixed), as_rule(reading), moved)
@@ -86,36 +88,35 @@ def load(
     def content(sheet: str | None, skip_rows: int | None, header: bool | None) -> Table | Arrays:
         top = replace(options, sheet=sheet, skip_rows=skip_rows, header=header)
         if bundled:
-            refuse_inapplicable(top, str(source), "a bundled instance")
-        return read_instance(str(source)) if bundled else _read(_path(source), top)
+            refuse_inapplicable(top, name, "a bundled instance")
+        return read_instance(name) if bundled else _read(_path(source), top)
 
     def read(tried: DataOptions) -> Dataset:
         found = content(tried.sheet, tried.skip_rows, tried.header)
-        if not isinstance(found, Table) and tried.label and not tried.labels and _is_one_table(found):
-            found = Table(Path(source).name, list(map(str, range(found["X"].shape[1]))), list(found["X"].T))
+        lone: Any = found["X"] if isinstance(found, dict) and list(found) == ["X"] else None
+        if tried.label and not tried.labels and np.ndim(lone) == 2:  # then the labels are one of its columns
+            found = Table.of_array(name, lone)
         y = _second_file(tried, Path(source), found) if tried.labels else None
         if isinstance(found, Table):
             return table_dataset(found, tried if y is None else replace(tried, label=None), needs, y)
-        return array_dataset(found, Path(source).name, tried, needs, y)
+        return array_dataset(found, name, tried, needs, y)
 
     others = {"priors": priors, "categorical": categorical or None, "mixed": mixed if needs.mixed else None}
-    others = {name: value for name, value in others.items() if value is not None}
+    others = {key: value for key, value in others.items() if value is not None}
     try:
-        data = replace(ask_once(read, options, os.fspath(source), others), name=Path(source).name, options=options)
+        data = replace(ask_once(read, options, os.fspath(source), others), name=name, options=options)
     except MemoryError:
         raise LimitError(f"memory limit: {os.fspath(source)} does not fit. Save fewer rows.") from None
-    if bundled and source in SHAPES and np.prod(SHAPES[source]) == data.dimension:
-        data = replace(data, shape=SHAPES[source])
+    if bundled and name in SHAPES and np.prod(SHAPES[name]) == data.dimension:
+        data = replace(data, shape=SHAPES[name])
     if options.labels:  # the name alone, so that a certificate holds in another folder
         data = replace(data, resolved=replace(data.resolved, labels=Path(options.labels).name, label=options.label))
-    data = _choose_rows(data.recording(scale=None))
+    data = _choose_rows(data)
     data = data if scale is None else scaled(data, scale)
     return data if priors is None else data.with_priors(priors, reading)
 
 
-def load_as_recorded(
-    source: str | os.PathLike[str], recorded: DataOptions, typed: dict[str, Any], **kind: Any
-) -> Dataset:
+def load_as_recorded(source: PathLike, recorded: DataOptions, typed: dict[str, Any], **kind: Any) -> Dataset:
     """With options that may have been recorded for another format, and with the `typed` ones in their place."""
     try:
         return load(source, **recorded.overridden(**typed).given(), **kind)
@@ -126,7 +127,7 @@ def load_as_recorded(
         return load_as_recorded(source, replace(recorded, **unset), typed, **kind)
 
 
-def labels_path(source: str | os.PathLike[str], name: str) -> str:
+def labels_path(source: PathLike, name: str) -> str:
     """Where the second file is. A bare name is looked for beside the data first."""
     beside = os.path.expanduser(Path(source).parent / name)
     return beside if os.path.basename(name) == name and os.path.exists(beside) else name
@@ -139,17 +140,11 @@ def _read(path: Path, options: DataOptions) -> Table | Arrays:
     return found
 
 
-def _is_one_table(arrays: Arrays) -> bool:
-    return list(arrays) == ["X"] and np.ndim(arrays["X"]) == 2
+def _texts(given: object) -> tuple[str, ...]:
+    return () if given is None else tuple(map(str, as_list(given)))
 
 
-def _texts(given: Any) -> tuple[str, ...]:
-    if given is None:
-        return ()
-    return tuple(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
-
-
-def _path(source: str | os.PathLike[str]) -> Path:
+def _path(source: PathLike) -> Path:
     path = Path(os.path.expanduser(source))
     if os.path.isdir(path) or not os.path.exists(path):
         raise InputError(

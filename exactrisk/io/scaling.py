@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from exactrisk.data import Array, Dataset, Rationals, as_array, brief, exact, parse, significant, spell
+from exactrisk.data import Array, Dataset, Number, Rationals, as_array, brief, exact, parse, significant, spell
 from exactrisk.data.arrays import in_order
 from exactrisk.data.exact_array import narrow
 from exactrisk.errors import InputError
@@ -18,8 +20,10 @@ from exactrisk.runtime import reserve, tick
 SPREADS = ("std", "range")
 DIGITS = 9  # of a factor that would be irrational
 
+Scale: TypeAlias = Number | Sequence[Number] | ArrayLike  # "std", "range", one factor, or one for each numeric feature
 
-def scale_text(scale: Any) -> str:
+
+def scale_text(scale: Scale) -> str:
     """The option as a certificate records it."""
     if isinstance(scale, str) and scale.lower() in SPREADS:
         return scale.lower()
@@ -33,13 +37,11 @@ def scale_text(scale: Any) -> str:
     return ",".join(map(spell, factors))
 
 
-def scaled(data: Dataset, scale: Any) -> Dataset:
+def scaled(data: Dataset, scale: Scale) -> Dataset:
     """With each feature times its factor, or divided by its "std" or its "range" over these rows."""
     if data.categories is not None and not data.mixed:
         raise InputError("categories cannot be scaled; leave out `scale=`")
-    if data.options.scale is not None:
-        raise InputError(f"{data.name} is scaled already; load it again without `scale=`")
-    numeric = [j for j in range(data.dimension) if data.categories is None or data.categories[j] is None]
+    numeric = np.flatnonzero(~data.is_text).tolist()
     text = scale_text(in_order(scale, data.columns and [data.columns[j] for j in numeric], "scale"))
     factors = [_factor(data, j, text) for j in numeric] if text in SPREADS else list(map(parse, text.split(",")))
     if len(factors) not in (1, len(numeric)):

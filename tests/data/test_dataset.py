@@ -113,6 +113,12 @@ def test_priors(priors):
     assert list(data.weights) == [Fraction(1, 16), Fraction(3, 4), Fraction(3, 16)]
 
 
+@pytest.mark.parametrize("priors", ["0=1,1=1,0=2", "0=1,1=1,0.0=2", {0: 1, 1: 1, "0": 2}])
+def test_priors_that_name_a_class_twice(priors):
+    with pytest.raises(InputError, match="name a class twice"):
+        as_dataset([0, 1], [0, 1], priors=priors)
+
+
 def test_weights_and_subsets():
     data = as_dataset([1, 1, 1, 2], ["b", "a", "b", "c"], weights=["1/3", 0, 1, 0.5])
     assert list(data.weights) == [Fraction(k, 11) for k in (2, 0, 6, 3)]

@@ -36,22 +36,22 @@ _FORMATS = {  # suffixes and first bytes; any other file is CSV
 }
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _UNREAD = {  # suffixes, first bytes, and what opens the format
-    "a pickle, and pickles are never loaded": (".pkl .pickle .joblib", (b"\x80\x02", b"\x80\x04"), "pickle.load"),
-    "a PyTorch file, and pickles are never loaded": (".pt .pth", (), "torch.load"),
-    "an HDF5 file (or a MAT file of version 7.3)": (".h5 .hdf5 .h5ad .nc", (b"\x89HDF", b"MATLAB 7.3"), "h5py.File"),
-    "JSON": (".json .jsonl .ndjson", (b'{"', b'[{"'), "pandas.read_json"),
-    "a Feather or Arrow file": (".feather .arrow", (b"ARROW1",), "pandas.read_feather"),
-    "an R data file": (".rda .rdata .rds", (b"RDX",), "R, or pyreadr.read_r"),
-    "an SPSS file": (".sav", (b"$FL",), "pandas.read_spss"),
-    "a Stata file": (".dta", (b"<stata_dta>",), "pandas.read_stata"),
-    "a SAS file": (".sas7bdat .xpt", (), "pandas.read_sas"),
-    "an SQLite database": (".sqlite .db", (b"SQLite format",), "pandas.read_sql"),
-    "a TFRecord file": (".tfrecord .tfrecords", (), "tf.data.TFRecordDataset"),
-    "a safetensors file": (".safetensors", (), "safetensors.numpy.load_file"),
-    "an HTML or XML page": (".html .xml", (b"<!DOCTYPE", b"<html", b"<?xml"), "pandas.read_html"),
-    "an image": (".png .jpg .jpeg", (b"\x89PNG", b"\xff\xd8\xff"), "PIL.Image.open, one row an image"),
-    "a Git LFS pointer, not the data": ("", (b"version https://git-lfs",), "git lfs pull"),
-    "an archive": (".zip .tar .tgz .7z .rar .z .zst", (), "your unpacking tool"),
+    "a pickle, and pickles are never loaded": (".pkl .pickle .joblib", rb"\x80\x02|\x80\x04", "pickle.load"),
+    "a PyTorch file, and pickles are never loaded": (".pt .pth", None, "torch.load"),
+    "an HDF5 file (or a MAT file of version 7.3)": (".h5 .hdf5 .h5ad .nc", rb"\x89HDF|MATLAB 7\.3", "h5py.File"),
+    "JSON": (".json .jsonl .ndjson", rb'\[?\{"', "pandas.read_json"),
+    "a Feather or Arrow file": (".feather .arrow", rb"ARROW1", "pandas.read_feather"),
+    "an R data file": (".rda .rdata .rds", rb"RDX", "R, or pyreadr.read_r"),
+    "an SPSS file": (".sav", rb"\$FL", "pandas.read_spss"),
+    "a Stata file": (".dta", rb"<stata_dta>", "pandas.read_stata"),
+    "a SAS file": (".sas7bdat .xpt", None, "pandas.read_sas"),
+    "an SQLite database": (".sqlite .db", rb"SQLite format", "pandas.read_sql"),
+    "a TFRecord file": (".tfrecord .tfrecords", None, "tf.data.TFRecordDataset"),
+    "a safetensors file": (".safetensors", None, "safetensors.numpy.load_file"),
+    "an HTML or XML page": (".html .xml", rb"<!DOCTYPE|<html|<\?xml", "pandas.read_html"),
+    "an image": (".png .jpg .jpeg", rb"\x89PNG|\xff\xd8\xff", "PIL.Image.open, one row an image"),
+    "a Git LFS pointer, not the data": ("", rb"version https://git-lfs", "git lfs pull"),
+    "an archive": (".zip .tar .tgz .7z .rar .z .zst", None, "your unpacking tool"),
 }
 _SMALLER = "Save fewer rows."
 
@@ -85,8 +85,8 @@ def read_file(path: Path, options: DataOptions) -> Table | Arrays:
         file = _COMPRESSED.get(raw.peek(3)[:3], lambda plain: plain)(raw)
         start = file.peek(4096)
         kind = next((name for name, (_, mark) in _FORMATS.items() if mark and re.match(mark, start)), kind)
-        for name, (suffixes, marks, tool) in _UNREAD.items():
-            if suffix in suffixes.split() or start.startswith(marks):
+        for name, (suffixes, mark, tool) in _UNREAD.items():
+            if suffix in suffixes.split() or (mark and re.match(mark, start)):
                 raise InputError(
                     f"{path.name} is {name}. Open it with {tool}, and save the data as CSV or Parquet, "
                     "or with numpy.savez(path, X=X, y=y)."

@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from exactrisk.data import Array, DataOptions, Dataset, as_dataset, excerpt, listing
-from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import Features
 from exactrisk.data.dataset import is_one_hot
 from exactrisk.data.numbers import rule_of_shares
@@ -29,26 +27,24 @@ _LISTED = 12  # columns in one message
 def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | None) -> Dataset:
     """`y` has the labels of a second file."""
     roles = find_roles(table, options, needs)
-    rows = np.arange(len(table))
+    kept: Any = np.ones(len(table), dtype=bool)
     if options.complete_rows:
-        rows = np.flatnonzero((table.kinds[:, roles.label + roles.features + roles.weight] > MISSING).all(axis=1))
-        if not len(rows):
+        kept = (table.kinds[:, roles.label + roles.features + roles.weight] > MISSING).all(axis=1)
+        if not kept.any():
             raise InputError(f"every row of {table.source} has a missing cell; `drop=` the columns that have most")
-        table.notes.append(f"{len(table) - len(rows):,} of {len(table):,} rows have a missing cell, and are left out")
+        table.notes.append(f"{(~kept).sum():,} of {len(table):,} rows have a missing cell, and are left out")
+    rows, declared = np.flatnonzero(kept), table.lists_classes or options.settle_columns
     _check_rows(table, roles, rows, options.settle_columns)
     _check_cells(table, roles, rows, needs, settled=bool(options.features))
     _ask_about_declared_numerals(table, roles.features, needs)
-    used = np.isin(np.arange(len(table)), rows)
-    weighted = used & (table.floats[:, roles.weight] != 0).all(axis=1)
-    features = _features(table, roles.features, used, weighted, needs, table.lists_classes or options.settle_columns)
-    labels = _labels(table, roles.label, rows, options) if y is None else array_labels(y[rows], "y", options)
+    weighted = (table.floats[:, roles.weight] != 0).all(axis=1)
+    features = _features(table, roles.features, kept, weighted, needs, declared)
+    labels = _labels(table, roles.label, rows, options, declared) if y is None else array_labels(y[rows], options)
     data = as_dataset(features, labels, categorical=needs.categorical, mixed=needs.mixed)
     for j in roles.weight:
-        weights = table.numbers([j], used[:, None], used[:, None], rule_of_shares(needs.rule))[0].take(rows)
-        try:
-            data = replace(data, weights=data.with_weights(weights).weights, weight_column=table.names[j])
-        except CellError as error:
-            raise table.error(rows[error.index[0]], j, error.problem) from None
+        weights, _ = table.numbers([j], kept[:, None], kept[:, None], rule_of_shares(needs.rule))
+        with table.placing(rows, j):
+            data = replace(data, weights=data.with_weights(weights.take(rows)).weights, weight_column=table.names[j])
     for j in roles.features if not roles.weight else ():
         if table.names[j].casefold() in ("weight", "weights", "sample_weight"):
             table.notes.append(f"{table.names[j]} is a feature; `weight={table.typed([j])}` weighs the rows by it")
@@ -68,17 +64,16 @@ def table_dataset(table: Table, options: DataOptions, needs: Needs, y: Array | N
 
 def _check_rows(table: Table, roles: Roles, rows: Array, settled: bool) -> None:
     """Name a row of units, a repeated header or a total row as such."""
-    kinds = table.kinds[rows][:, roles.features]
-    numeric = (kinds == NUMBER).sum(axis=0) > np.maximum(1, (kinds == TEXT).sum(axis=0))
-    if not numeric.any():
+    columns = [j for j in roles.features if table.number_counts[j] > max(1, table.text_counts[j])]
+    if not columns:
         if not settled:
             _check_rows_of_words(table, roles, rows)
         return
-    columns, last = np.array(roles.features)[numeric], int(rows[-1])
-    words = kinds[:, numeric] == TEXT
-    wordy = (words.sum(axis=1) > max(1, len(columns) / 2)) & (kinds != NUMBER).all(axis=1)
+    kinds, last = table.kinds[rows], rows[-1]
+    words = np.count_nonzero(kinds[:, columns] == TEXT, axis=1)
+    wordy = (words > max(1, len(columns) / 2)) & (kinds[:, roles.features] != NUMBER).all(axis=1)
     if wordy.any() and not words[~wordy].any():
-        row = int(rows[wordy.argmax()])
+        row = rows[wordy.argmax()]
         cells = [str(table.column(j)[row]) for j in columns[:4]]
         what = "repeats the header" if cells[0] == table.names[columns[0]] else "looks like a row of units or of notes"
         raise InputError(f"{table.source}, {table.row_name(row)}: {excerpt(', '.join(cells))} {what}; delete it")
@@ -143,14 +138,10 @@ def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled:
         how = f"`move={table.typed(wordy[:1])}=0`" if isinstance(needs.moved, Mapping) else "`features=`"
         lines.append(f"With text among its numbers a column is one of categories. If it is meant so, say {how}.")
     elif features.intersection(columns):
-        hamming = (
-            ""
-            if needs.categorical or not text.any()
-            else ", and `metric=hamming` (in Python also categorical=True) compares categories"
-        )
+        hamming = ", and `metric=hamming` (in Python also categorical=True) compares categories"
         lines.append(
             "What is left out changes the risk. A Box (`move=`; in Python also mixed=True) takes text and missing "
-            f"cells as they are{hamming}."
+            f"cells as they are{hamming if text.any() and not needs.categorical else ''}."
         )
     # Numbers that a box is to move are no less wanted for being badly written.
     helps = answer and len(drop) < len(features) and not (drop and isinstance(needs.moved, Mapping))
@@ -162,7 +153,7 @@ def _ask_about_declared_numerals(table: Table, features: list[int], needs: Needs
     if not isinstance(needs.moved, Mapping) or str(needs.moved.get("*", 0)) == "0":
         return
     unnamed = (j for j in features if j in table.textual and table.names[j] not in needs.moved)
-    if doubtful := [j for j in unnamed if TEXT not in table.kinds[:, j] and not table.has_codes(j)]:
+    if doubtful := [j for j in unnamed if not table.text_counts[j] and not table.has_codes(j)]:
         raise InputError(
             f"{table.source} calls {table.typed(doubtful)} text or categories, but the cells are numerals. "
             f"Give each a move of its own, such as `move={table.typed(doubtful[:1])}=0` to fix it."
@@ -170,16 +161,16 @@ def _ask_about_declared_numerals(table: Table, features: list[int], needs: Needs
 
 
 def _flaw(table: Table, row: int, j: int, what: str) -> InputError:
-    cell, kinds = excerpt(table.column(j)[row]), table.kinds[:, j]
-    if kinds[row] == EMPTY:
+    cell, kind = excerpt(table.column(j)[row]), table.kinds[row, j]
+    if kind == EMPTY:
         problem = "the cell is empty; fill it in" if what == "value" else f"the {what} is missing"
-    elif kinds[row] == MISSING:
+    elif kind == MISSING:
         problem = f"the {what} is missing ({cell})"
     elif AMOUNT.fullmatch(str(table.column(j)[row])):
         problem = (
             f"{cell} is not a finite number as it stands; write it like 1234.5, with no thousands separator or unit"
         )
-    elif (kinds == TEXT).sum() > (kinds == NUMBER).sum():
+    elif table.text_counts[j] > table.number_counts[j]:
         problem = f"{cell} is text, not a number"
     elif re.search(r"\d[eE][+-]?\d{4}", cell):
         problem = f"the exponent of {cell} is beyond the limit of {MAX_EXPONENT}; rescale it"
@@ -189,16 +180,14 @@ def _flaw(table: Table, row: int, j: int, what: str) -> InputError:
 
 
 def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, needs: Needs, declared: bool) -> Features:
-    """`rows` and `weighted` are masks: the rows that are kept, and those of them with weight.
+    """`rows` and `weighted` are masks: the rows that are kept, and those with weight.
 
     With `declared` categories, similar names are no slips.
     """
     kinds, names = table.kinds.take(chosen, axis=1), tuple(table.names[j] for j in chosen)
     text, missing = (kinds[rows] == TEXT).any(axis=0) | needs.categorical, kinds[rows] <= MISSING
-    for k in np.flatnonzero(~text).tolist() if needs.mixed else ():
-        text[k] = (
-            chosen[k] in table.textual or np.fmax.reduce(table.floats[:, chosen[k]]) >= 1000
-        ) and table.has_codes(chosen[k])
+    if needs.mixed:
+        text |= [is_text or table.has_codes(j) for j, is_text in zip(chosen, text, strict=True)]
     used = (kinds == NUMBER) & ~text & rows[:, None]
     points, dtype = table.numbers(chosen, used, used & weighted[:, None], needs.rule)
     points = points if rows.all() else points.take(rows)
@@ -206,12 +195,12 @@ def _features(table: Table, chosen: list[int], rows: Array, weighted: Array, nee
         return Features(points, _shape(names), dtype, names)
     texts = {}
     for k in np.flatnonzero(text).tolist():
-        cells, gaps = table.column(chosen[k])[rows], missing[:, k]
-        values, codes = read_values(cells[~gaps], numbers=needs.categorical and not _is_literal(table, chosen[k]))
+        j, gaps = chosen[k], missing[:, k]
+        cells = table.column(j)[rows]
+        values, codes = read_values(cells[~gaps], numbers=needs.categorical and not _is_literal(table, j))
         if not declared:
-            check_spellings(
-                values, codes, partial(_complaint, table, np.flatnonzero(rows)[~gaps], chosen[k]), "categories"
-            )
+            with table.placing(np.flatnonzero(rows)[~gaps], j):
+                check_spellings(values, codes, "categories")
         texts[k] = np.full(len(cells), cells[gaps.argmax()], dtype=object)  # NA and ? are one category
         texts[k][~gaps] = np.array(values, dtype=object)[codes]
     points = replace(points, reading="categories") if needs.categorical else points
@@ -223,25 +212,18 @@ def _is_literal(table: Table, j: int) -> bool:
     return j in table.textual and table.has_codes(j)
 
 
-def _complaint(table: Table, rows: Array, j: int, row: int, problem: str) -> InputError:
-    return table.error(rows[row], j, problem)
-
-
 def _shape(names: tuple[str, ...]) -> tuple[int, ...]:
     """That of a nested list, such as an image, if the features are just its entries."""
     shape = tuple(int(size) + 1 for size in re.findall(r"\[(\d+)\]", names[-1]))
     return shape if len(shape) > 1 and np.prod(shape) == len(names) else (len(names),)
 
 
-def _labels(table: Table, label: list[int], rows: Array, options: DataOptions) -> Array:
+def _labels(table: Table, label: list[int], rows: Array, options: DataOptions, declared: bool) -> Array:
     if len(label) == 1:
         [j], chosen = label, options.label is not None
-        named, declared = (
-            chosen or table.names[j].casefold() in LABEL_NAMES,
-            table.lists_classes or options.settle_columns,
-        )
-        cells = table.column(j)[rows]
-        return read_labels(cells, partial(_complaint, table, rows, j), chosen, named, declared, _is_literal(table, j))
+        named = chosen or table.names[j].casefold() in LABEL_NAMES
+        with table.placing(rows, j):
+            return read_labels(table.column(j)[rows], chosen, named, declared, _is_literal(table, j))
     cells, names = table.floats[rows][:, label], [table.names[j] for j in label]
     if not is_one_hot(cells):
         raise InputError(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import re
 import unicodedata
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,9 @@ import numpy as np
 from exactrisk.data import Array, DataOptions, excerpt, read
 from exactrisk.data.arrays import CellError
 from exactrisk.data.columns import plain_array, plain_numbers
-from exactrisk.errors import InputError
 from exactrisk.io.formats.table import MISSING, Table
 
 _OTHER_COLUMN = "name the label column with `label=`"
-
-Complaint = Callable[[int, str], InputError]  # from a row and a problem
 
 
 def read_values(cells: Array, numbers: bool = True) -> tuple[list[Any], Array]:
@@ -38,9 +34,7 @@ def read_values(cells: Array, numbers: bool = True) -> tuple[list[Any], Array]:
     return values, codes
 
 
-def read_labels(
-    cells: Array, complain: Complaint, chosen: bool, named: bool, declared: bool = False, literal: bool = False
-) -> Array:
+def read_labels(cells: Array, chosen: bool, named: bool, declared: bool, literal: bool = False) -> Array:
     """`chosen`: the user gave the column. `named`: at least its name says that it holds labels.
 
     `declared`: the file lists its classes, or the user has settled the columns, so similar names are no slips.
@@ -48,16 +42,13 @@ def read_labels(
     """
     values, codes = read_values(cells, not literal)
 
-    def row_of(value: Any) -> int:
-        return int(np.argmax(codes == values.index(value)))
-
     if all(isinstance(value, str) for value in values):
         for value in values:
             if re.search(r"[\x00-\x08\n\r\x1b]", value):
                 problem = f"the label {excerpt(value)} has a line break or a control character; remove it"
-                raise complain(row_of(value), problem)
+                raise _refusal(codes == values.index(value), problem)
         if not declared:
-            check_spellings(values, codes, complain, "labels")
+            check_spellings(values, codes, "labels")
     elif all(type(value) in (int, float) for value in values):
         count, rows = len(set(values)), len(codes)
         broken = [value for value in values if value % 1 != 0]
@@ -69,38 +60,41 @@ def read_labels(
         if continuous:
             example = (broken or values)[0]
             remedy = "give the classes names" if broken else "confirm this one with `label=`"
-            raise complain(
-                row_of(example),
+            raise _refusal(
+                codes == values.index(example),
                 f"the labels look continuous ({count:,} values in {rows:,} rows, such as {example}); "
                 f"{_OTHER_COLUMN}, or {remedy}",
             )
         if count == 1 < rows and not named:
-            raise complain(0, f"every row has {values[0]} here, so this is hardly the label; {_OTHER_COLUMN}")
+            raise CellError((0,), f"every row has {values[0]} here, so this is hardly the label; {_OTHER_COLUMN}", "y")
     return plain_array(np.array(values, dtype=object))[codes]
 
 
-def check_spellings(values: list[Any], codes: Array, complain: Complaint, what: str) -> None:
+def check_spellings(values: list[Any], codes: Array, what: str) -> None:
     """Refuse two labels or categories that are probably one."""
     spellings: dict[str, str] = {}
     for code, value in enumerate(values):
         if isinstance(value, str) and (other := spellings.setdefault(_folded(value), value)) != value:
-            raise complain(
-                int(np.argmax(codes == code)),
+            raise _refusal(
+                codes == code,
                 f"the {what} {excerpt(value)} and {excerpt(other)} differ only in "
                 f"{'case' if value.casefold() == other.casefold() else 'spacing or typography'}; "
                 "spell them alike if they are one. If they are two, say so by giving `label=` and `features=`",
             )
 
 
-def array_labels(y: Array, name: str, options: DataOptions) -> Array:
+def array_labels(y: Array, options: DataOptions) -> Array:
     """From an array of a file, or from a second file. One-hot labels stay as they are."""
     if y.shape[1:] not in ((), (1,)):
         return y
-    if (missing := Table(name, [name], [y.ravel()]).kinds[:, 0] <= MISSING).any():
-        raise CellError((int(missing.argmax()),), "the label is missing; fill it in or leave out the row", name)
-    return read_labels(
-        y.ravel(), lambda row, problem: CellError((row,), problem, name), True, True, options.settle_columns
-    )
+    if (missing := Table("y", ["y"], [y.ravel()]).kinds[:, 0] <= MISSING).any():
+        raise _refusal(missing, "the label is missing; fill it in or leave out the row")
+    return read_labels(y.ravel(), chosen=True, named=True, declared=options.settle_columns)
+
+
+def _refusal(rows: Array, problem: str) -> CellError:
+    """At the first of the rows in this mask."""
+    return CellError((int(rows.argmax()),), problem, "y")
 
 
 def _folded(label: str) -> str:

@@ -31,7 +31,7 @@ def array_dataset(arrays: Arrays, source: str, options: DataOptions, needs: Need
         notes.append(f"the points run along the last axis of {features}")
     if options.drop:
         X = X.reshape(len(X), -1)
-        X = np.delete(X, Table(source, list(map(str, range(X.shape[1]))), ()).find(options.drop, "drop"), axis=1)
+        X = np.delete(X, Table.of_array(source, X).find(options.drop, "drop"), axis=1)
     rows = np.arange(len(X))
     weights: Any = arrays[weight] if weight else None
     if options.complete_rows:
@@ -39,8 +39,8 @@ def array_dataset(arrays: Arrays, source: str, options: DataOptions, needs: Need
         notes.append(f"{len(X) - len(rows):,} of {len(X):,} rows have a missing cell, and are left out")
         X, y, weights = X[rows], y[rows], weights[rows] if np.shape(weights)[:1] == (len(X),) else weights
     try:
-        kind: dict[str, Any] = {"categorical": needs.categorical, "mixed": needs.mixed, "reading": needs.rule}
-        data = as_dataset(X, array_labels(y, label or "y", options), weights=weights, **kind)
+        y = array_labels(y, options)
+        data = as_dataset(X, y, weights=weights, categorical=needs.categorical, mixed=needs.mixed, reading=needs.rule)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     resolved = replace(options, features=(features,), label=label, weight=weight, header=None)
@@ -60,20 +60,19 @@ def _roles(arrays: Arrays, source: str, options: DataOptions) -> tuple[str, str 
     label = None if options.labels else find("label", options.label, "y", *LABEL_NAMES)
     weight = find("weight", options.weight, "weights")
     free = [name for name in arrays if name not in (features, label, weight) and np.ndim(arrays[name])]
-    free.sort(key=lambda name: -arrays[name].shape[0])
-    tables = [features] if features else [name for name in free if not _holds_labels(arrays[name])] or free
-    sizes = np.shape(arrays[tables[0]]) if tables else ()
-    fitting = [name for name in free if name not in tables and arrays[name].shape[0] in sizes]
-    labels = [label] if label else [name for name in fitting if _holds_labels(arrays[name])]
-    if len(tables) == 1 and (options.labels or len(labels) == 1):
-        return tables[0], None if options.labels else labels[0], weight
+    vectors = [name for name in free if _holds_labels(arrays[name])]
+    tables = [features] if features else [name for name in free if name not in vectors] or free
+    pairs = [(table, label) for table in tables]
+    if not (label or options.labels):
+        pairs = [(X, y) for X in tables for y in vectors if y != X and arrays[y].shape[0] in np.shape(arrays[X])]
+    if len(tables) == len(pairs) == 1:
+        return *pairs[0], weight
     if len(arrays) == 1:
         raise InputError(
             f"{source} holds one array. Name the file of its labels with `labels=FILE`, or their column with `label=`."
         )
     shapes = listing([f"{name} {np.shape(array)}" for name, array in arrays.items()]) or "nothing"
-    pairs = [(table, name) for table in tables for name in labels if len(arrays[name]) in arrays[table].shape]
-    answers = [] if options.labels else [{"features": (table,), "label": name} for table, name in pairs]
+    answers = [{"features": (X,), "label": y or options.label} for X, y in pairs]
     raise Question(f"{source} holds {shapes}. Name the arrays with `features=` and `label=`.", *answers)
 
 

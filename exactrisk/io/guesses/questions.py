@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from exactrisk.data import DataOptions, Dataset
@@ -45,7 +44,7 @@ def ask_once(
         first = error
 
     def answered(answer: Answer) -> DataOptions:
-        return replace(options, **answer | {"drop": options.drop + answer.get("drop", ())})
+        return DataOptions(**_both(vars(options), answer))
 
     waiting: list[tuple[Answer, tuple[str, ...]]] = [(answer, (first.doubt,)) for answer in first.answers]
     ways: list[Way] = []
