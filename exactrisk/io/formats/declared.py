@@ -14,8 +14,7 @@ _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:(['"])((?:\\.|.)*?)\1|([^\s{]+))
 _ROLES = re.compile(r"^\s*@(input|output)s?\s+(.*\S)", re.I | re.M)
 _WEIGHT = re.compile(r",\s*\{([^{}]*)\}$")
 _ORANGE_NAME = re.compile(r"([cmiw]?)([CDST]?)#.+")  # its role, and its type
-_ORANGE_ROLE = re.compile("c(lass)?|w(eight)?|m(eta)?|i(gnore)?")
-_ORANGE_ROLES: dict[str, Role] = {"c": "label", "w": "weight", "m": "ignored", "i": "ignored"}
+_ORANGE_ROLES: dict[str, Role] = {"class": "label", "weight": "weight", "meta": "ignored", "ignore": "ignored"}
 _ORANGE_TYPES = re.compile(r"[cdst]?|continuous|discrete|string|time|.+ .+")  # the last lists the values
 
 
@@ -70,6 +69,8 @@ def read_orange(sheet: Sheet, options: DataOptions) -> Sheet | None:
         return None
     table = sheet.part(slice(top, None), names=names, header=True).without_empty_rows()
     table.notes.append("the header gives the columns' types and roles, as Orange writes them")
-    table.roles = {j: _ORANGE_ROLES[role[0]] for j, role in enumerate(roles) if _ORANGE_ROLE.fullmatch(role)}
+    table.roles = {
+        j: role for j, word in enumerate(roles) for name, role in _ORANGE_ROLES.items() if word in (name, name[0])
+    }
     table.textual = {j for j, kind in enumerate(types) if kind not in ("", "c", "continuous", "t", "time")}
     return table
