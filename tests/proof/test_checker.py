@@ -141,7 +141,7 @@ def test_other_data_labels_or_weights():
 
 
 def test_a_refusal_says_how_the_certificate_read_its_data():
-    with pytest.raises(CertificateError, match="made with --priors"):
+    with pytest.raises(CertificateError, match="made with `priors="):
         verify(stored("options"), load("iris", priors="equal"))
     fields = TRIANGLE | {"data": {"reading": "short decimals"}}
     refused("read the numbers as 'short decimals'", fields, 2 * CORNERS[0], "abc")
