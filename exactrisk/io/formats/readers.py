@@ -17,8 +17,7 @@ import numpy as np
 
 from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.errors import ExactRiskError, InputError
-from exactrisk.io.questions import Inapplicable, Question
-from exactrisk.io.table import Table
+from exactrisk.io.formats.table import Table
 from exactrisk.runtime import reserve, tick
 from exactrisk.runtime.watch import Stopped
 
@@ -37,24 +36,32 @@ _FORMATS = {  # suffixes and first bytes; any other file is CSV
 }
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _UNREAD = {  # suffixes, first bytes, and what opens the format
-    "a pickle, and pickles are never loaded": (".pkl .pickle .joblib", (b"\x80\x02", b"\x80\x04"), "pickle.load"),
-    "a PyTorch file, and pickles are never loaded": (".pt .pth", (), "torch.load"),
-    "an HDF5 file (or a MAT file of version 7.3)": (".h5 .hdf5 .h5ad .nc", (b"\x89HDF", b"MATLAB 7.3"), "h5py.File"),
-    "JSON": (".json .jsonl .ndjson", (b'{"', b'[{"'), "pandas.read_json"),
-    "a Feather or Arrow file": (".feather .arrow", (b"ARROW1",), "pandas.read_feather"),
-    "an R data file": (".rda .rdata .rds", (b"RDX",), "R, or pyreadr.read_r"),
-    "an SPSS file": (".sav", (b"$FL",), "pandas.read_spss"),
-    "a Stata file": (".dta", (b"<stata_dta>",), "pandas.read_stata"),
-    "a SAS file": (".sas7bdat .xpt", (), "pandas.read_sas"),
-    "an SQLite database": (".sqlite .db", (b"SQLite format",), "pandas.read_sql"),
-    "a TFRecord file": (".tfrecord .tfrecords", (), "tf.data.TFRecordDataset"),
-    "a safetensors file": (".safetensors", (), "safetensors.numpy.load_file"),
-    "an HTML or XML page": (".html .xml", (b"<!DOCTYPE", b"<html", b"<?xml"), "pandas.read_html"),
-    "an image": (".png .jpg .jpeg", (b"\x89PNG", b"\xff\xd8\xff"), "PIL.Image.open, one row an image"),
-    "a Git LFS pointer, not the data": ("", (b"version https://git-lfs",), "git lfs pull"),
-    "an archive": (".zip .tar .tgz .7z .rar .z .zst", (), "your unpacking tool"),
+    "a pickle, and pickles are never loaded": (".pkl .pickle .joblib", rb"\x80\x02|\x80\x04", "pickle.load"),
+    "a PyTorch file, and pickles are never loaded": (".pt .pth", None, "torch.load"),
+    "an HDF5 file (or a MAT file of version 7.3)": (".h5 .hdf5 .h5ad .nc", rb"\x89HDF|MATLAB 7\.3", "h5py.File"),
+    "JSON": (".json .jsonl .ndjson", rb'\[?\{"', "pandas.read_json"),
+    "a Feather or Arrow file": (".feather .arrow", rb"ARROW1", "pandas.read_feather"),
+    "an R data file": (".rda .rdata .rds", rb"RDX", "R, or pyreadr.read_r"),
+    "an SPSS file": (".sav", rb"\$FL", "pandas.read_spss"),
+    "a Stata file": (".dta", rb"<stata_dta>", "pandas.read_stata"),
+    "a SAS file": (".sas7bdat .xpt", None, "pandas.read_sas"),
+    "an SQLite database": (".sqlite .db", rb"SQLite format", "pandas.read_sql"),
+    "a TFRecord file": (".tfrecord .tfrecords", None, "tf.data.TFRecordDataset"),
+    "a safetensors file": (".safetensors", None, "safetensors.numpy.load_file"),
+    "an HTML or XML page": (".html .xml", rb"<!DOCTYPE|<html|<\?xml", "pandas.read_html"),
+    "an image": (".png .jpg .jpeg", rb"\x89PNG|\xff\xd8\xff", "PIL.Image.open, one row an image"),
+    "a Git LFS pointer, not the data": ("", rb"version https://git-lfs", "git lfs pull"),
+    "an archive": (".zip .tar .tgz .7z .rar .z .zst", None, "your unpacking tool"),
 }
 _SMALLER = "Save fewer rows."
+
+
+class Inapplicable(InputError):
+    """The file's format has no use for the option `name`."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
 
 
 @contextmanager
@@ -70,7 +77,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
 
 
 def read_file(path: Path, options: DataOptions) -> Table | Arrays:
-    """Only the options about the top of a file matter here, and the names that help to find its header."""
+    """Only the options about the top of a file matter here. A sheet comes with its title and its header."""
     tick("reading the data")
     suffix = Path(re.sub(r"\.(gz|gzip|bz2|xz)$", "", path.name.lower())).suffix
     kind = next((name for name, (suffixes, _) in _FORMATS.items() if suffix in suffixes.split()), "CSV")
@@ -78,8 +85,8 @@ def read_file(path: Path, options: DataOptions) -> Table | Arrays:
         file = _COMPRESSED.get(raw.peek(3)[:3], lambda plain: plain)(raw)
         start = file.peek(4096)
         kind = next((name for name, (_, mark) in _FORMATS.items() if mark and re.match(mark, start)), kind)
-        for name, (suffixes, marks, tool) in _UNREAD.items():
-            if suffix in suffixes.split() or start.startswith(marks):
+        for name, (suffixes, mark, tool) in _UNREAD.items():
+            if suffix in suffixes.split() or (mark and re.match(mark, start)):
                 raise InputError(
                     f"{path.name} is {name}. Open it with {tool}, and save the data as CSV or Parquet, "
                     "or with numpy.savez(path, X=X, y=y)."
@@ -110,49 +117,41 @@ def refuse_inapplicable(options: DataOptions, source: str, kind: str) -> None:
         unused |= {"skip_rows": options.skip_rows, "header": False if options.header is False else None}
     for name, value in unused.items():
         if value is not None:
-            flags = DataOptions.from_json({name: value}).flags()
-            raise Inapplicable(f"{source} is {kind}, to which {flags} does not apply; leave it out", name)
+            option = DataOptions(**{name: value}).keywords()
+            raise Inapplicable(f"{source} is {kind}, to which {option} does not apply; leave it out", name)
 
 
 def _read_text(content: bytes, source: str, kind: str, options: DataOptions) -> Table:
-    from exactrisk.io.declared import read_arff, read_orange
-    from exactrisk.io.layout import find_table
-    from exactrisk.io.text import decoded, split_text
+    from exactrisk.io.formats.declared import read_arff, read_orange
+    from exactrisk.io.formats.text import decoded, split_text
 
     if kind == "ARFF":
         return read_arff(decoded(content, source), source)
     sheet = split_text(decoded(content, source), source, options.skip_rows or 0)
-    return read_orange(sheet, options) or find_table(sheet, options)
+    return read_orange(sheet, options) or sheet
 
 
 def _read_workbook(content: bytes, source: str, options: DataOptions) -> Table:
-    """The sheet that is named, or else the first visible one with a table, unless a later one is longer."""
+    """The sheet that is named, or else the first visible one with a table."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    from exactrisk.io.layout import find_table
-    from exactrisk.io.sheet import Sheet
+    from exactrisk.io.formats.sheet import Sheet
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     if options.sheet not in (None, *book.sheet_names):
-        raise InputError(f"--sheet: {source} has no sheet {excerpt(options.sheet)}, only {listing(book.sheet_names)}")
+        raise InputError(f"`sheet=`: {source} has no sheet {excerpt(options.sheet)}, only {listing(book.sheet_names)}")
     sheets = (
         book.get_sheet_by_name(name, load_merged_cells=False) for name in ([options.sheet] if options.sheet else names)
     )
     tables = [sheet for sheet in sheets if options.sheet or (sheet.width > 1 and sheet.height > 1)]
     if not tables:
         raise InputError(f"{source} has no sheet with a table; it needs features and a label column")
-    sheet, rivals = tables[0], listing([table.name for table in tables])
-    if not options.features and any(other.height > sheet.height for other in tables):
-        doubt = f"{source} has tables on the sheets {rivals}. Name the one with the data, with --sheet."
-        raise Question(doubt, *({"sheet": table.name} for table in tables))
-    if len(tables) > 1:
-        source = f"{source}, sheet {excerpt(sheet.name)} (--sheet chooses among {rivals})"
+    sheet = tables[0]
     reserve(64 * sheet.total_width * sheet.total_height, f"the cells of {source}", _SMALLER)
     rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
-    table = find_table(
-        Sheet.of_rows(source, list(enumerate(rows, 1))[options.skip_rows :], line_word="sheet row"), options
-    )
+    table = Sheet.of_rows(source, list(enumerate(rows, 1))[options.skip_rows :], line_word="sheet row")
+    table.heights = {other.name: other.height for other in tables}
     if len(book.sheet_names) > 1:
         table.sheet = sheet.name
         table.notes.append(f"of the sheets {listing(names)}, only {listing([sheet.name])} is read")
@@ -194,7 +193,7 @@ def _read_parquet(stream: Any, source: str) -> Table:
                     "and save them with numpy.savez(path, X=X, y=y))"
                 )
         if name in index:
-            table.index.add(len(columns))
+            table.roles[len(columns)] = "ignored"
         if unusable:  # an error only if the column is used
             table.unusable[len(columns)] = unusable
             cells, shape = pa.array([unusable] * content.num_rows), []

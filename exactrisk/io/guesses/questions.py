@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from exactrisk.data import DataOptions, Dataset
@@ -32,14 +31,6 @@ class Question(InputError):
         self.ways: list[Way] = []
 
 
-class Inapplicable(InputError):
-    """The file's format has no use for the option `name`."""
-
-    def __init__(self, message: str, name: str = "") -> None:
-        super().__init__(message)
-        self.name = name
-
-
 def ask_once(
     read: Callable[[DataOptions], Dataset], options: DataOptions, source: str, others: dict[str, Any]
 ) -> Dataset:
@@ -53,7 +44,7 @@ def ask_once(
         first = error
 
     def answered(answer: Answer) -> DataOptions:
-        return replace(options, **answer | {"drop": options.drop + answer.get("drop", ())})
+        return DataOptions(**_both(vars(options), answer))
 
     waiting: list[tuple[Answer, tuple[str, ...]]] = [(answer, (first.doubt,)) for answer in first.answers]
     ways: list[Way] = []

@@ -3,119 +3,100 @@
 from __future__ import annotations
 
 import re
-import shlex
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from exactrisk.data import Array, ExactArray, exact, excerpt, float_below, listing, read
-from exactrisk.data.arrays import stack_columns
-from exactrisk.data.columns import is_missing
+from exactrisk.data.arrays import CellError
+from exactrisk.data.columns import is_missing, stack_numbers
+from exactrisk.data.floats import Rule
+from exactrisk.data.options import typed
 from exactrisk.errors import InputError
 
+HEAD = 64  # rows that decide the layout
 EMPTY, MISSING, TEXT, NUMBER = range(4)  # what a cell holds
 MISSING_WORDS = re.compile(
     r"NA|N/A|n/a|<NA>|(?i:-?nan)|NULL|null|\?|#(N/A|[A-Z/0_]+[!?])"
 )  # the last are Excel's errors
-AMOUNT = re.compile(
-    r"([^\W\d]{1,3}(\.? |\$))?\W{0,3}"  # a currency, or a sign such as <
-    r"(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?"  # a number, perhaps with its thousands grouped
-    r"(\D{0,8}|\s\S+|\[\d+\])"  # a unit, or a footnote
-)
 
-
-@dataclass(frozen=True)
-class Needs:
-    """What a threat or a certificate asks of the features."""
-
-    categorical: bool
-    mixed: bool
-    reading: str
-    moved: Collection[str]  # names of columns that are surely features; a mapping has their moves too
-
-    @property
-    def text_allowed(self) -> bool:
-        return self.categorical or self.mixed
-
-    def misses_numbers(self, table: Table, j: int, settled: bool = False) -> bool:
-        """Whether a box would make categories of a column that is mostly numbers, and so leave them unmoved.
-
-        If the box's moves are not known, that matters unless the user has `settled` the features.
-        """
-        if isinstance(self.moved, Mapping):
-            name = table.names[j]
-            harmless = ("0", "any") if name in self.moved else ("0",)  # "*" passes over a column of text
-            settled = str(self.moved.get(name, self.moved.get("*", 0))).strip().lower() in harmless
-        if settled or not self.mixed:
-            return False
-        texts = Counter(map(str, table.column(j)[table.kinds[:, j] == TEXT]))
-        amounts = sum(count for text, count in texts.items() if AMOUNT.fullmatch(text))
-        return bool((table.kinds[:, j] == NUMBER).sum() + amounts > texts.total() - amounts)
+Role = Literal["label", "weight", "ignored"]
 
 
 @dataclass(eq=False)
 class Table:
-    """Columns that each have a type, as in a Parquet file."""
+    """Columns that each have a type, as in a Parquet file. A sheet has no `names` until its header is found."""
 
     source: str
     names: list[str]
     columns: Sequence[Array]
     header: bool | None = None  # None where the format leaves no choice
-    sheet: str | None = None  # of a workbook that has several
-    index: set[int] = field(default_factory=set)  # the columns that the file itself says are no features
-    label: int | None = None  # the column that the file itself calls its label
-    weight: int | None = None  # likewise
+    roles: dict[int, Role] = field(default_factory=dict)  # of the columns to which the file itself gives one
     textual: set[int] = field(default_factory=set)  # the columns that it calls text or categories, even of numerals
-    declared: bool = False  # whether the file lists its classes
+    lists_classes: bool = False  # then similar names are no slips
     unusable: dict[int, str] = field(default_factory=dict)  # what a column holds, if not cells
+    sheet: str | None = None  # of a workbook that has several
     notes: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def of_array(source: str, array: Array) -> Table:
+        return Table(source, list(map(str, range(array.shape[1]))), list(array.T))
 
     def __len__(self) -> int:
         return len(self.kinds)
 
     @cached_property
-    def _survey(self) -> tuple[Array, Array]:
+    def survey(self) -> tuple[Array, ...]:
         kinds, floats = zip(*map(_survey, self.columns), strict=True)
         return np.array(kinds).T, np.array(floats).T
 
     @property
     def kinds(self) -> Array:
         """What each cell holds: `EMPTY`, a word for `MISSING`, other `TEXT`, or a `NUMBER`."""
-        return self._survey[0]
+        return self.survey[0]
 
     @property
     def floats(self) -> Array:
         """The numbers roughly, for judging columns; NaN in the other cells."""
-        return self._survey[1]
+        return self.survey[1]
+
+    @cached_property
+    def text_counts(self) -> Array:
+        """For each column."""
+        return (self.kinds == TEXT).sum(axis=0)
+
+    @cached_property
+    def number_counts(self) -> Array:
+        return (self.kinds == NUMBER).sum(axis=0)
+
+    def declared(self, role: Role) -> list[int]:
+        return [j for j, given in self.roles.items() if given == role]
 
     def column(self, j: int) -> Array:
         return self.columns[j]
 
-    def numbers(self, chosen: list[int], used: Array, reading: str) -> tuple[ExactArray, np.dtype[Any]]:
-        """These columns exactly, with 0 in the cells that are not `used`, and their type."""
-        columns = [self.columns[j] for j in chosen]
-        for k in np.flatnonzero(~used.all(axis=0)).tolist():
-            filled = np.where(
-                used[:, k], columns[k] if columns[k].dtype.kind in "iubf" else columns[k].astype(object), 0
-            )
-            columns[k] = filled if used[:, k].any() else np.zeros(len(self), np.uint8)
-        cells = stack_columns(columns)
-        return read(cells, self.source, reading, used), cells.dtype
+    def numbers(self, chosen: list[int], used: Array, heard: Array, rule: Rule) -> tuple[ExactArray, np.dtype[Any]]:
+        """These columns exactly, with 0 in the cells that are not `used`, and their type.
 
-    def check_spelling(self, chosen: list[int], used: Array) -> None:
-        """Raise `InputError` if it is unclear what the numbers in these cells are."""
+        Only the used cells that are `heard` have a say in what floats mean.
+        """
+        cells = stack_numbers([self.columns[j] for j in chosen], used)
+        return read(cells, self.source, rule, heard), cells.dtype
 
     def has_codes(self, j: int) -> bool:
         """Whether the column's numerals are names: such as 02134, or 1.1 beside 1.10 where the file calls them text."""
-        cells = {cell for cell in self.column(j)[self.kinds[:, j] == NUMBER].tolist() if isinstance(cell, str)}
-        values = np.unique(self.floats[self.kinds[:, j] == NUMBER, j])
-        if j in self.textual and len(cells) > len(values):
-            return True
-        return bool(cells) and values[-1] >= 1000 and any(re.fullmatch(r"0\d+", cell) for cell in cells)
+        numerals = self.kinds[:, j] == NUMBER
+        values = self.floats[numerals, j]
+        long = (values >= 1000).any()  # 007 beside 123 is only padded
+        if not (long or j in self.textual):
+            return False
+        cells = {cell for cell in self.column(j)[numerals].tolist() if isinstance(cell, str)}
+        alike = j in self.textual and len(cells) > len(np.unique(values))
+        return alike or (long and any(re.fullmatch(r"0\d+", cell) for cell in cells))
 
     def row_name(self, row: int) -> str:
         return f"row {row}"
@@ -125,6 +106,14 @@ class Table:
 
     def error(self, row: int, j: int, problem: str) -> InputError:
         return InputError(f"{self.source}, {self.row_name(row)}, {self.column_name(j)}: {problem}")
+
+    @contextmanager
+    def placing(self, rows: Array, j: int) -> Iterator[None]:
+        """An error about an array of these cells names its place in the file."""
+        try:
+            yield
+        except CellError as error:
+            raise self.error(rows[error.index[0]], j, error.problem) from None
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -144,7 +133,7 @@ class Table:
 
     def typed(self, chosen: Iterable[int]) -> str:
         """The same for a message."""
-        return shlex.quote(listing(list(map(self.key, chosen))).replace(", ", ","))
+        return typed(list(map(self.key, chosen)))
 
     def find(self, given: Iterable[str | None], option: str) -> list[int]:
         """The columns in texts such as `a,b`: by name, else by name in any letter case, else by position."""
@@ -155,13 +144,13 @@ class Table:
             ]
             if len(alike) > 1 and self.names[alike[0]].casefold() == name.casefold():
                 raise InputError(
-                    f"{option} {excerpt(name)}: columns {listing(alike)} of {self.source} have this name; "
+                    f"`{option}={excerpt(name)}`: columns {listing(alike)} of {self.source} have this name; "
                     "give the position of one"
                 )
             width = len(self.names)
             if not alike and not (re.fullmatch(r"-?[0-9]{1,9}", name) and -width <= int(name) < width):
                 raise InputError(
-                    f"{option} {excerpt(name)}: {self.source} has no such column. Give one of {listing(self.names)}, "
+                    f"`{option}={excerpt(name)}`: {self.source} has no such column. Give one of {listing(self.names)}, "
                     f"or a position from 0 to {width - 1}."
                 )
             found += alike or [int(name) % width]
