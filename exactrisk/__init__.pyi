@@ -46,8 +46,8 @@ from .errors import SolverError as SolverError
 from .errors import WriteError as WriteError
 from .formulations import program as program
 from .formulations.explicit import Program as Program
+from .formulations.explicit import ProgramSolution as ProgramSolution
 from .formulations.graph import conflict_graph as conflict_graph
-from .formulations.optimum import ProgramSolution as ProgramSolution
 from .io.instances import list_instances as list_instances
 from .io.loading import load as load
 from .io.verify import verify as verify

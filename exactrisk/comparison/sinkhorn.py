@@ -200,7 +200,7 @@ class _Job:
                     f"and a marginal is off by {error:.2g} of its weight"
                 )
             if isinstance(self.program, Ghost):
-                coupling = self.program.coupling(masses)
+                coupling = masses.reshape(self.program.costs.shape)
         if largest is not None and largest < len(data.classes):
             notes.append(f"the estimate is for groups of at most {largest} rows, L*({largest}); the bounds are for all")
         return SinkhornSolution(

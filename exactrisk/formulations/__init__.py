@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 from exactrisk.data import one_of, whole_number
 from exactrisk.errors import InputError
 from exactrisk.formulations.barycenter import Barycenter
 from exactrisk.formulations.base import IN_FULL, LIMIT, Formulation
-from exactrisk.formulations.details import ProgramDetails
 from exactrisk.formulations.deterministic import Pairwise
 from exactrisk.formulations.explicit import Program
 from exactrisk.formulations.lifted import Lifted
@@ -69,7 +69,7 @@ def program(
     return interruptible(build)
 
 
-def solve_explicitly(ledger: Ledger, method: str) -> ProgramDetails:
+def solve_explicitly(ledger: Ledger, method: str) -> SimpleNamespace:
     """Build and solve one program. The default method has a short turn first, so that a deadline leaves good bounds."""
     small = (len(ledger.rows) + 1) ** len(ledger.data.classes) <= IN_FULL  # the largest of its programs
     if not small and ledger.geometry.threat.allowance is None:
@@ -80,8 +80,13 @@ def solve_explicitly(ledger: Ledger, method: str) -> ProgramDetails:
     return prove(Program.of(FORMS[method](ledger)))
 
 
-def prove(built: Program) -> ProgramDetails:
-    """Solve the attacker's program, and offer its attack and its potentials to `built.form.ledger`."""
-    solution = built.solve()
+def prove(built: Program) -> SimpleNamespace:
+    """Solve the attacker's program, and offer its attack and its potentials to `built.form.ledger`.
+
+    Returns what the method adds to the `details` of its solution.
+    """
+    primal = built.solve()
     tick("checking")
-    return ProgramDetails(solution)
+    potentials = primal.potentials  # which has the checker look at both sides
+    own = built.form.objects(primal.masses, primal.duals.take(slice(len(built.form.lp.rhs))))
+    return SimpleNamespace(program=built, primal=primal, dual=primal.dual(), potentials=potentials, **own)

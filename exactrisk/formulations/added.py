@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from exactrisk.data import Rationals, brief, exact, excerpt
+from exactrisk.data import Number, Rationals, brief, exact, excerpt
 from exactrisk.errors import InputError
-from exactrisk.formulations.names import Family, Names
+from exactrisk.formulations.names import Family, Index, Names
 from exactrisk.lp.rows import Added, Row
 
 SENSES = {"<=": "<", "=": "=", "==": "=", ">=": ">"}
@@ -23,7 +22,7 @@ RESERVED = re.compile(
 )
 
 
-def read_row(variables: Names, terms: Any, sense: Any, rhs: Any) -> Row:
+def read_row(variables: Names, terms: Mapping[str, Number], sense: str, rhs: Number) -> Row:
     if not isinstance(terms, Mapping) or not terms:
         example = dict.fromkeys(variables[-1:], 1)
         raise InputError(f"a constraint's terms map variables to coefficients, like {example}, not {excerpt(terms)}")
@@ -37,7 +36,7 @@ def read_row(variables: Names, terms: Any, sense: Any, rhs: Any) -> Row:
     return Row(columns, factors, SENSES[sense], exact(rhs, "the right side"))
 
 
-def check_name(name: Any, *taken: Names) -> None:
+def check_name(name: str, *taken: Names) -> None:
     if not isinstance(name, str) or not NAME.fullmatch(name):
         raise InputError(f"a name has up to 50 letters, digits and _, and starts with a letter, unlike {excerpt(name)}")
     if RESERVED.fullmatch(name):
@@ -46,18 +45,14 @@ def check_name(name: Any, *taken: Names) -> None:
         raise InputError(f"the name {name} is taken; choose another")
 
 
-def name_row(name: str, meaning: str, added: Added, to_dual: bool) -> tuple[list[Family], list[Family]]:
-    """The families of the new constraints and of the new variables, in the program that the row was added to."""
-
-    def family(count: int, own: tuple[str, str], other: tuple[str, str]) -> Family:
-        sides = (other, own) if to_dual else (own, other)
-        return Family(count, None if own[0] == name else str, *sides)
-
+def name_row(name: str, meaning: str, added: Added) -> tuple[list[Family], list[Family]]:
+    """The families of the new constraints and of the new variables."""
     if added.scale != 1:
         meaning += ", in its leading digits" if added.carries else f", times {brief(added.scale)}"
-    constraints = [family(1, (name, meaning), (f"y_{name}", f"the multiplier of {name}"))]
+    row = Family((name, meaning), (f"y_{name}", f"the multiplier of {name}"))
     if not added.carries:
-        return constraints, []
+        return [row], []
+    blocks = Index(np.arange(added.carries))
     digits = (f"digits_{name}", f"further digits of {name}"), (f"y_digits_{name}", "the multiplier of such digits")
     carries = (f"carry_{name}", f"a carry in the sum of {name}"), (f"link_{name}", "two blocks of digits agree")
-    return [*constraints, family(added.carries, *digits)], [family(added.carries, *carries)]
+    return [row, Family(*digits, blocks)], [Family(*carries, blocks)]

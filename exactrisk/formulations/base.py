@@ -13,8 +13,8 @@ import scipy.sparse
 
 from exactrisk.data import Array, Rationals, excerpt
 from exactrisk.errors import LimitError
-from exactrisk.formulations.groups import all_groups, choices
-from exactrisk.formulations.names import Family
+from exactrisk.formulations.groups import all_groups, choices, incidence
+from exactrisk.formulations.names import Family, Index
 from exactrisk.ledger import Ledger
 from exactrisk.lp.program import LinearProgram
 from exactrisk.points.atoms import Meeting
@@ -42,6 +42,8 @@ class Formulation(ABC):
     is_complete: ClassVar[bool] = True  # its optimum gives the optimal risk
     lp: LinearProgram  # a minimization
     transport: Rationals  # what a unit of each variable pays for its moves
+    variables: list[Family]
+    dual_bounds: Sequence[Family] = ()  # constraints that the paper adds to the plain dual
 
     def __init__(self, ledger: Ledger, limit: int = LIMIT, prune: bool | None = None) -> None:
         self.ledger, self.geometry, self.data = ledger, ledger.geometry, ledger.data
@@ -59,24 +61,14 @@ class Formulation(ABC):
                 "Rows with the same point and label count as one, under the first one's number. "
                 "Rows without weight are left out."
             )
+        worth = "chance of being right" if self.geometry.hard else "payoff"
+        sides = ("weight", "all the weight of row {} is accounted for"), ("g", f"the defender's {worth} on row {{}}")
+        self.constraints = [Family(*sides, Index(self.rows))]
         self.build()
 
     @abstractmethod
     def build(self) -> None:
-        """Set `lp`."""
-
-    @property
-    @abstractmethod
-    def variables(self) -> list[Family]: ...
-
-    @property
-    def constraints(self) -> list[Family]:
-        return [self.weight_family()]
-
-    @property
-    def dual_bounds(self) -> Sequence[Family]:
-        """Constraints that the paper adds to the plain dual."""
-        return ()
+        """Set `lp` and the `variables`, and the `constraints` unless there is just one for each row's weight."""
 
     @abstractmethod
     def to_plan(self, values: Rationals) -> GroupMasses:
@@ -173,14 +165,9 @@ class Formulation(ABC):
             return self.place[list(group)].tolist()
         return self.listed((dearest,)) + self.listed(tuple(row for row in group if row != dearest))
 
-    def weight_family(self) -> Family:
-        return Family(
-            len(self.rows),
-            lambda k: str(self.rows[k]),
-            ("weight", "all the weight of {} is accounted for"),
-            ("g", f"the defender's {'chance of being right' if self.geometry.hard else 'payoff'} on {{}}"),
-            lambda k: [self.row_words([self.rows[k]])],
-        )
+    def members(self, groups: Groups) -> scipy.sparse.csc_array:
+        """What a unit of mass on each group takes from the weights of the `rows`."""
+        return incidence(groups.renumbered(self.place), len(self.rows))
 
     def class_words(self, label: int) -> str:
         return f"class {excerpt(self.data.classes[label])}"
@@ -189,13 +176,6 @@ class Formulation(ABC):
     def row_words(rows: Iterable[int]) -> str:
         *first, last = map(str, rows)
         return f"rows {', '.join(first)} and {last}" if first else f"row {last}"
-
-
-def sparse(shape: tuple[int, int], *entries: tuple[Array, Array, int]) -> Any:
-    """A matrix from lists of (rows, columns, the coefficient that they share)."""
-    rows, columns = (np.concatenate([entry[side] for entry in entries]).astype(np.int32) for side in (0, 1))
-    values = np.repeat([entry[2] for entry in entries], [len(entry[0]) for entry in entries])
-    return scipy.sparse.csc_array((values, (rows, columns)), shape)
 
 
 def minimize(costs: Rationals, matrix: Any, senses: Array | str, rhs: Rationals) -> LinearProgram:

@@ -8,7 +8,7 @@ Pairs are enough, since a larger group holds two defended rows only if one of it
 from __future__ import annotations
 
 from exactrisk.data import Rationals
-from exactrisk.formulations.base import REMEDY, constant, minimize, sparse
+from exactrisk.formulations.base import REMEDY, constant, minimize
 from exactrisk.formulations.groups import all_groups
 from exactrisk.formulations.multimarginal import Multimarginal
 
@@ -27,8 +27,8 @@ class Pairwise(Multimarginal):
                 "the deterministic program", "it needs moves that are free or impossible, as under a ball"
             )
         self._groups = groups = all_groups(self.ledger, 2, self.limit, remedy=REMEDY)[0]
-        matrix = sparse((len(self.rows), len(groups)), (self.place[groups.rows], groups.owners, 1))
-        self.lp = minimize(constant(len(groups), 1), matrix, ">", self.weights)
+        self.lp = minimize(constant(len(groups), 1), self.members(groups), ">", self.weights)
+        self.name_groups()
 
     def whole_optimum(self) -> Rationals:
         """The heaviest set of rows of which no two can meet, as proved by `solve(deterministic=True)`."""

@@ -1,34 +1,48 @@
-"""An explicit program as users meet it: named, printable, solvable, extensible and exportable."""
+"""An explicit program as users meet it: named, printable, extensible and exportable; and its exact optimum."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
+from html import escape
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from exactrisk.data import Rationals, brief, excerpt
-from exactrisk.errors import InputError
-from exactrisk.formulations import optimum
+from exactrisk.data import Dataset, Number, Rationals, brief, excerpt, integers
+from exactrisk.errors import InputError, SolverError
 from exactrisk.formulations.added import check_name, name_row, read_row
-from exactrisk.formulations.base import Formulation
+from exactrisk.formulations.base import Formulation, GroupMasses, constant, support
 from exactrisk.formulations.graph import graph_of
-from exactrisk.formulations.names import SHOWN, Family, Names
-from exactrisk.formulations.optimum import ProgramSolution
+from exactrisk.formulations.names import SHOWN, Names
+from exactrisk.ledger import Ledger
 from exactrisk.lp import files, modelling
-from exactrisk.lp.program import LinearProgram, dual, slacks
+from exactrisk.lp.branching import best_binary, is_feasible
+from exactrisk.lp.exact import solve_exactly
+from exactrisk.lp.program import LinearProgram, dual, dual_signs, slacks
 from exactrisk.lp.readable import readable
 from exactrisk.lp.rows import Row, with_rows
+from exactrisk.points.atoms import Meeting, summed
+from exactrisk.proof.check import Violation
 from exactrisk.results.solution import Solution
-from exactrisk.runtime import PathLike, interruptible, printable, reserve
-from exactrisk.text import terms
+from exactrisk.runtime import PathLike, interruptible, printable, reserve, tick
+from exactrisk.solvers.randomized.fast import solve_fast
+from exactrisk.text import Fact, Record, Result, terms
+from exactrisk.threats import Groups
+
+if TYPE_CHECKING:
+    import cvxpy
+    import networkx
+    from pyomo.environ import ConcreteModel
+
+LARGE = 5000  # variables from which a program starts at the default method's optimum
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Program:
+class Program(Result):
     """One program of the papers, or its dual. `lp` holds its exact data.
 
     Variable k of a program belongs to constraint k of its dual, and the other way round.
@@ -36,33 +50,21 @@ class Program:
 
     form: Formulation
     lp: LinearProgram
+    variables: Names
+    constraints: Names
+    scales: dict[str, Fraction]  # what each added constraint was multiplied by
     is_dual: bool = False  # it is the defender's program
-    more_variables: tuple[Family, ...] = ()  # after those of the form
-    more_constraints: tuple[Family, ...] = ()
-    scales: dict[str, Fraction] = field(default_factory=dict)  # what each added constraint was multiplied by
     is_changed: bool = False  # by a constraint of the user's
+    dual_of: Program | None = None  # the program that this one was derived from
 
     @classmethod
     def of(cls, form: Formulation) -> Program:
         """The attacker's program. A budget that all moves share is one more constraint."""
-        plain = cls(form, form.lp)
+        plain = cls(form, form.lp, Names(*form.variables), Names(*form.constraints), {}, notes=tuple(form.notes))
         if (allowance := form.geometry.threat.allowance) is None:
             return plain
         row = Row(np.arange(len(form.transport)), form.transport, "<", allowance[0])
         return plain._with_row(row, "budget", "the mean cost of the moves is within the attacker's budget")
-
-    @cached_property
-    def variables(self) -> Names:
-        own = self.form.constraints if self.is_dual else self.form.variables
-        return Names([*own, *self.more_variables], self.is_dual)
-
-    @cached_property
-    def constraints(self) -> Names:
-        own = self.form.variables if self.is_dual else self.form.constraints
-        return Names([*own, *self.more_constraints], self.is_dual)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not isinstance(value, Names)}
 
     @property
     def deterministic(self) -> bool:
@@ -79,24 +81,22 @@ class Program:
         """The dual, as the paper writes it. The dual's own dual is the program again."""
         if self.deterministic:
             raise InputError("an integer program has no dual; its relaxation has one: relaxed().dual()")
-        return self._dual
+        return self.dual_of or self._dual
 
     @cached_property
     def _dual(self) -> Program:
-        lp, constraints = dual(self.lp), self.more_variables
-        if not self.is_dual and not self.is_changed:
-            lp, constraints = self.form.bound_dual(lp), (*constraints, *self.form.dual_bounds)
-        other = Program(
-            self.form, lp, not self.is_dual, self.more_constraints, constraints, self.scales, self.is_changed
+        lp, variables, constraints = dual(self.lp), self.constraints.dual(), self.variables
+        if not self.is_changed:
+            lp, constraints = self.form.bound_dual(lp), constraints.plus(self.form.dual_bounds)
+        return replace(
+            self, lp=lp, variables=variables, constraints=constraints.dual(), is_dual=not self.is_dual, dual_of=self
         )
-        vars(other)["_dual"] = self
-        return other
 
     def relaxed(self) -> Program:
         """The linear program in which the potentials may lie anywhere between 0 and 1."""
         return replace(self, lp=replace(self.lp, binaries=0)) if self.deterministic else self
 
-    def with_constraint(self, terms: Any, sense: str, rhs: Any, name: str | None = None) -> Program:
+    def with_constraint(self, terms: Mapping[str, Number], sense: str, rhs: Number, name: str | None = None) -> Program:
         """A new program with one more constraint, such as `({"m_0_1": 1, "m_0_2": -1}, "<=", "1/10")`.
 
         Its dual gets the variable `y_<name>`. Fractional coefficients are multiplied through to whole ones.
@@ -109,12 +109,13 @@ class Program:
 
     def _with_row(self, row: Row, name: str, meaning: str) -> Program:
         lp, (added,) = with_rows(self.lp, [row])
-        constraints, variables = name_row(name, meaning, added, self.is_dual)
+        constraints, variables = name_row(name, meaning, added)
         return replace(
             self,
             lp=lp,
-            more_variables=(*self.more_variables, *variables),
-            more_constraints=(*self.more_constraints, *constraints),
+            variables=self.variables.plus(variables),
+            constraints=self.constraints.plus(constraints),
+            dual_of=None,
             scales=self.scales | {name: added.scale},
         )
 
@@ -131,14 +132,31 @@ class Program:
 
     def solve(self) -> ProgramSolution:
         """An optimal solution with its multipliers. Both are feasible, and of equal value, in exact arithmetic."""
-        return interruptible(lambda: optimum.find(self))
+        return interruptible(partial(_optimum, self))
 
     def convert(self, source: ProgramSolution | Solution) -> ProgramSolution:
         """Another program's solution, or a result of `solve`, in this program's variables. Nothing is solved.
 
         The maps lead through masses on groups and potentials on rows, lose no value, and have their results checked.
         """
-        return optimum.convert(self, source)
+        form = self.form
+        if not isinstance(source, ProgramSolution | Solution):
+            raise InputError(f"convert takes the solution of a program, or of solve; not {excerpt(source)}")
+        geometry = source.geometry if isinstance(source, Solution) else source.program.form.geometry
+        if geometry.threat != form.geometry.threat or not _same(geometry.data, form.data):
+            raise InputError("this solution is for other data or another threat")
+        if self.scales:
+            raise InputError(f"convert knows no multiplier for the constraint {next(iter(self.scales))}; use solve")
+        potentials = source.certificate.potentials if isinstance(source, Solution) else source.potentials
+        duals = form.from_potentials(form.pooled(potentials))
+        if self.deterministic:
+            self.value(duals)
+            return ProgramSolution(self, duals, constant(0, 0))
+        attacker = self.dual() if self.is_dual else self
+        solution = ProgramSolution(attacker, form.from_plan(_plan_of(source)), duals)
+        attacker.value(solution.values)
+        attacker.dual().value(duals)
+        return solution.dual() if self.is_dual else solution
 
     def value(self, values: Rationals) -> Fraction:
         """The objective of a feasible point. An infeasible one raises an `InputError` that names the constraint."""
@@ -171,17 +189,17 @@ class Program:
             return self.form.risk_formula.replace(" - ", " + ")
         return self.form.risk_formula
 
-    def to_pyomo(self) -> Any:
+    def to_pyomo(self) -> ConcreteModel:
         """A `ConcreteModel` with `x[name]`, `constraints[name]` and `objective`."""
         reserve(1000 * len(self.variables) + 1000 * len(self.constraints), "the Pyomo model", "Use fewer rows.")
         name = type(self.form).__name__.lower()
         return modelling.to_pyomo(self.lp, self.variables, self.constraints, f"{name}_dual" if self.is_dual else name)
 
-    def to_cvxpy(self) -> Any:
+    def to_cvxpy(self) -> cvxpy.Problem:
         """A `cvxpy.Problem`, with one vector in `var_dict` for each symbol, in the order of `variables`."""
         return modelling.to_cvxpy(self.lp, self.variables.blocks, self.constraints.blocks)
 
-    def to_networkx(self) -> Any:
+    def to_networkx(self) -> networkx.Graph:
         """The conflict graph, as `conflict_graph` gives it."""
         return graph_of(self.form.geometry)
 
@@ -193,22 +211,193 @@ class Program:
         lines += [f"{heading}: {text}" for heading, text in terms(self.form.data, self.form.geometry.threat)]
         if path is not None and files.is_negated(self.lp, path):
             lines.append("The program maximizes. This file minimizes minus its objective, as all MPS readers can.")
-        return [*lines, f"risk = {self.risk_formula(path)}", *self.form.notes]
+        return [*lines, f"risk = {self.risk_formula(path)}", *self.notes]
 
-    def text(self, limit: int | None = None) -> str:
+    def entries(self) -> Record:
+        """The program in full. `matrix` lists its entries as (constraint, variable, coefficient)."""
+        matrix = self.lp.matrix.tocoo()
+        names = {"variables": list(self.variables), "constraints": list(self.constraints)}
+        listed = {"matrix": np.column_stack([*matrix.coords, matrix.data])}
+        return {"program": self.title, "risk_formula": self.risk_formula()} | names | vars(self.lp) | listed
+
+    def text(self, more: Sequence[Fact] = (), limit: int | None = None) -> str:
         """The program in fractions: all of it, or at most `limit` terms a sum and lines a list."""
-        starts = np.cumsum([0, *(count for _, count in self.variables.blocks)])
+        lp = self.lp
         signs = [
-            f"{symbol} {'is 0 or 1' if start < self.lp.binaries else 'free' if self.lp.free[start] else '>= 0'}"
-            for (symbol, count), start in zip(self.variables.blocks, starts, strict=False)
-            if count
+            f"{symbol} {'is 0 or 1' if span.start < lp.binaries else 'free' if lp.free[span.start] else '>= 0'}"
+            for symbol, span in modelling.spans(self.variables.blocks)
         ]
         where = [*self.variables.examples(), *self.constraints.examples(), *islice(self.form.legend(), limit)]
-        body = [*readable(self.lp, self.variables, self.constraints, limit), f"   {', '.join(signs)}"]
-        return "\n".join(map(printable, [*self._heading(), "", *body, "", *where]))
+        body = [*readable(lp, self.variables, self.constraints, limit), f"   {', '.join(signs)}"]
+        return "\n".join(map(printable, [*self._heading(), *map(": ".join, more), "", *body, "", *where]))
 
     def __str__(self) -> str:
-        return self.text(SHOWN)
+        return self.text(limit=SHOWN)
 
-    def __repr__(self) -> str:
-        return f"<Program: {self.summary()}>"
+    def _repr_html_(self) -> str:
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(str(self))}</pre>'
+
+
+class ProgramSolution(Result):
+    """Exact values for a program's variables, and `duals` for those of its dual. An integer program has none."""
+
+    program: Program
+    values: Rationals
+    duals: Rationals
+
+    @cached_property
+    def objective(self) -> Fraction:
+        return self.program.lp.costs.dot(self.values)
+
+    @cached_property
+    def dual_objective(self) -> Fraction:
+        return self.dual().objective
+
+    @property
+    def risk(self) -> Fraction:
+        """Of the program as written, whose irrational costs are rounded up. `solve` gives proved bounds."""
+        return self.program.risk(self.objective)
+
+    @cached_property
+    def slacks(self) -> Rationals:
+        """The room left in each constraint."""
+        return slacks(self.program.lp, self.values)
+
+    def dual(self) -> ProgramSolution:
+        return ProgramSolution(self.program.dual(), self.duals, self.values)
+
+    def __getitem__(self, name: str) -> Fraction:
+        return self.values[self.program.variables.positions[name]]
+
+    def nonzero(self) -> dict[str, Fraction]:
+        return {self.program.variables[k]: value for k, value in support(self.values)}
+
+    def multiplier(self, name: str) -> Fraction:
+        """The rate at which the optimum changes with a constraint's right side, as the constraint was given."""
+        program = self.program
+        if name not in program.constraints.positions:
+            raise InputError(f"the {program.title} has no constraint called {excerpt(name)}")
+        k, duals = program.constraints.positions[name], self.dual().values
+        if k >= len(duals):  # one of the bounds that the paper adds to a dual, which cost nothing
+            return Fraction(0)
+        return int(dual_signs(program.lp)[k]) * duals[k] * program.scales.get(name, 1)
+
+    def _own(self, dual: bool) -> Rationals:
+        """The values of the attacker's or the defender's variables in the paper."""
+        if self.program.is_changed:
+            raise InputError("a program with added constraints solves another problem; read its values and its duals")
+        side = self if dual == self.program.is_dual else self.dual()
+        return side.values.take(slice(self.program.form.lp.matrix.shape[not dual]))
+
+    @property
+    def masses(self) -> Rationals:
+        """The values of the attacker's variables."""
+        return self._own(dual=False)
+
+    @cached_property
+    def plan(self) -> GroupMasses:
+        """The attack, as masses on groups: a solution of (3.6)."""
+        return self.program.form.to_plan(self.masses)
+
+    @cached_property
+    def potentials(self) -> Rationals:
+        """g of (3.13), one a row. The checker has accepted them, and the plan."""
+        form, ledger = self.program.form, self.program.form.ledger
+        own = form.to_potentials(self._own(dual=True))
+        own = Rationals(np.maximum(own.numerators, 0), own.denominator)
+        potentials = constant(len(form.data), 0).replace(form.rows, own).take(form.data.twins)
+        if not self.program.deterministic:
+            _offer(ledger, self.plan)
+        multiplier = Fraction(0)
+        if form.geometry.threat.allowance is None:
+            ledger.conflicts()
+        else:
+            multiplier = -(self.dual() if self.program.is_dual else self).multiplier("budget")
+        for shrink in ledger.shrinks():
+            with suppress(Violation):
+                ledger.offer_potentials(potentials * (1 - shrink), multiplier)
+                return (potentials * (1 - shrink)).reduced()
+        raise SolverError(f"the checker refuses the potentials of the {self.program.title}")
+
+    def meetings(self) -> Iterator[Meeting]:
+        return self.program.form.meetings(self.masses)
+
+    def entries(self) -> Record:
+        return {"program": self.program.title, "objective": self.objective, "values": self.nonzero()}
+
+
+def _offer(ledger: Ledger, plan: GroupMasses) -> None:
+    groups, masses = Groups.of(plan), Rationals.of(plan.values())
+    if (allowance := ledger.geometry.threat.allowance) is not None:
+        # Where costs are irrational, a group's own meeting point may be a hair dearer than the one it used.
+        cost = masses.dot(ledger.geometry.ceilings(groups, ledger.finder).values)
+        masses *= allowance[0] / cost if cost > allowance[0] else 1
+    ledger.offer_plan(groups, masses)
+
+
+def _optimum(program: Program) -> ProgramSolution:
+    tick("solving the program")
+    form, lp = program.form, program.lp
+    if program.deterministic:
+        values = best_binary(lp) if program.is_changed else form.whole_optimum()
+        if values is None:
+            raise _infeasible(program)
+        return ProgramSolution(program, values, constant(0, 0))
+    if program.is_dual and not program.is_changed:
+        return _optimum(program.dual()).dual()
+    if not program.variables:
+        return ProgramSolution(program, constant(0, 0), constant(len(lp.rhs), 0))
+    found = _from_default_method(program) or _from_scratch(program)
+    return found if program.is_changed else replace(found, duals=form.tidy(found.duals))
+
+
+def _from_scratch(program: Program) -> ProgramSolution:
+    try:
+        vertex = solve_exactly(program.lp)
+    except SolverError:
+        for side in (program, program.dual()):
+            if side.is_changed and not is_feasible(side.lp):
+                raise _infeasible(side) from None
+        raise
+    duals = Rationals(vertex.duals.numerators * integers(dual_signs(program.lp)), vertex.duals.denominator)
+    return ProgramSolution(program, vertex.values, duals)
+
+
+def _infeasible(program: Program) -> InputError:
+    return InputError(f"the {program.title}, has no feasible solution: {', '.join(program.scales)} cannot hold")
+
+
+def _from_default_method(program: Program) -> ProgramSolution | None:
+    """For a large program, the default method's optimum in its variables, if its own matrix confirms it.
+
+    Irrational costs are rounded up in the program, so then it does not.
+    """
+    ledger = program.form.ledger
+    if len(program.variables) <= LARGE or program.scales or not program.form.is_complete:
+        return None
+    if ledger.lower < ledger.upper:
+        solve_fast(ledger)
+    if ledger.lower < ledger.upper:
+        return None
+    tick("checking the program's optimum")
+    with suppress(InputError):
+        found = program.convert(Solution(ledger.certificate(), ledger.data, ledger.geometry))
+        if found.objective == found.dual_objective:
+            return found
+    return None
+
+
+def _plan_of(source: ProgramSolution | Solution) -> GroupMasses:
+    if isinstance(source, ProgramSolution):
+        return source.plan
+    groups = source.certificate.groups
+    merged = groups.renumbered(source.data.twins).sorted()
+    return summed((merged[k], mass) for k, mass in support(source.certificate.masses))
+
+
+def _same(first: Dataset, second: Dataset) -> bool:
+    return first is second or (
+        np.array_equal(first.labels, second.labels)
+        and list(first.weights) == list(second.weights)
+        and np.array_equal(first.points.fractions(), second.points.fractions())
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from exactrisk.runtime import interruptible, reserve
 from exactrisk.threats import Data, Geometry, Groups, Labels, Priors, Threat, Weights, problem, takes_dataset
 from exactrisk.witnesses.finder import Finder
 
+if TYPE_CHECKING:
+    import networkx
+
 BYTES_PER_EDGE = 600
 
 
 @takes_dataset
 def conflict_graph(
     X: Data, y: Labels = None, threat: Threat | None = None, *, weights: Weights = None, priors: Priors = None
-) -> Any:
+) -> networkx.Graph:
     """A `networkx.Graph` on the rows, each with its `label` and `weight`. An edge joins two that can meet.
 
     An edge's `cost` is c_G of the pair. Under a penalty, pairs that cost 2 or more matter to no group, and
@@ -27,7 +30,7 @@ def conflict_graph(
     return interruptible(lambda: graph_of(threat.on(data)))
 
 
-def graph_of(geometry: Geometry) -> Any:
+def graph_of(geometry: Geometry) -> networkx.Graph:
     import networkx
 
     data = geometry.data

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
+import scipy.sparse
 
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
 from exactrisk.ledger import Ledger
 from exactrisk.proof.cliques import ONE
-from exactrisk.proof.search import UNLIMITED, Effort, Search
+from exactrisk.proof.search import Effort, Search
 from exactrisk.runtime import reserve, tick
-from exactrisk.threats import Conflicts, Geometry, Groups, Pairs
+from exactrisk.threats import Groups
 from exactrisk.threats.abilities import Located
 from exactrisk.threats.groups import spans
 
 LIMIT = 2_000_000
 REMEDY = 'Lower the budget or use fewer rows; solve with method "auto" needs no such list.'
-BLOCK = 50_000
+BLOCK = 50_000  # groups that are costed at once
+ROOM = 40_000  # groups in the first batch of the search
 
 
 def all_groups(
@@ -41,19 +43,19 @@ def all_groups(
     """
     tick("listing groups")
     rows = ledger.rows if rows is None else np.sort(rows)
-    largest = UNLIMITED if largest is None else largest
-    refusal = LimitError(f"there are more than {limit:,} groups to list. {remedy}")
-    if len(rows) > limit:
-        raise refusal
-    tables = [rows[:, None]]
-    if largest > 1 and len(np.unique(ledger.data.labels[rows])) > 1:
-        if ledger.geometry.hard or useful_only:
-            tables += _searched(ledger, rows, largest, limit - len(rows), refusal)
-        else:
-            tables += _extended(ledger.geometry, rows, largest, limit - len(rows), refusal)
+
+    def check(found: float) -> None:
+        if len(rows) + found > limit:
+            raise LimitError(f"there are more than {limit:,} groups to list. {remedy}")
+
+    check(0)
+    # The search knows only groups that potentials can violate. It is many times faster than costing all choices.
+    find = _violable if ledger.geometry.hard or useful_only else _choices
+    largest = min(largest or len(rows), len(np.unique(ledger.data.labels[rows])))
+    tables = list(find(ledger, rows, largest, check)) if largest > 1 else []
     tick("costing groups")
     groups, costs = [Groups.columns(rows)], [Rationals.whole(np.zeros(len(rows)))]
-    for table in tables[1:]:
+    for table in tables:
         for start in range(0, len(table), BLOCK):
             tick()
             block = Groups.columns(*table[start : start + BLOCK].T)
@@ -70,69 +72,53 @@ def choices(labels: Array) -> int:
     return int(np.prod(np.bincount(labels).astype(object) + 1)) - 1
 
 
-def conflicts_among(ledger: Ledger, rows: Array, limit: int, refusal: LimitError) -> Conflicts:
-    """The conflict graph on `rows`. The search for it stops as soon as it has more than `limit` pairs."""
-
-    def count(batches: list[Pairs]) -> None:
-        if sum(len(batch.first) for batch in batches) > limit:
-            raise refusal
-
-    if np.array_equal(rows, ledger.rows):
-        return ledger.conflicts(count)
-    return ledger.geometry.conflicts(rows, count)
+def incidence(groups: Groups, count: int) -> scipy.sparse.csc_array:
+    """The matrix with `count` rows that has a column for each group, with a 1 for each of its members."""
+    return scipy.sparse.csc_array((np.ones_like(groups.rows), groups.rows, groups.starts), (count, len(groups)))
 
 
-def _searched(ledger: Ledger, rows: Array, largest: int, limit: int, refusal: LimitError) -> list[Array]:
+def _in_order(table: Array) -> Array:
+    """Groups of one size: each sorted and once, in dictionary order."""
+    table = np.sort(table, axis=1)
+    table = table[np.lexsort(table.T[::-1])]
+    return table[np.diff(table, axis=0, prepend=-1).any(axis=1)]
+
+
+def _violable(ledger: Ledger, rows: Array, largest: int, check: Callable[[float], None]) -> Iterable[Array]:
     """The groups that potentials of 1 may violate, in one table for each size."""
-    conflicts = conflicts_among(ledger, rows, limit if ledger.geometry.hard else 4 * limit, refusal)
-    if ledger.geometry.hard and min(largest, len(ledger.data.classes)) == 2:
-        pairs = np.sort(np.column_stack(conflicts.pairs[:2]), axis=1)
-        return [pairs[np.lexsort(pairs.T[::-1])]]
-    grid = np.zeros(len(ledger.data))
-    grid[rows] = ONE
-    tables: dict[int, Array] = {}
-    for batch in Search(ledger.geometry, conflicts, grid).batches(
-        Effort(every=True, largest=largest), min(limit, 40_000)
-    ):
-        if len(batch) > limit:
-            raise refusal
-        for size in np.unique(batch.sizes).tolist():
-            table = np.sort(batch.take(batch.sizes == size).rows.reshape(-1, size), axis=1)
-            table = np.concatenate([tables.get(size, table[:0]), table])
-            table = table[np.lexsort(table.T[::-1])]
-            tables[size] = table[np.append(True, (table[1:] != table[:-1]).any(axis=1))]
-        if sum(map(len, tables.values())) > limit:
-            raise refusal
-    return [tables[size] for size in sorted(tables)]
-
-
-def _extended(geometry: Geometry, rows: Array, largest: int, limit: int, refusal: LimitError) -> list[Array]:
-    """All groups under a penalty, or those with a common location in a finite space, size by size."""
-    labels = geometry.data.labels
-    rows = rows[np.argsort(labels[rows], kind="stable")]
-    next_class = np.searchsorted(labels[rows], labels[rows], side="right")
-    finite = isinstance(geometry, Located)
-    table, tables = np.arange(len(rows))[:, None], []
-    while table.shape[1] < largest:
-        tick()
-        starts = next_class[table[:, -1]]
-        counts = len(rows) - starts
-        if not counts.any():
-            break
-        if counts.sum() > limit * (20 if finite else 1):  # there, most candidates may yet be dropped
-            raise refusal
-        reserve(40 * int(counts.sum()) * (table.shape[1] + 1), "the list of groups", REMEDY)
-        table = np.column_stack([np.repeat(table, counts, axis=0), spans(starts, counts)])
-        if finite:
-            table = table[_share_a_location(geometry, rows[table])]
-        if (limit := limit - len(table)) < 0:
-            raise refusal
-        members = np.sort(rows[table], axis=1)
-        tables.append(members[np.lexsort(members.T[::-1])])
+    geometry = ledger.geometry
+    share = 1 if geometry.hard else 1 / 4  # under a penalty, most conflicts may be too dear to be listed
+    conflicts = ledger.store.of(geometry, rows, lambda batches: check(share * sum(len(one.first) for one in batches)))
+    chosen = np.isin(np.arange(len(ledger.data)), rows)
+    if geometry.hard and largest == 2:
+        pairs = np.column_stack(conflicts.among(chosen).pairs[:2])
+        check(len(pairs))
+        return [_in_order(pairs)]
+    tables = [np.empty((0, size), np.int64) for size in range(2, largest + 1)]
+    for batch in Search(geometry, conflicts, ONE * chosen).batches(Effort(every=True, largest=largest), ROOM):
+        for size in np.unique(batch.sizes):
+            named = batch.take(batch.sizes == size).rows.reshape(-1, size)
+            tables[size - 2] = _in_order(np.vstack([tables[size - 2], named]))
+        check(sum(map(len, tables)))
     return tables
 
 
-def _share_a_location(geometry: Any, table: Array) -> Array:
-    reach = np.packbits(geometry.reachable(np.arange(len(geometry.data))), axis=1)
-    blocks = np.array_split(table, 1 + table.size * reach.shape[1] // 10**7)
-    return np.concatenate([np.bitwise_and.reduce(reach[block], axis=1).any(axis=1) for block in blocks])
+def _choices(ledger: Ledger, rows: Array, largest: int, check: Callable[[float], None]) -> Iterable[Array]:
+    """Likewise all choices of one row a class; in a finite space, those that have a location in common."""
+    geometry, labels = ledger.geometry, ledger.data.labels
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    next_class = np.searchsorted(labels[rows], labels[rows], side="right")
+    table, found = np.arange(len(rows))[:, None], 0
+    for size in range(2, largest + 1):
+        tick()
+        starts = next_class[table[:, -1]]
+        counts = len(rows) - starts
+        check(found + counts.sum() / (20 if isinstance(geometry, Located) else 1))  # there, most may yet be dropped
+        reserve(40 * int(counts.sum()) * size, "the list of groups", REMEDY)
+        table = np.column_stack([np.repeat(table, counts, axis=0), spans(starts, counts)])
+        if isinstance(geometry, Located):
+            reach = np.packbits(geometry.reachable(rows), axis=1)
+            blocks = np.array_split(table, 1 + table.size * reach.shape[1] // 10**7)
+            table = np.vstack([block[np.bitwise_and.reduce(reach[block], axis=1).any(axis=1)] for block in blocks])
+        check(found := found + len(table))
+        yield _in_order(rows[table])

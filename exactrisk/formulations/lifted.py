@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from exactrisk.data import Rationals
-from exactrisk.formulations.base import Formulation, GroupMasses, minimize, scatter, sparse, support
+from exactrisk.data import Array, Rationals
+from exactrisk.formulations.base import Formulation, GroupMasses, minimize, scatter
 from exactrisk.formulations.groups import choices
-from exactrisk.formulations.names import Family, tag
-from exactrisk.formulations.tuples import GHOST, TupleCosts, check_subsets, entries
-from exactrisk.points.atoms import summed
+from exactrisk.formulations.names import Family, Index
+from exactrisk.formulations.tuples import GHOST, Tuples, by_class, check_subsets, coupling
+from exactrisk.threats import Groups
 
 
 class Lifted(Formulation):
@@ -30,39 +30,37 @@ class Lifted(Formulation):
         count, width = choices(labels), len(np.unique(labels))
         self.check_size(count, count * width)
         check_subsets(count, width)
-        self.tuples = tuples = TupleCosts(self.ledger)
-        digits = np.unravel_index(np.arange(1, count + 1), tuples.shape, order="F")
-        self.table = np.column_stack(
-            [np.append(GHOST, members)[digit] for members, digit in zip(tuples.members, digits, strict=True)]
-        )
-        columns, places = np.nonzero(self.table != GHOST)
-        matrix = sparse((len(self.rows), count), (self.place[self.table[columns, places]], columns, 1))
-        self.lp = minimize(tuples.costs(self.table), matrix, "=", self.weights)
-
-    @property
-    def variables(self) -> list[Family]:
-        return [
+        # The first class varies fastest, so that line k holds the choice whose number is k + 1.
+        axes = np.meshgrid(*(np.append(GHOST, rows) for rows in by_class(self.data.labels, self.rows)), indexing="ij")
+        table = np.column_stack([axis.ravel("F")[1:] for axis in axes])
+        self.tuples, chosen = Tuples(self.ledger, self.rows, table), table != GHOST
+        matrix = self.members(Groups.sized(chosen.sum(axis=1), table[chosen]).sorted())
+        self.lp = minimize(self.tuples.costs, matrix, "=", self.weights)
+        self.variables = [
             Family(
-                len(self.table),
-                lambda k: tag("o" if row == GHOST else row for row in self.table[k].tolist()),
                 ("gamma", "the mass of the tuple that holds {}"),
                 ("tuple", "the potentials of the tuple that holds {} add up to at most its own optimal value"),
-                lambda k: [self.row_words(self.table[k][self.table[k] != GHOST])],
+                Index(table, self._tag, self._words),
             )
         ]
+
+    def _tag(self, line: Array) -> str:
+        return "_".join("o" if row == GHOST else str(row) for row in line.tolist())
+
+    def _words(self, line: Array) -> str:
+        return self.row_words(line[line != GHOST])
 
     def legend(self) -> Iterator[str]:
         yield from super().legend()
         yield "A tuple has one place for each class; o marks a place with r = 0."
 
     def to_plan(self, values: Rationals) -> GroupMasses:
-        used = np.flatnonzero(values.numerators)
-        return summed(self.tuples.split(self.table[used], values.take(used)))
+        return self.tuples.plan(values)
 
     def from_plan(self, plan: GroupMasses) -> Rationals:
         """Each group is a tuple."""
         codes = self.tuples.codes
-        return scatter(len(self.table), ((codes[list(group)].sum() - 1, mass) for group, mass in plan.items()))
+        return scatter(len(self.lp.costs), ((codes[list(group)].sum() - 1, mass) for group, mass in plan.items()))
 
     def objects(self, values: Rationals, duals: Rationals) -> dict[str, Any]:
-        return {"coupling": {entries(self.table[k]): mass for k, mass in support(values)}}
+        return {"coupling": coupling(self.tuples.table, values)}

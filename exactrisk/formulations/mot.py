@@ -11,60 +11,61 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
-from exactrisk.formulations.base import LIMIT, REMEDY, Formulation, GroupMasses, constant, minimize, scatter, support
-from exactrisk.formulations.names import Family, tag
-from exactrisk.formulations.tuples import GHOST, TupleCosts, check_subsets, entries
+from exactrisk.formulations.base import REMEDY, Formulation, GroupMasses, constant, minimize, scatter
+from exactrisk.formulations.groups import incidence
+from exactrisk.formulations.names import Family, Index
+from exactrisk.formulations.tuples import GHOST, Tuples, check_subsets, coupling, entries
 from exactrisk.ledger import Ledger
-from exactrisk.points.atoms import summed
 from exactrisk.runtime import reserve
+from exactrisk.threats import Groups
 
 HALF = Fraction(1, 2)
 
 
-class GhostTensor(NamedTuple):
-    """The data of (1.2). Each of the K axes runs over `rows`, whose last entry is the ghost, -1."""
+class GhostTensor:
+    """The data of (1.2), on the points that have `weights`. More than `limit` cells raise a `LimitError`.
 
-    rows: Array
-    marginal: Rationals  # the same on every axis
-    costs: Rationals  # flat, in C order: `costs.floats().reshape(shape)` is the tensor
-    shape: tuple[int, ...]
-    tuples: TupleCosts
+    Each of the K axes runs over `rows`, whose last entry is the ghost, -1. Cells are listed flat, in C order.
+    """
 
-    def table(self, flat: Array) -> Array:
-        """The rows of some cells, one cell a line."""
-        return self.rows[np.column_stack(np.unravel_index(flat, self.shape))]
+    def __init__(self, ledger: Ledger, weights: Rationals, limit: int, remedy: str) -> None:
+        points, classes = np.flatnonzero(weights.numerators), len(ledger.data.classes)
+        self.rows, side = np.append(points, GHOST), len(points) + 1
+        self.shape, count = (side,) * classes, side**classes
+        if count > limit:
+            raise LimitError(f"the ghost tensor would have {side:,}^{classes} cells; the limit is {limit:,}. {remedy}")
+        check_subsets(math.comb(side + classes - 1, classes), classes)
+        reserve(count * (40 + 12 * classes), "the ghost tensor", remedy)
+        self.places = np.indices(self.shape, np.int32).reshape(classes, -1)  # of each cell, one line an axis
+        # The cost is symmetric, so only the cells whose entries ascend are worked out.
+        cells = self.places.copy()
+        for end in range(classes - 1, 0, -1):  # sorting whole axes is faster than sorting millions of short lines
+            for j in range(end):
+                cells[j], cells[j + 1] = np.minimum(cells[j], cells[j + 1]), np.maximum(cells[j], cells[j + 1])
+        twin = np.ravel_multi_index(tuple(cells), self.shape)
+        self.ascending = np.flatnonzero(twin == np.arange(count))
+        self.tuples = Tuples(ledger, points, self.rows[cells[:, self.ascending].T])
+        self.tuple_of = np.searchsorted(self.ascending, twin)
+        self.costs = (self.tuples.costs * Fraction(1, classes)).take(self.tuple_of)
+        self.marginals = Rationals.join([weights.take(points), constant(1, 1)] * classes) * HALF  # end to end
 
-    def plan(self, flat: Array, masses: Rationals) -> GroupMasses:
-        """Masses on groups, as in (3.6), from masses on some cells. They cost twice as much."""
-        return summed(self.tuples.split(self.table(flat), masses * Fraction(2, len(self.shape))))
+    def cells(self) -> Groups:
+        """Each cell, as the group of the entries of the `marginals` to which it adds."""
+        return Groups.columns(*(line + len(self.rows) * axis for axis, line in enumerate(self.places)))
 
 
-def ghost_tensor(ledger: Ledger, limit: int = LIMIT, remedy: str = REMEDY) -> GhostTensor:
-    """The costs and the marginals of (1.2). More than `limit` cells raise a `LimitError` that ends with `remedy`."""
-    rows, classes = np.append(ledger.rows, GHOST), len(ledger.data.classes)
-    shape, count = (len(rows),) * classes, len(rows) ** classes
-    if count > limit:
-        raise LimitError(f"the ghost tensor would have {len(rows):,}^{classes} cells; the limit is {limit:,}. {remedy}")
-    check_subsets(math.comb(len(rows) + classes - 1, classes), classes)
-    reserve(count * (40 + 8 * classes), "the ghost tensor", remedy)
-    # The cost is symmetric, so only the cells whose entries ascend are worked out.
-    cells = np.indices(shape, np.int32).reshape(classes, -1)
-    for end in range(classes - 1, 0, -1):  # sorting whole axes is faster than sorting millions of short lines
-        for j in range(end):
-            cells[j], cells[j + 1] = np.minimum(cells[j], cells[j + 1]), np.maximum(cells[j], cells[j + 1])
-    twin = np.ravel_multi_index(tuple(cells), shape)
-    ascending = twin == np.arange(count)
-    tuples = TupleCosts(ledger)
-    costs = tuples.costs(rows[cells[:, ascending].T]) * Fraction(1, classes)
-    marginal = Rationals.join([ledger.weights.take(ledger.rows), constant(1, 1)]) * HALF
-    return GhostTensor(rows, marginal, costs.take((np.cumsum(ascending) - 1)[twin]), shape, tuples)
+def _tag(line: Array) -> str:
+    return "_".join("ghost" if row == GHOST else str(row) for row in line.tolist())
+
+
+def _words(line: Array) -> str:
+    return ", ".join("the ghost" if row == GHOST else f"row {row}" for row in line)
 
 
 class Mot(Formulation):
@@ -75,48 +76,28 @@ class Mot(Formulation):
 
     def build(self) -> None:
         self.side, self.classes = side, classes = len(self.rows) + 1, len(self.data.classes)
-        count = side**classes
-        self.check_size(count, count * classes)
-        self.tensor = tensor = ghost_tensor(self.ledger, self.limit)
-        rows = np.indices(tensor.shape, np.int32).reshape(classes, -1).T + side * np.arange(classes, dtype=np.int32)
-        starts = np.arange(0, rows.size + 1, classes, dtype=np.int32)
-        matrix = scipy.sparse.csc_array((np.ones(rows.size, np.int64), rows.ravel(), starts), (side * classes, count))
-        self.lp = minimize(tensor.costs, matrix, "=", Rationals.join([tensor.marginal] * classes))
-
-    def _entries(self) -> tuple[list[str], list[str]]:
-        """What an axis runs over, in names and in words."""
-        return [*map(str, self.rows), "ghost"], [*(f"row {row}" for row in self.rows), "the ghost"]
-
-    @property
-    def variables(self) -> list[Family]:
-        (names, words), side, classes = self._entries(), self.side, self.classes
-        strides = [side**j for j in reversed(range(classes))]
-        return [
+        self.check_size(side**classes, side**classes * classes)
+        self.tensor = tensor = GhostTensor(self.ledger, self.ledger.weights, self.limit, REMEDY)
+        self.table = tensor.rows[tensor.places.T]
+        self.lp = minimize(tensor.costs, incidence(tensor.cells(), side * classes), "=", tensor.marginals)
+        self.variables = [
             Family(
-                side**classes,
-                lambda k: tag([names[k // stride % side] for stride in strides]),
                 ("pi", "the coupling's mass on the tuple ({})"),
                 ("tuple", "the potentials of the tuple ({}) add up to at most its cost"),
-                lambda k: [", ".join(words[k // stride % side] for stride in strides)],
+                Index(self.table, _tag, _words),
             )
         ]
-
-    @property
-    def constraints(self) -> list[Family]:
-        (names, words), side, classes = self._entries(), self.side, self.classes
-        return [
+        self.constraints = [
             Family(
-                side * classes,
-                lambda k: f"j{k // side}_{names[k % side]}",
                 ("marginal", "marginal {} of the coupling gives {} half its weight"),
                 ("phi", "the potential of {1} in marginal {0}"),
-                lambda k: [str(k // side), words[k % side]],
+                Index(np.arange(classes).repeat(side), "j{}".format),
+                Index(np.tile(tensor.rows, classes)[:, None], _tag, _words),
             )
         ]
 
     def representatives(self) -> Array:
-        cells = np.indices(self.tensor.shape).reshape(self.classes, -1)
-        return np.flatnonzero((np.diff(cells, axis=0) >= 0).all(axis=0))
+        return self.tensor.ascending
 
     def legend(self) -> Iterator[str]:
         yield from super().legend()
@@ -126,8 +107,10 @@ class Mot(Formulation):
         return 1 - 2 * value
 
     def to_plan(self, values: Rationals) -> GroupMasses:
-        used = np.flatnonzero(values.numerators)
-        return self.tensor.plan(used, values.take(used))
+        """The masses on groups cost twice as much as those on the cells."""
+        used, tuples = np.flatnonzero(values.numerators), self.tensor.tuples
+        masses = values.take(used).totals(self.tensor.tuple_of[used], len(tuples.table))
+        return tuples.plan(masses * Fraction(2, self.classes))
 
     def from_plan(self, plan: GroupMasses) -> Rationals:
         """A group fills a tuple as often as it fits, ghosts take the other places, and all rotations share the mass."""
@@ -149,6 +132,6 @@ class Mot(Formulation):
         return Rationals.join([potentials * Fraction(1, self.classes), constant(1, 0)] * self.classes)
 
     def objects(self, values: Rationals, duals: Rationals) -> dict[str, Any]:
-        coupling = {entries(self.tensor.table(np.array([k]))[0]): mass for k, mass in support(values)}
-        phi = np.array(duals).reshape(self.classes, -1)
-        return {"coupling": coupling, "phi": [dict(zip(entries(self.tensor.rows), line, strict=True)) for line in phi]}
+        rows = entries(self.tensor.rows)
+        phi = [dict(zip(rows, line, strict=True)) for line in np.array(duals).reshape(self.classes, -1)]
+        return {"coupling": coupling(self.table, values), "phi": phi}

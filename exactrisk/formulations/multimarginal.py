@@ -7,8 +7,13 @@ maximize  sum_i w_i g_i         subject to  sum over i in G of g_i <= 1 + c_G
 from __future__ import annotations
 
 from exactrisk.data import Rationals
-from exactrisk.formulations.base import Formulation, GroupMasses, constant, scatter, sparse, support
-from exactrisk.formulations.names import Family, tag
+from exactrisk.formulations.base import Formulation, GroupMasses, constant, scatter, support
+from exactrisk.formulations.names import Family, Index
+from exactrisk.threats import Group
+
+
+def _tag(group: Group) -> str:
+    return "_".join(map(str, group))
 
 
 class Multimarginal(Formulation):
@@ -18,24 +23,23 @@ class Multimarginal(Formulation):
     def build(self) -> None:
         groups, costs = self.list_groups(self.limit // 2)
         self.check_size(len(groups), len(groups.rows))
-        matrix = sparse((len(self.rows), len(groups)), (self.place[groups.rows], groups.owners, 1))
-        self.set_program(constant(len(groups), 1), costs, matrix, "=", self.weights)
+        self.set_program(constant(len(groups), 1), costs, self.members(groups), "=", self.weights)
+        self.name_groups()
 
-    @property
-    def variables(self) -> list[Family]:
-        groups = self._groups
-        return [Family(len(groups), lambda k: tag(groups[k]), ("m", "the mass {0}"), ("group", "{1}"), self._words)]
+    def name_groups(self) -> None:
+        indices = Index(self._groups, _tag, self._mass_words), Index(self._groups, None, self._limit_words)
+        self.variables = [Family(("m", "the mass {0}"), ("group", "{1}"), *indices)]
 
-    def _words(self, k: int) -> list[str]:
-        rows = self.row_words(self._groups[k])
-        if self._groups.sizes[k] == 1:
-            return [f"of {rows} that meets no other", f"the potential of {rows} is at most 1"]
+    def _mass_words(self, group: Group) -> str:
+        rows = self.row_words(group)
+        return f"that each of {rows} sends to their meeting point" if group[1:] else f"of {rows} that meets no other"
+
+    def _limit_words(self, group: Group) -> str:
+        if len(group) == 1:
+            return f"the potential of {self.row_words(group)} is at most 1"
         cost = "the multiplier times the cost" if self.geometry.threat.allowance else "the cost"
-        return [
-            f"that each of {rows} sends to their meeting point",
-            f"{rows} can meet, so their potentials add up to at most 1"
-            + ("" if self.geometry.hard else f" plus {cost} of meeting"),
-        ]
+        more = "" if self.geometry.hard else f" plus {cost} of meeting"
+        return f"{self.row_words(group)} can meet, so their potentials add up to at most 1{more}"
 
     def to_plan(self, values: Rationals) -> GroupMasses:
         return {self._groups[k]: mass for k, mass in support(values)}

@@ -3,68 +3,75 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+from exactrisk.data import Array
+from exactrisk.threats import Groups
 
 SHOWN = 30  # names in a list and terms in a sum, when printing
 
 
-def _no_words(member: int) -> list[str]:
-    return []
+class Index(NamedTuple):
+    """What tells the members of a family apart: a value for each, and how it reads in a name and in a sentence."""
+
+    values: Array | Groups
+    tag: Callable[[Any], str] | None = str
+    words: Callable[[Any], str] = str
 
 
-@dataclass(frozen=True)
 class Family:
     """A run of variables, with the dual's constraints; or a run of constraints, with the dual's variables.
 
-    Each side is a symbol and a sentence. Member k is called `symbol_<tag(k)>`, and `words(k)` fills its sentence.
+    Each side is a symbol and a sentence, which the `indices` complete. A family without any has one member.
     """
 
-    count: int
-    tag: Callable[[int], str] | None  # a family of one needs none
-    primal: tuple[str, str]
-    dual: tuple[str, str]
-    words: Callable[[int], Sequence[str]] = _no_words
+    def __init__(self, own: tuple[str, str], dual: tuple[str, str], *indices: Index) -> None:
+        self.own, self.dual, self.indices = own, dual, indices
+        self.symbol, self.sentence = own
+        self.count = len(indices[0].values) if indices else 1
 
-    def name(self, symbol: str, member: int) -> str:
-        return symbol if self.tag is None else f"{symbol}_{self.tag(member)}"
+    def name(self, member: int) -> str:
+        return "_".join([self.symbol, *(tag(values[member]) for values, tag, _ in self.indices if tag)])
 
-
-def tag(parts: Iterable[object]) -> str:
-    return "_".join(map(str, parts))
+    def meaning(self, member: int) -> str:
+        return self.sentence.format(*(words(values[member]) for values, _, words in self.indices))
 
 
 class Names(Sequence[str]):
     """The names of a program's variables or constraints. Each is made when it is asked for."""
 
-    def __init__(self, families: Sequence[Family], dual: bool) -> None:
-        self._sides = [(family, *(family.dual if dual else family.primal)) for family in families]
-        self.blocks = [(symbol, family.count) for family, symbol, _ in self._sides]
+    def __init__(self, *families: Family) -> None:
+        self.families = families
+        self.blocks = [(family.symbol, family.count) for family in families]
+
+    def plus(self, families: Iterable[Family]) -> Names:
+        return Names(*self.families, *families)
+
+    def dual(self) -> Names:
+        """What the dual calls the constraints of these variables, or the variables of these constraints."""
+        return Names(*(Family(family.dual, family.own, *family.indices) for family in self.families))
 
     def __len__(self) -> int:
         return sum(count for _, count in self.blocks)
 
     def __iter__(self) -> Iterator[str]:
-        return (family.name(symbol, k) for family, symbol, _ in self._sides for k in range(family.count))
+        return (family.name(k) for family in self.families for k in range(family.count))
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[k] for k in range(len(self))[index]]
-        family, symbol, _, k = self._find(index)
-        return family.name(symbol, k)
+        return Family.name(*self._find(index))
 
     def __repr__(self) -> str:
         shown = [*map(repr, self[:SHOWN]), "..."] if len(self) > SHOWN else map(repr, self)
         return f"[{', '.join(shown)}]"
 
-    def _find(self, index: int) -> tuple[Family, str, str, int]:
+    def _find(self, index: int) -> tuple[Family, int]:
         index = range(len(self))[index]
-        for family, symbol, sentence in self._sides:
+        for family in self.families:
             if index < family.count:
-                return family, symbol, sentence, index
+                return family, index
             index -= family.count
         raise IndexError(index)
 
@@ -74,10 +81,10 @@ class Names(Sequence[str]):
 
     def meaning(self, index: int) -> str:
         """What entry `index` says, in one line."""
-        family, _, sentence, k = self._find(index)
-        return sentence.format(*family.words(k))
+        return Family.meaning(*self._find(index))
 
     def examples(self) -> Iterator[str]:
         """The last name of each kind, with its meaning."""
-        stops = np.cumsum([count for _, count in self.blocks])
-        return (f"{self[k]}: {self.meaning(k)}" for k in np.unique(stops[stops > 0]) - 1)
+        for family in self.families:
+            if (last := family.count - 1) >= 0:
+                yield f"{family.name(last)}: {family.meaning(last)}"

@@ -4,12 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
-from exactrisk.formulations.base import DEAR, PRUNED, REMEDY, Formulation, GroupMasses, stack
+from exactrisk.formulations.base import (
+    DEAR,
+    PRUNED,
+    REMEDY,
+    Formulation,
+    GroupMasses,
+    constant,
+    scatter,
+    stack,
+    support,
+)
+from exactrisk.formulations.groups import incidence
+from exactrisk.formulations.names import Index
 from exactrisk.points.atoms import Meeting, place_words, summed
 from exactrisk.points.codec import named
 from exactrisk.runtime import reserve, tick
@@ -21,12 +35,27 @@ COMPARISONS = 2 * 10**10  # of two features, in the search for each point's neig
 LISTED = 1000  # sites that a legend spells out
 
 
+def distinct(first: Array, second: Array) -> tuple[Array, Array, Array]:
+    """The distinct pairs of two arrays, in order: both their halves, and which of them each given pair is."""
+    _, places, inverse = np.unique(first * (second.max() + 1) + second, return_index=True, return_inverse=True)
+    return first[places], second[places], inverse
+
+
+def totals(bins: Array) -> scipy.sparse.csc_array:
+    """The matrix that adds up the variables in each bin."""
+    return incidence(Groups.columns(bins), bins.max() + 1)
+
+
 class OnSites(Formulation):
-    """A program whose variables include moves of the points to `sites`."""
+    """A program whose first variables are the barycenter's masses, its atoms, and whose last are moves to them.
+
+    There is an atom at each of the `sites`, unless the program splits them up.
+    """
 
     sites: list[Rationals]
-    site_of: Array  # each listed group's site
-    reach: Groups  # for each site, the rows that can move there
+    site: Array  # of each atom
+    atom_of: Array  # each listed group's atom
+    reach: Groups  # for each atom, the rows that can move there
     prices: Rationals  # of those moves, end to end
 
     def find_sites(self) -> Groups:
@@ -49,8 +78,8 @@ class OnSites(Formulation):
             if len(numbers) > len(self.sites):
                 self.sites.append(point)
             candidates[site_of[-1]] |= bits
-        self.site_of = np.array(site_of)
-        members = np.unique(self.site_of[groups.owners] * len(self.data) + groups.rows)
+        self.atom_of = np.array(site_of)
+        members = np.unique(self.atom_of[groups.owners] * len(self.data) + groups.rows)
         rows = (self.rows[np.flatnonzero(np.unpackbits(bits))] for bits in candidates[: len(self.sites)])
         self.price_moves(rows, members)
         return groups
@@ -58,19 +87,14 @@ class OnSites(Formulation):
     def _near(self, groups: Groups) -> Array:
         """As bits over `rows`: the points that may reach each group's site, since they are near all its members."""
         count, geometry = len(self.rows), self.geometry
-        reserve(4 * len(groups) * count / 8, "the moves to the meeting points", REMEDY)
+        reserve((len(groups.rows) + 2 * len(groups)) * count / 8, "the moves to the meeting points", REMEDY)
         table = np.tile(np.packbits(np.ones(count, dtype=bool)), (count, 1))
         if geometry.hard or self.prune:
             for block in np.array_split(np.arange(count), 1 + count**2 // 10**6):
                 tick()
                 values = geometry.pair_values(np.repeat(self.rows[block], count), np.tile(self.rows, len(block)))
                 table[block] = np.packbits(values.reshape(len(block), count) < np.inf, axis=1)
-        near = table[self.place[groups.rows[groups.starts[:-1]]]]
-        for seat in range(1, groups.sizes.max()):
-            tick()
-            longer = np.flatnonzero(groups.sizes > seat)
-            near[longer] &= table[self.place[groups.rows[groups.starts[longer] + seat]]]
-        return near
+        return np.bitwise_and.reduceat(table[self.place[groups.rows]], groups.starts[:-1])
 
     def price_moves(self, candidates: Iterable[Array], members: Array) -> None:
         """Keep each site's candidates that can move there. Pruning spares `members`, coded as site * rows + row."""
@@ -87,36 +111,64 @@ class OnSites(Formulation):
             reach.append(rows[kept])
             prices.append(values.take(kept).reduced())
         self.reach = Groups.sized([len(rows) for rows in reach], np.concatenate(reach))
-        self.prices = Rationals.join(prices)
+        self.site, self.prices = np.arange(len(reach)), Rationals.join(prices)
 
-    def move(self, site: int, row: int) -> int:
-        """The number of the move of a row to a site."""
-        return int(self.reach.starts[site]) + self.reach[site].index(row)
+    def find_seats(self) -> list[Any]:
+        """A seat is an atom with a class that can reach it. Returns the blocks of: its atom, less what arrives."""
+        self.seat_atom, self.seat_class, self.seat_of = distinct(self.reach.owners, self.data.labels[self.reach.rows])
+        return [totals(self.seat_atom).T, -totals(self.seat_of)]
 
-    def glue(self, arrivals: Iterable[tuple[int, int, int, Fraction]]) -> Iterator[Meeting]:
-        """Groups from (meeting, site, row, mass): what arrives at one meeting is coupled (Proposition 3.8)."""
-        meetings: dict[tuple[int, int], dict[int, list[tuple[int, Fraction]]]] = {}
-        for meeting, site, row, mass in arrivals:
-            meetings.setdefault((meeting, site), {}).setdefault(self.data.labels[row], []).append((row, mass))
-        for (_, site), piles in meetings.items():
+    def set_blocks(self, blocks: list[list[Any]], sense: str) -> None:
+        """The first constraints account for the weights. The others compare their left sides with 0."""
+        matrix = scipy.sparse.block_array(blocks, format="csc")
+        rows, columns = matrix.shape
+        self.set_program(
+            Rationals.whole(np.arange(columns) < len(self.site)),
+            Rationals.join([constant(columns - len(self.prices), 0), self.prices]),
+            matrix,
+            np.where(np.arange(rows) < len(self.rows), "=", sense),
+            Rationals.join([self.weights, constant(rows - len(self.rows), 0)]),
+        )
+
+    def meetings(self, values: Rationals) -> Iterator[Meeting]:
+        """Proposition 3.8: what arrives at one atom is coupled."""
+        arrivals: dict[int, dict[int, list[tuple[int, Fraction]]]] = {}
+        for move, mass in support(values.take(slice(-len(self.prices), None))):
+            row = int(self.reach.rows[move])
+            arrivals.setdefault(self.reach.owners[move], {}).setdefault(self.seat_of[move], []).append((row, mass))
+        for atom, piles in arrivals.items():
             for group, mass in stack(piles.values()):
-                yield tuple(sorted(group)), self.sites[site], mass
+                yield tuple(sorted(group)), self.sites[self.site[atom]], mass
 
     def to_plan(self, values: Rationals) -> GroupMasses:
         return summed((group, mass) for group, _, mass in self.meetings(values))
 
-    def parts(self, plan: GroupMasses) -> Iterator[tuple[int, Group, Fraction]]:
-        """The plan in listed groups, each with its number."""
-        for group, mass in plan.items():
-            for number in self.listed(group):
-                yield number, self._groups[number], mass
+    def placed(self, group: Group) -> list[tuple[int, Group]]:
+        """The parts in which a group is listed, each after its atom."""
+        return [(self.atom_of[number], self._groups[number]) for number in self.listed(group)]
 
-    def scores(self, potentials: Rationals, moves: Array, bins: Array, count: int) -> Rationals:
-        """The classifier of Corollary 4.7: in each bin of moves, the largest g_i - c(x_i, z), or 0."""
-        gains = potentials.take(self.place[self.reach.rows[moves]]) - self.prices.take(moves)
-        best = np.zeros(count, dtype=object)
-        np.maximum.at(best, bins, gains.numerators)
+    def pushed(self, plan: GroupMasses) -> tuple[Rationals, Rationals]:
+        """Proposition 3.9: the atoms' masses and the moves, if each group goes to its meeting point."""
+        atoms, moves = [], []
+        for group, mass in plan.items():
+            for atom, part in self.placed(group):
+                atoms.append((atom, mass))
+                moves += [(self.reach.starts[atom] + self.reach[atom].index(row), mass) for row in part]
+        return scatter(len(self.site), atoms), scatter(len(self.prices), moves)
+
+    def scores(self, potentials: Rationals) -> Rationals:
+        """The classifier of Corollary 4.7: for each seat, the largest g_i - c(x_i, z) of its moves, or 0."""
+        gains = potentials.take(self.place[self.reach.rows]) - self.prices
+        best = np.zeros(len(self.seat_atom), dtype=object)
+        np.maximum.at(best, self.seat_of, gains.numerators)
         return Rationals(best, gains.denominator)
+
+    def by_site(self, atoms: Array | slice) -> Index:
+        return Index(self.site[atoms], "z{}".format, self.site_words)
+
+    def by_class(self) -> Index:
+        """Of the seats."""
+        return Index(self.seat_class, "k{}".format, self.class_words)
 
     def site_words(self, site: int) -> str:
         return f"z{site} = {place_words(named(self.geometry, self.sites[site]))}"

@@ -9,31 +9,21 @@ c_ij is 0 if the two points can meet, and 1 if not. The risk is mu(X) minus the 
 from __future__ import annotations
 
 from fractions import Fraction
-from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from exactrisk.data import Array, Rationals
+from exactrisk.data import Rationals
 from exactrisk.errors import InputError
-from exactrisk.formulations.base import Formulation, GroupMasses, constant, minimize, scatter, sparse, stack, support
-from exactrisk.formulations.names import Family, tag
+from exactrisk.formulations.base import Formulation, GroupMasses, constant, minimize, scatter, stack, support
+from exactrisk.formulations.names import Family, Index
 from exactrisk.lp.program import LinearProgram
 from exactrisk.points.atoms import summed
+from exactrisk.threats import Groups
 
-
-def _of_rows(rows: Array, primal: tuple[str, str], dual: tuple[str, str]) -> Family:
-    return Family(len(rows), partial(_tag, rows), primal, dual, partial(_words, rows))
-
-
-def _tag(rows: Array, k: int) -> str:
-    return str(rows[k])
-
-
-def _words(rows: Array, k: int) -> list[str]:
-    return [f"row {rows[k]}"]
+CAN = {0: "can", 1: "cannot"}  # meet, by the cost of a pair
 
 
 class Strassen(Formulation):
@@ -50,14 +40,29 @@ class Strassen(Formulation):
         self.order = np.argsort(heavy, kind="stable")  # the constraints' places among `rows`
         count = len(mu) * len(nu)
         self.check_size(count, 2 * count)
-        self.apart = np.ones(count, dtype=bool)
-        self.apart[self._index(*self.ledger.conflicts().pairs[:2])] = False
-        columns = np.arange(count)
-        matrix = sparse(
-            (len(heavy), count), (columns // len(nu), columns, 1), (len(mu) + columns % len(nu), columns, 1)
-        )
+        self.pairs = Groups.columns(np.repeat(mu, len(nu)), np.tile(nu, len(mu)))
+        self.apart = np.ones(count, dtype=int)
+        self.apart[self._index(*self.ledger.conflicts().pairs[:2])] = 0
         senses = np.where(heavy[self.order], "<", "=")
+        matrix = self.members(self.pairs)[self.order]
         self.lp = minimize(Rationals.whole(self.apart), matrix, senses, self.weights.take(self.order))
+        self.variables = [
+            Family(
+                ("x", "the mass of row {0} that is matched with row {1}, which it {2} meet"),
+                ("pair", "rows {0} and {1} {2} meet, so w exceeds v by at most {3}"),
+                *map(Index, self.pairs.rows.reshape(-1, 2).T),
+                Index(self.apart, None, CAN.__getitem__),
+                Index(self.apart, None),
+            )
+        ]
+        supply = ("supply", "all of row {}, in the lighter class, is matched"), ("w", "1 if row {} is in the set A")
+        capacity = ("capacity", "row {} takes no more than its weight"), ("v", "1 if row {} can meet the set A")
+        bound = (
+            ("over", "the mass that row {} is spared at a cost of 1"),
+            ("cap", "the indicator of row {} is at most 1"),
+        )
+        self.constraints = [Family(*supply, Index(mu)), Family(*capacity, Index(nu))]
+        self.dual_bounds = [Family(*bound, Index(self.rows[self.order]))]
 
     def _refuse_other_problems(self) -> None:
         if len(self.data.classes) > 2:
@@ -70,35 +75,6 @@ class Strassen(Formulation):
                 "the strassen program",
                 'it needs moves that are free or impossible, as under a ball; use the method "multimarginal"',
             )
-
-    @property
-    def variables(self) -> list[Family]:
-        return [
-            Family(
-                len(self.apart),
-                lambda k: tag(self._pair(k)),
-                ("x", "the mass of row {0} that is matched with row {1}, which it {2} meet"),
-                ("pair", "rows {0} and {1} {2} meet, so w exceeds v by at most {3}"),
-                lambda k: [*map(str, self._pair(k)), "cannot" if self.apart[k] else "can", str(int(self.apart[k]))],
-            )
-        ]
-
-    @property
-    def constraints(self) -> list[Family]:
-        return [
-            _of_rows(
-                self.mu, ("supply", "all of {}, in the lighter class, is matched"), ("w", "1 if {} is in the set A")
-            ),
-            _of_rows(self.nu, ("capacity", "{} takes no more than its weight"), ("v", "1 if {} can meet the set A")),
-        ]
-
-    @property
-    def dual_bounds(self) -> list[Family]:
-        sides = ("over", "the mass that {} is spared at a cost of 1"), ("cap", "the indicator of {} is at most 1")
-        return [_of_rows(self.rows[self.order], *sides)]
-
-    def _pair(self, k: int) -> tuple[int, int]:
-        return int(self.mu[k // len(self.nu)]), int(self.nu[k % len(self.nu)])
 
     def _index(self, first: Any, second: Any) -> Any:
         swap = self.data.labels[first] == self.heavier
@@ -131,7 +107,7 @@ class Strassen(Formulation):
         return self._flip(potentials.take(self.order))
 
     def to_plan(self, values: Rationals) -> GroupMasses:
-        met: GroupMasses = {tuple(sorted(self._pair(k))): mass for k, mass in support(values) if not self.apart[k]}
+        met: GroupMasses = {tuple(sorted(self.pairs[k])): mass for k, mass in support(values) if not self.apart[k]}
         used = scatter(len(self.data), ((row, mass) for pair, mass in met.items() for row in pair))
         return met | {(row,): mass for row, mass in support(self.ledger.weights - used)}
 
@@ -142,7 +118,7 @@ class Strassen(Formulation):
         return scatter(len(self.apart), ((self._index(*pair), mass) for pair, mass in pairs if len(pair) == 2))
 
     def objects(self, values: Rationals, duals: Rationals) -> dict[str, Any]:
-        coupling = {self._pair(k): mass for k, mass in support(values)}
+        coupling = {self.pairs[k]: mass for k, mass in support(values)}
         lighter, inside = self.risk(Fraction(0)), duals.numerators[: len(self.mu)] > 0
         reached = ~self.apart.reshape(len(self.mu), len(self.nu))[inside].all(axis=0)
         return {

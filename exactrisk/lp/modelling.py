@@ -51,17 +51,17 @@ def to_cvxpy(program: LinearProgram, variables: Blocks, constraints: Blocks) -> 
             return cvxpy.Variable(span.stop - span.start, name=name, boolean=True)
         return cvxpy.Variable(span.stop - span.start, name=name, nonneg=not program.free[span.start])
 
-    parts = [(variable(name, span), span) for name, span in _spans(variables)]
+    parts = [(variable(name, span), span) for name, span in spans(variables)]
     costs, rhs, matrix = _floats(program.costs), _floats(program.rhs), program.matrix.tocsr().astype(float)
     objective = sum(costs[span] @ x for x, span in parts)
     relations = [
         _relation(sum(matrix[rows, span] @ x for x, span in parts), program.senses[rows.start], rhs[rows])
-        for _, rows in _spans(constraints if parts else [])
+        for _, rows in spans(constraints if parts else [])
     ]
     return cvxpy.Problem(cvxpy.Maximize(objective) if program.maximize else cvxpy.Minimize(objective), relations)
 
 
-def _spans(blocks: Blocks) -> list[tuple[str, slice]]:
+def spans(blocks: Blocks) -> list[tuple[str, slice]]:
     stops = np.cumsum([count for _, count in blocks]).tolist()
     return [(name, slice(stop - count, stop)) for (name, count), stop in zip(blocks, stops, strict=True) if count]
 

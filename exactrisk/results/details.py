@@ -38,7 +38,7 @@ class Details:
     def atoms(self) -> Atoms:
         size = len(self.certificate.groups) * self.geometry.data.dimension
         reserve(BYTES_PER_COORDINATE * size, "the exact meeting points", "Use the attack, whose points are floats.")
-        return Atoms(self.geometry, getattr(self.own, "meetings", self._meetings)())
+        return Atoms(self.geometry, self.own.primal.meetings() if hasattr(self.own, "primal") else self._meetings())
 
     def _meetings(self) -> Iterator[Meeting]:
         proof = self.certificate
@@ -92,8 +92,8 @@ class Details:
         return getattr(self.own, name)
 
     def __dir__(self) -> list[str]:
-        own = getattr(self.own, "_fields", None) or [name for name in dir(self.own) if not name.startswith("_")]
-        return [*COMMON, *own]
+        own = getattr(self.own, "_fields", None) or getattr(self.own, "__dict__", ())
+        return list(dict.fromkeys([*COMMON, *own]))
 
     def __repr__(self) -> str:
         return f"<Details: {', '.join(self.__dir__())}>"

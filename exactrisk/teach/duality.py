@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data import Array, Rationals, brief
-from exactrisk.formulations.explicit import Program
-from exactrisk.formulations.optimum import ProgramSolution
+from exactrisk.formulations.explicit import Program, ProgramSolution
 from exactrisk.lp.program import RELATIONS
 from exactrisk.teach.document import Block, Cell, Grid, Heading, Math, formula, grid, number, symbol
 
@@ -36,7 +35,7 @@ def _linear(factors: Rationals, terms: Any, places: Array, shown: int | None, ti
 
 def programs(built: Program, shown: int | None, by_pattern: bool) -> Iterator[Block]:
     """The program, and its dual if it has one. `by_pattern` lets a symmetric one be shown by its costs."""
-    yield from built.form.notes
+    yield from built.notes
     if by_pattern and shown is None and (tuples := built.form.representatives()) is not None:
         yield from _costs(built, tuples)
         shown = PATTERN
