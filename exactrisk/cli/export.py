@@ -41,9 +41,9 @@ def run(arguments: Namespace) -> Reply:
         raise InputError("an integer program has no dual; leave out --dual or --deterministic")
     chosen = program(*read_problem(arguments), **given(arguments, "method", "deterministic", "prune", "limit"))
     chosen, path = chosen.dual() if arguments.dual else chosen, arguments.output
-    notes = list(chosen.form.notes)
+    notes = list(chosen.notes)
     if rounded := chosen.write(path, arguments.exact):
-        notes.append(rounding_note(rounded).replace("'exact'", "--exact"))
+        notes.append(rounding_note(rounded))
     if is_negated(chosen.lp, path):
         notes.append("not every solver maximizes an MPS file, so this one minimizes minus the objective")
     return Reply(text=f"{path}: the {chosen.summary()}\nrisk = {chosen.risk_formula(path)}", notes=notes)

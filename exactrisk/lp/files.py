@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from decimal import Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Inexact
 from fractions import Fraction
-from itertools import chain, pairwise
+from functools import cache, partial
+from itertools import chain, compress, repeat
 
 import numpy as np
 
-from exactrisk.data import Array, Rationals, brief, significant
+from exactrisk.data import Rationals, brief
 from exactrisk.errors import LimitError
 from exactrisk.lp.program import RELATIONS, LinearProgram
 from exactrisk.lp.readable import term, wrapped
-from exactrisk.lp.rows import Row, with_free_variables, with_rows
-from exactrisk.runtime import PathLike, atomic, tick
+from exactrisk.lp.rows import Row, lines, with_free_variables, with_rows
+from exactrisk.runtime import PathLike, atomic
 from exactrisk.runtime.files import suffix_of
 
 DIGITS = 17  # enough to pin down a double; CBC refuses much longer numbers
-FINEST = Fraction(1, 10**200)  # CBC refuses exponents past 299
+FINEST = -200  # the exponent of the last digit; CBC refuses those past 299
 LARGEST = 10**15  # solvers refuse larger numbers, or take them for infinity
 LONGEST = 10**300  # a denominator past the range of floats can make HiGHS call an exact file infeasible
 COMMENT_WIDTH = 200  # some readers stop at 255 characters
@@ -52,7 +52,7 @@ def write(
         program = replace(program, costs=program.costs * -1, maximize=False)
     if exact:
         program, columns, rows = _in_whole_numbers(program, columns, rows)
-    costs, rounded_costs = _spelled(program.costs, np.zeros(len(columns), dtype=bool))
+    costs, rounded_costs = _spelled(program.costs, repeat(False))
     # Capacities go up and demands down, so that a tight program stays feasible.
     rhs, rounded_rhs = _spelled(program.rhs, program.senses == "<")
     rounded = rounded_costs + rounded_rhs
@@ -67,7 +67,7 @@ def write(
 def rounding_note(count: int) -> str:
     return (
         f"Numbers with more than {DIGITS} digits, such as 1/3, are rounded ({count:,} in this file). "
-        "The option 'exact' writes the same program in whole numbers."
+        "`exact=True` writes the same program in whole numbers."
     )
 
 
@@ -84,33 +84,26 @@ def _check_range(numbers: Rationals, names: Sequence[str]) -> None:
 def _in_whole_numbers(
     program: LinearProgram, variables: list[str], constraints: list[str]
 ) -> tuple[LinearProgram, list[str], list[str]]:
-    """The same program. Of the costs, the whole parts stay, and the rest defines one more variable."""
+    """The same program, with its rows of fractions last. The costs' fractional parts define one more variable."""
     costs, rhs, matrix = program.costs, program.rhs, program.matrix.tocsr()
     whole = rhs.numerators % rhs.denominator == 0
-    rows, places, names = [], np.flatnonzero(~whole).tolist(), [*constraints]
-    for place in places:
-        here, bound = slice(*matrix.indptr[place : place + 2]), rhs[place]
-        if bound.denominator > LONGEST:
-            raise LimitError(f"{names[place]} has a denominator of over 300 digits, too long for an exact file")
-        factors = Rationals.whole(matrix.data[here]) * bound.denominator
-        rows.append(Row(matrix.indices[here], factors, program.senses[place], Fraction(bound.numerator)))
+    rows = {}
+    for place, (columns, factors) in zip(np.flatnonzero(~whole).tolist(), lines(matrix[~whole]), strict=True):
+        name, (top, scale) = constraints[place], rhs[place].as_integer_ratio()
+        if scale > LONGEST:
+            raise LimitError(f"{name} has a denominator of over 300 digits, too long for an exact file")
+        rows[name] = Row(np.array(columns), Rationals.whole(factors) * scale, program.senses[place], Fraction(top))
     floors = Rationals(np.sign(costs.numerators) * (np.abs(costs.numerators) // costs.denominator))
     rest = Rationals.join([costs - floors, Rationals.of([-1])])
     program = replace(program, matrix=matrix[whole], senses=program.senses[whole], rhs=rhs.take(whole), costs=floors)
     if len(used := np.flatnonzero(rest.numerators)) > 1:
         program, variables = with_free_variables(program, Rationals.of([1])), [*variables, "fractional_part"]
-        rows.append(Row(used, rest.take(used), "=", Fraction(0)))
-        places.append(len(names))
-        names.append("fractions")
-    program, added = with_rows(program, rows)
-    order = np.flatnonzero(whole).tolist()
-    for place, (_, carries) in zip(places, added, strict=True):
-        tags = [f"{names[place]}_{k + 1}" for k in range(carries)]
-        order += [place, *range(len(names), len(names) + carries)]
-        names += [f"digits_{tag}" for tag in tags]
-        variables += [f"carry_{tag}" for tag in tags]
-    back = np.argsort(order)  # the program's own rows return to their places
-    program = replace(program, matrix=program.matrix[back], senses=program.senses[back], rhs=program.rhs.take(back))
+        rows["fractions"] = Row(used, rest.take(used), "=", Fraction(0))
+    program, added = with_rows(program, rows.values())
+    names = list(compress(constraints, whole))
+    for name, (_, carries) in zip(rows, added, strict=True):
+        names += [name, *(f"digits_{name}_{k + 1}" for k in range(carries))]
+        variables += [f"carry_{name}_{k + 1}" for k in range(carries)]
     return program, variables, names
 
 
@@ -120,20 +113,18 @@ def _harmless(text: str) -> str:
     return escaped if len(escaped) <= COMMENT_WIDTH else escaped[: COMMENT_WIDTH - 3] + "..."
 
 
-def _spelled(numbers: Rationals, upward: Array) -> tuple[list[str], int]:
-    keys = list(zip(numbers.numerators, upward.tolist(), strict=True))
-    known = {(top, up): _spell(Fraction(top, numbers.denominator), up) for top, up in set(keys)}
-    return [known[key][0] for key in keys], sum(known[key][1] for key in keys)
+def _spelled(numbers: Rationals, upward: Iterable[bool]) -> tuple[list[str], int]:
+    """The numbers as text, and how many of them are rounded."""
+    spelled = list(map(cache(partial(_spell, numbers.denominator)), numbers.numerators, upward))
+    return [text for text, _ in spelled], sum(rounded for _, rounded in spelled)
 
 
-def _spell(number: Fraction, upward: bool) -> tuple[str, bool]:
-    """The number's text, and whether it is rounded."""
-    if number.denominator == 1:
-        return str(number), False
-    rounding = math.ceil if upward else math.floor
-    short = significant(rounding(number / FINEST) * FINEST, DIGITS, rounding)
-    value = (Decimal(short.numerator) / short.denominator).normalize()
-    return format(value, "f" if value.adjusted() > -5 else "e"), short != number
+def _spell(denominator: int, numerator: int, upward: bool) -> tuple[str, bool]:
+    if numerator % denominator == 0:
+        return str(numerator // denominator), False
+    context = Context(DIGITS, ROUND_CEILING if upward else ROUND_FLOOR, FINEST + DIGITS - 1)
+    value = context.normalize(context.divide(numerator, denominator))
+    return format(value, "f" if value.adjusted() > -5 else "e"), context.flags[Inexact]
 
 
 def _lp(
@@ -144,11 +135,8 @@ def _lp(
     # Zero costs are listed too: readers number the variables as they first meet them.
     yield from wrapped("objective", map(term, costs, variables) if variables else nothing)
     yield "Subject To"
-    rows = program.matrix.tocsr()
-    for row, (start, stop) in enumerate(pairwise(rows.indptr.tolist())):
-        tick()
-        entries = zip(rows.data[start:stop].tolist(), rows.indices[start:stop].tolist(), strict=True)
-        terms = [term(str(factor), variables[column]) for factor, column in entries]
+    for row, (columns, factors) in enumerate(lines(program.matrix)):
+        terms = [term(str(factor), variables[column]) for column, factor in zip(columns, factors, strict=True)]
         yield from wrapped(constraints[row], terms or nothing, f" {RELATIONS[program.senses[row]]} {rhs[row]}")
     if not constraints:
         yield from wrapped("none", nothing, " = 0")
@@ -171,13 +159,11 @@ def _mps(
     yield "COLUMNS"
     if program.binaries:
         yield "    first  'MARKER'  'INTORG'"
-    columns = program.matrix.tocsc()
-    rows, factors = columns.indices.tolist(), columns.data.tolist()
-    for column, (start, stop) in enumerate(pairwise(columns.indptr.tolist())):
+    for column, (rows, factors) in enumerate(lines(program.matrix.T)):
         name = variables[column]
         yield f"    {name}  objective  {costs[column]}"
-        for entry in range(start, stop):
-            yield f"    {name}  {constraints[rows[entry]]}  {factors[entry]}"
+        for row, factor in zip(rows, factors, strict=True):
+            yield f"    {name}  {constraints[row]}  {factor}"
         if column + 1 == program.binaries:
             yield "    last  'MARKER'  'INTEND'"
     if not variables:

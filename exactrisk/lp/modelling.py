@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import InputError
 from exactrisk.lp.program import LinearProgram
+from exactrisk.lp.rows import lines
 
 Blocks = Sequence[tuple[str, int]]  # the name and the length of each run of variables or constraints
 
@@ -28,17 +28,16 @@ def to_pyomo(program: LinearProgram, variables: Sequence[str], constraints: Sequ
     for variable in x[: program.binaries]:
         variable.domain = pyo.Binary
 
-    def total(factors: Array, columns: Array) -> Any:
-        return LinearExpression(linear_coefs=factors.tolist(), linear_vars=[x[column] for column in columns])
+    def total(columns: Iterable[int], factors: Sequence[float]) -> Any:
+        return LinearExpression(linear_coefs=factors, linear_vars=[x[column] for column in columns])
 
     sense = pyo.maximize if program.maximize else pyo.minimize
-    model.objective = pyo.Objective(expr=total(_floats(program.costs), np.arange(len(x))), sense=sense)
-    rows, rhs = program.matrix.tocsr(), _floats(program.rhs).tolist()
+    model.objective = pyo.Objective(expr=total(range(len(x)), _floats(program.costs).tolist()), sense=sense)
     model.constraints = pyo.Constraint(list(constraints))
-    for row, (name, (start, stop)) in enumerate(zip(constraints, pairwise(rows.indptr), strict=True)):
-        if start < stop:
-            left = total(rows.data[start:stop], rows.indices[start:stop])
-            model.constraints[name] = _relation(left, program.senses[row], rhs[row])
+    rows = zip(constraints, lines(program.matrix), program.senses, _floats(program.rhs).tolist(), strict=True)
+    for name, (columns, factors), sense, bound in rows:
+        if columns:
+            model.constraints[name] = _relation(total(columns, factors), sense, bound)
     return model
 
 
@@ -74,4 +73,4 @@ def _floats(numbers: Rationals) -> Array:
     try:
         return numbers.floats()
     except OverflowError:
-        raise InputError("a cost is too large for a float; prune=True leaves such groups out") from None
+        raise InputError("a cost is too large for a float; `prune=True` leaves such groups out") from None

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
 from exactrisk.data import Array, Rationals, brief
 from exactrisk.lp.program import RELATIONS, LinearProgram
+from exactrisk.lp.rows import lines
 
 WIDTH = 100  # of a line, where the terms allow
 
@@ -32,7 +34,7 @@ def readable(
 ) -> Iterator[str]:
     """The program in fractions. With a `limit`, longer sums and lists are cut, and say so."""
 
-    def total(columns: Array, factors: Rationals) -> Iterator[str]:
+    def total(columns: Array | list[int], factors: Rationals) -> Iterator[str]:
         for index, column in enumerate(columns[:limit]):
             yield term(brief(factors[index]), variables[column])
         if limit is not None and len(columns) > limit:
@@ -43,10 +45,8 @@ def readable(
     paying = np.flatnonzero(program.costs.numerators)
     yield from wrapped("maximize" if program.maximize else "minimize", total(paying, program.costs.take(paying)))
     yield " subject to"
-    rows = program.matrix.tocsr()
-    for row in range(len(constraints))[:limit]:
-        here = slice(*rows.indptr[row : row + 2])
-        terms = total(rows.indices[here], Rationals.whole(rows.data[here]))
+    for row, (columns, factors) in enumerate(islice(lines(program.matrix), limit)):
+        terms = total(columns, Rationals.whole(factors))
         tail = f" {RELATIONS[program.senses[row]]} {brief(program.rhs[row])}"
         yield from (f"  {line}" for line in wrapped(constraints[row], terms, tail))
     if limit is not None and len(constraints) > limit:

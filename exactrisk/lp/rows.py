@@ -7,10 +7,11 @@ The rows together say exactly what the long one does, and no solver ever meets a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -37,7 +38,15 @@ class Added(NamedTuple):
     carries: int
 
 
-def with_rows(program: LinearProgram, rows: Sequence[Row]) -> tuple[LinearProgram, list[Added]]:
+def lines(matrix: Any) -> Iterator[tuple[list[int], list[int]]]:
+    """The columns and the coefficients of each row of a sparse matrix."""
+    rows = matrix.tocsr()
+    for start, stop in pairwise(rows.indptr.tolist()):
+        tick()
+        yield rows.indices[start:stop].tolist(), rows.data[start:stop].tolist()
+
+
+def with_rows(program: LinearProgram, rows: Iterable[Row]) -> tuple[LinearProgram, list[Added]]:
     """The program with more rows at its end, and any carries after its own variables."""
     width = program.matrix.shape[1]
     entries: list[tuple[int, int, int]] = []
@@ -56,8 +65,8 @@ def with_rows(program: LinearProgram, rows: Sequence[Row]) -> tuple[LinearProgra
             senses.append("=" if place else row.sense)
             rhs.append(bound)
         added.append(Added(scale, len(blocks) - 1))
-    lines, columns, values = np.array(entries, dtype=np.int64).reshape(-1, 3).T
-    below = scipy.sparse.csr_array((values, (lines, columns)), (len(rhs), width))
+    places, columns, values = np.array(entries, dtype=np.int64).reshape(-1, 3).T
+    below = scipy.sparse.csr_array((values, (places, columns)), (len(rhs), width))
     longer = with_free_variables(program, Rationals.whole(np.zeros(width - program.matrix.shape[1])))
     return replace(
         longer,

@@ -5,30 +5,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any
+from itertools import islice
 
 import numpy as np
 
 from exactrisk.data import Array, Rationals, brief
 from exactrisk.formulations.explicit import Program, ProgramSolution
 from exactrisk.lp.program import RELATIONS
+from exactrisk.lp.rows import lines
 from exactrisk.teach.document import Block, Cell, Grid, Heading, Math, formula, grid, number, symbol
 
 IDLE = 30  # variables, up to which those that are 0 get a line of complementary slackness too
 PATTERN = 3  # lines that show how the others go
 
 
-def _linear(factors: Rationals, terms: Any, places: Array, shown: int | None, times: bool = False) -> Math:
-    """The sum of factor k times `terms(places[k])`."""
+def _linear(factors: Rationals, terms: Iterable[Math], shown: int | None, times: bool = False) -> Math:
+    """The sum of each factor times its term."""
     parts: list[Math | str] = []
-    for factor, place in zip(factors.take(slice(shown)), places.tolist(), strict=False):
+    for factor, term in zip(factors.take(slice(shown)), terms, strict=False):
         parts.append("-" if factor < 0 else "+")
         if abs(factor) != 1:
             parts.append(formula(number(abs(factor)), "*") if times else number(abs(factor)))
-        parts.append(terms(place))
-    if shown is not None and len(places) > shown:
+        parts.append(term)
+    if shown is not None and len(factors) > shown:
         parts += ["+", "..."]
     return formula(*(parts[1:] if parts[:1] == ["+"] else parts or ["0"]))
 
@@ -84,14 +85,14 @@ def _introduction(side: Program) -> str:
 
 def _program(side: Program, shown: int | None) -> Iterator[Block]:
     lp, variables, constraints = side.lp, side.variables, side.constraints
-    rows, paying = lp.matrix.tocsr(), np.flatnonzero(lp.costs.numerators)
+    rows, paying = list(islice(lines(lp.matrix), shown)), np.flatnonzero(lp.costs.numerators)
 
     def name(k: int) -> Math:
         return symbol(variables[k])
 
     def constraint(k: int) -> list[Cell]:
-        here = slice(*rows.indptr[k : k + 2])
-        left = _linear(Rationals.whole(rows.data[here]), name, rows.indices[here], shown)
+        columns, factors = rows[k]
+        left = _linear(Rationals.whole(factors), map(name, columns), shown)
         return [
             symbol(constraints[k]),
             formula(left, RELATIONS[lp.senses[k]], number(lp.rhs[k])),
@@ -107,7 +108,7 @@ def _program(side: Program, shown: int | None) -> Iterator[Block]:
     yield _introduction(side)
     yield from grid(["variable", "range", "in words"], range(len(variables)), variable, shown)
     yield "Maximize" if lp.maximize else "Minimize"
-    yield _linear(lp.costs.take(paying), name, paying, shown)
+    yield _linear(lp.costs.take(paying), map(name, paying.tolist()), shown)
     yield "subject to"
     yield from grid(["name", "constraint", "in words"], range(len(constraints)), constraint, shown)
 
@@ -130,26 +131,28 @@ def _slackness(optimum: ProgramSolution, shown: int | None) -> Iterator[Block]:
         "slack of its own constraint on the other side. No such product is negative, so the gap is 0 exactly when "
         "each one is. An equality has no slack, and is not listed."
     )
-    for side, other in ((optimum, optimum.dual()), (optimum.dual(), optimum)):
-        count = min(len(side.values), len(other.slacks))
-        loose = np.flatnonzero(other.program.lp.senses[:count] != "=")
-        amounts, slacks = side.values.take(loose), other.slacks.take(loose)
-        order = np.argsort(amounts.numerators == 0, kind="stable")
-        if shown is None and len(loose) > IDLE:
-            order = np.flatnonzero(amounts.numerators)
-            yield "Only the variables in use are listed, since the others' products are 0."
-        lines: list[list[Cell]] = []
-        for k in order[:shown]:
-            amount, slack = amounts[k], slacks[k]
-            words = "in use, so tight" if amount else "slack, so not in use" if slack else "tight, though not in use"
-            variable, constraint = side.program.variables[loose[k]], other.program.constraints[loose[k]]
-            lines.append(
-                [symbol(variable), number(amount), symbol(constraint), number(slack), number(amount * slack), words]
-            )
-        headings = ["variable", "value", "constraint", "slack", "product", "in words"]
-        yield from grid(headings, range(len(order)), lines.__getitem__, shown)
-        if shown is not None and len(loose):
-            yield f"All {len(loose):,} products add up to {brief(amounts.dot(slacks))}."
+    yield from _products(optimum, optimum.dual(), shown)
+    yield from _products(optimum.dual(), optimum, shown)
+
+
+def _products(side: ProgramSolution, other: ProgramSolution, shown: int | None) -> Iterator[Block]:
+    """The variables of one side, those in use first, with the slacks of their constraints on the other."""
+    loose = np.flatnonzero(other.program.lp.senses[: len(side.values)] != "=")
+    idle = side.values.numerators[loose] == 0
+    listed = np.append(loose[~idle], loose[idle])
+    if shown is None and len(loose) > IDLE:
+        listed = loose[~idle]
+        yield "Only the variables in use are listed, since the others' products are 0."
+
+    def line(k: int) -> list[Cell]:
+        amount, slack = side.values[k], other.slacks[k]
+        words = "in use, so tight" if amount else "slack, so not in use" if slack else "tight, though not in use"
+        variable, constraint = symbol(side.program.variables[k]), symbol(other.program.constraints[k])
+        return [variable, number(amount), constraint, number(slack), number(amount * slack), words]
+
+    yield from grid(["variable", "value", "constraint", "slack", "product", "in words"], listed, line, shown)
+    if shown is not None and len(loose):
+        yield f"All {len(loose):,} products add up to {brief(side.values.take(loose).dot(other.slacks.take(loose)))}."
 
 
 def _total(factors: Rationals, values: Rationals, shown: int | None) -> Math:
@@ -158,7 +161,9 @@ def _total(factors: Rationals, values: Rationals, shown: int | None) -> Math:
     def term(k: int) -> Math:
         return number(values[k]) if values[k] >= 0 else formula("(", number(values[k]), ")")
 
-    return formula(_linear(factors.take(used), term, used, shown, times=True), "=", number(factors.dot(values)))
+    return formula(
+        _linear(factors.take(used), map(term, used.tolist()), shown, times=True), "=", number(factors.dot(values))
+    )
 
 
 def _sums(optimum: ProgramSolution, shown: int | None) -> Iterator[Block]:
