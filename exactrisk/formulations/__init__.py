@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from types import SimpleNamespace
+from typing import NamedTuple
 
-from exactrisk.data import one_of, whole_number
+from exactrisk.data import Rationals, one_of, whole_number
 from exactrisk.errors import InputError
 from exactrisk.formulations.barycenter import Barycenter
 from exactrisk.formulations.base import IN_FULL, LIMIT, Formulation
 from exactrisk.formulations.deterministic import Pairwise
-from exactrisk.formulations.explicit import Program
+from exactrisk.formulations.explicit import Program, ProgramSolution
 from exactrisk.formulations.lifted import Lifted
 from exactrisk.formulations.mot import Mot
 from exactrisk.formulations.multimarginal import Multimarginal
@@ -31,6 +31,15 @@ FORMS: dict[str, type[Formulation]] = {
     "strassen": Strassen,
 }
 QUICK = 1.0  # seconds for the default method's bounds, before a program without a time limit is built
+
+
+class Optima(NamedTuple):
+    """What an explicit method adds to the `details` of its solution, beside the `objects` of `primal`."""
+
+    program: Program
+    primal: ProgramSolution
+    dual: ProgramSolution
+    potentials: Rationals  # to read them is to have the checker look at both sides
 
 
 @takes_dataset
@@ -69,7 +78,7 @@ def program(
     return interruptible(build)
 
 
-def solve_explicitly(ledger: Ledger, method: str) -> SimpleNamespace:
+def solve_explicitly(ledger: Ledger, method: str) -> Optima:
     """Build and solve one program. The default method has a short turn first, so that a deadline leaves good bounds."""
     small = (len(ledger.rows) + 1) ** len(ledger.data.classes) <= IN_FULL  # the largest of its programs
     if not small and ledger.geometry.threat.allowance is None:
@@ -80,13 +89,8 @@ def solve_explicitly(ledger: Ledger, method: str) -> SimpleNamespace:
     return prove(Program.of(FORMS[method](ledger)))
 
 
-def prove(built: Program) -> SimpleNamespace:
-    """Solve the attacker's program, and offer its attack and its potentials to `built.form.ledger`.
-
-    Returns what the method adds to the `details` of its solution.
-    """
+def prove(built: Program) -> Optima:
+    """Solve the attacker's program, and offer its attack and its potentials to `built.form.ledger`."""
     primal = built.solve()
     tick("checking")
-    potentials = primal.potentials  # which has the checker look at both sides
-    own = built.form.objects(primal.masses, primal.duals.take(slice(len(built.form.lp.rhs))))
-    return SimpleNamespace(program=built, primal=primal, dual=primal.dual(), potentials=potentials, **own)
+    return Optima(built, primal, primal.dual(), primal.potentials)

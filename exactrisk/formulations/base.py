@@ -40,6 +40,7 @@ class Formulation(ABC):
     risk_formula: ClassVar[str] = "1 - optimum"
     serves_a_budget: ClassVar[bool] = True  # its costs split into mass and `transport`
     is_complete: ClassVar[bool] = True  # its optimum gives the optimal risk
+    key: ClassVar[Sequence[str]] = ()  # lines of the legend that are the same for all data
     lp: LinearProgram  # a minimization
     transport: Rationals  # what a unit of each variable pays for its moves
     variables: list[Family]
@@ -52,9 +53,7 @@ class Formulation(ABC):
             raise threat.refusal(f"the {self.title}", 'use the method "multimarginal", "barycenter" or "stratified"')
         # A move can be too dear to help only if its cost comes off the attacker's gain.
         self.limit, self.prune = limit, prune if threat.subtracts_cost else False
-        self.rows, self.weights = ledger.rows, ledger.weights.take(ledger.rows)
-        self.place = np.full(len(self.data), -1)  # of each row among `rows`
-        self.place[self.rows] = np.arange(len(self.rows))
+        self.take_rows(ledger.rows)
         self.notes: list[str] = []
         if len(self.rows) < len(self.data):
             self.notes.append(
@@ -65,6 +64,11 @@ class Formulation(ABC):
         sides = ("weight", "all the weight of row {} is accounted for"), ("g", f"the defender's {worth} on row {{}}")
         self.constraints = [Family(*sides, Index(self.rows))]
         self.build()
+
+    def take_rows(self, rows: Array) -> None:
+        self.rows, self.weights = rows, self.ledger.weights.take(rows)
+        self.place = np.full(len(self.data), -1)  # of each row among `rows`
+        self.place[rows] = np.arange(len(rows))
 
     @abstractmethod
     def build(self) -> None:
@@ -127,6 +131,7 @@ class Formulation(ABC):
     def legend(self) -> Iterator[str]:
         """What the parts of the names stand for."""
         yield "A bare number in a name is a row of the data, counted from 0."
+        yield from self.key
 
     def check_size(self, variables: int, entries: int, about: str = "") -> None:
         """Refuse the program, before it is built, if it is too large."""

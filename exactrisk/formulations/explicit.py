@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cached_property, partial
 from html import escape
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -319,6 +319,11 @@ class ProgramSolution(Result):
                 return (potentials * (1 - shrink)).reduced()
         raise SolverError(f"the checker refuses the potentials of the {self.program.title}")
 
+    @cached_property
+    def objects(self) -> dict[str, Any]:
+        """What the paper reads off this program alone."""
+        return self.program.form.objects(self.masses, self._own(dual=True))
+
     def meetings(self) -> Iterator[Meeting]:
         return self.program.form.meetings(self.masses)
 
@@ -390,9 +395,8 @@ def _from_default_method(program: Program) -> ProgramSolution | None:
 def _plan_of(source: ProgramSolution | Solution) -> GroupMasses:
     if isinstance(source, ProgramSolution):
         return source.plan
-    groups = source.certificate.groups
-    merged = groups.renumbered(source.data.twins).sorted()
-    return summed((merged[k], mass) for k, mass in support(source.certificate.masses))
+    proof = source.certificate
+    return summed((source.data.first_twins(proof.groups[k]), mass) for k, mass in support(proof.masses))
 
 
 def _same(first: Dataset, second: Dataset) -> bool:

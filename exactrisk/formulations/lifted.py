@@ -7,7 +7,6 @@ A tuple t chooses at most one point a class, whether or not they can meet. r_k i
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ class Lifted(Formulation):
     title = "lifted program (3.10)"
     dual_title = "dual of the lifted program (3.10)"
     serves_a_budget = False
+    key = ("A tuple has one place for each class; o marks a place with r = 0.",)
 
     def build(self) -> None:
         labels = self.data.labels[self.rows]
@@ -49,10 +49,6 @@ class Lifted(Formulation):
 
     def _words(self, line: Array) -> str:
         return self.row_words(line[line != GHOST])
-
-    def legend(self) -> Iterator[str]:
-        yield from super().legend()
-        yield "A tuple has one place for each class; o marks a place with r = 0."
 
     def to_plan(self, values: Rationals) -> GroupMasses:
         return self.tuples.plan(values)

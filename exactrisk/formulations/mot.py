@@ -9,7 +9,6 @@ c(t) is B* of the measure with mass 1/K on each entry of t but the ghost. The op
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -49,9 +48,10 @@ class GhostTensor:
             for j in range(end):
                 cells[j], cells[j + 1] = np.minimum(cells[j], cells[j + 1]), np.maximum(cells[j], cells[j + 1])
         twin = np.ravel_multi_index(tuple(cells), self.shape)
-        self.ascending = np.flatnonzero(twin == np.arange(count))
+        ascends = twin == np.arange(count)
+        self.ascending = np.flatnonzero(ascends)
         self.tuples = Tuples(ledger, points, self.rows[cells[:, self.ascending].T])
-        self.tuple_of = np.searchsorted(self.ascending, twin)
+        self.tuple_of = (np.cumsum(ascends) - 1)[twin]
         self.costs = (self.tuples.costs * Fraction(1, classes)).take(self.tuple_of)
         self.marginals = Rationals.join([weights.take(points), constant(1, 1)] * classes) * HALF  # end to end
 
@@ -73,9 +73,11 @@ class Mot(Formulation):
     dual_title = "dual (2.12) of the multimarginal transport program with a ghost"
     risk_formula = "1 - 2 * optimum"
     serves_a_budget = False
+    key = ("j0, j1, ... are the marginals, one for each class.",)
 
     def build(self) -> None:
-        self.side, self.classes = side, classes = len(self.rows) + 1, len(self.data.classes)
+        side = len(self.rows) + 1
+        self.classes = classes = len(self.data.classes)
         self.check_size(side**classes, side**classes * classes)
         self.tensor = tensor = GhostTensor(self.ledger, self.ledger.weights, self.limit, REMEDY)
         self.table = tensor.rows[tensor.places.T]
@@ -99,10 +101,6 @@ class Mot(Formulation):
     def representatives(self) -> Array:
         return self.tensor.ascending
 
-    def legend(self) -> Iterator[str]:
-        yield from super().legend()
-        yield "j0, j1, ... are the marginals, one for each class."
-
     def risk(self, value: Fraction) -> Fraction:
         return 1 - 2 * value
 
@@ -116,12 +114,13 @@ class Mot(Formulation):
         """A group fills a tuple as often as it fits, ghosts take the other places, and all rotations share the mass."""
         cells = []
         for group, mass in plan.items():
-            copies = self.classes // len(group)
-            line = self.place[list(group)].tolist() * copies + [self.side - 1] * (self.classes % len(group))
+            copies, ghosts = divmod(self.classes, len(group))
+            line = self.place[list(group)].tolist() * copies + [len(self.rows)] * ghosts
             for turn in range(self.classes):
-                cell = np.ravel_multi_index(line[turn:] + line[:turn], self.tensor.shape)
-                cells.append((int(cell), mass / (2 * copies)))
-        count = len(self.tensor.costs)
+                cells.append(
+                    (int(np.ravel_multi_index(line[turn:] + line[:turn], self.tensor.shape)), mass / (2 * copies))
+                )
+        count = len(self.table)
         return scatter(count, [*cells, (count - 1, 1 - sum((mass for _, mass in cells), Fraction(0)))])
 
     def to_potentials(self, duals: Rationals) -> Rationals:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from exactrisk.data import Array
@@ -31,6 +32,10 @@ class Family:
         self.symbol, self.sentence = own
         self.count = len(indices[0].values) if indices else 1
 
+    def __iter__(self) -> Iterator[str]:
+        tags = (map(tag, values) for values, tag, _ in self.indices if tag)
+        return map("_".join, zip(repeat(self.symbol, self.count), *tags, strict=True))
+
     def name(self, member: int) -> str:
         return "_".join([self.symbol, *(tag(values[member]) for values, tag, _ in self.indices if tag)])
 
@@ -56,7 +61,7 @@ class Names(Sequence[str]):
         return sum(count for _, count in self.blocks)
 
     def __iter__(self) -> Iterator[str]:
-        return (family.name(k) for family in self.families for k in range(family.count))
+        return chain(*self.families)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):

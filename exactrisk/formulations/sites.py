@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from exactrisk.formulations.base import (
 )
 from exactrisk.formulations.groups import incidence
 from exactrisk.formulations.names import Index
-from exactrisk.points.atoms import Meeting, place_words, summed
+from exactrisk.points.atoms import Atoms, Meeting, place_words, summed
 from exactrisk.points.codec import named
 from exactrisk.runtime import reserve, tick
 from exactrisk.threats import Group, Groups
@@ -69,18 +70,13 @@ class OnSites(Formulation):
         if estimate > 2 * self.limit:
             self.check_size(estimate, 0, "up to ")
         reserve(120 * len(groups) * self.data.dimension, "the meeting points", REMEDY)
-        numbers: dict[tuple[int, ...], int] = {}
-        self.sites, site_of = [], []
-        candidates = np.zeros_like(near)
-        for group, bits in zip(each(groups), near, strict=True):
-            point = self.geometry.meeting_point(group, self.ledger.finder).reduced()
-            site_of.append(numbers.setdefault((point.denominator, *point.numerators), len(numbers)))
-            if len(numbers) > len(self.sites):
-                self.sites.append(point)
-            candidates[site_of[-1]] |= bits
-        self.atom_of = np.array(site_of)
-        members = np.unique(self.atom_of[groups.owners] * len(self.data) + groups.rows)
-        rows = (self.rows[np.flatnonzero(np.unpackbits(bits))] for bits in candidates[: len(self.sites)])
+        points = (self.geometry.meeting_point(group, self.ledger.finder) for group in each(groups))
+        atoms = Atoms(self.geometry, zip(groups, points, repeat(Fraction(0))))
+        self.sites, self.atom_of = atoms.points, np.array([place for _, place, _ in atoms.meetings])
+        candidates = np.zeros_like(near[: len(self.sites)])
+        np.bitwise_or.at(candidates, self.atom_of, near)
+        members = self.atom_of[groups.owners] * len(self.data) + groups.rows
+        rows = (self.rows[np.flatnonzero(np.unpackbits(bits))] for bits in candidates)
         self.price_moves(rows, members)
         return groups
 

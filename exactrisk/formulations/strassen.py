@@ -8,18 +8,19 @@ c_ij is 0 if the two points can meet, and 1 if not. The risk is mu(X) minus the 
 
 from __future__ import annotations
 
+from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from exactrisk.data import Rationals
 from exactrisk.errors import InputError
 from exactrisk.formulations.base import Formulation, GroupMasses, constant, minimize, scatter, stack, support
 from exactrisk.formulations.names import Family, Index
 from exactrisk.lp.program import LinearProgram
+from exactrisk.lp.rows import Row, with_rows
 from exactrisk.points.atoms import summed
 from exactrisk.threats import Groups
 
@@ -37,15 +38,14 @@ class Strassen(Formulation):
         self.heavier = max(range(len(self.data.classes)), key=lambda k: (self.data.class_weights[k], k))
         heavy = self.data.labels[self.rows] == self.heavier
         self.mu, self.nu = mu, nu = self.rows[~heavy], self.rows[heavy]
-        self.order = np.argsort(heavy, kind="stable")  # the constraints' places among `rows`
+        self.take_rows(np.append(mu, nu))
         count = len(mu) * len(nu)
         self.check_size(count, 2 * count)
         self.pairs = Groups.columns(np.repeat(mu, len(nu)), np.tile(nu, len(mu)))
         self.apart = np.ones(count, dtype=int)
         self.apart[self._index(*self.ledger.conflicts().pairs[:2])] = 0
-        senses = np.where(heavy[self.order], "<", "=")
-        matrix = self.members(self.pairs)[self.order]
-        self.lp = minimize(Rationals.whole(self.apart), matrix, senses, self.weights.take(self.order))
+        senses = np.repeat(["=", "<"], [len(mu), len(nu)])
+        self.lp = minimize(Rationals.whole(self.apart), self.members(self.pairs), senses, self.weights)
         self.variables = [
             Family(
                 ("x", "the mass of row {0} that is matched with row {1}, which it {2} meet"),
@@ -62,7 +62,7 @@ class Strassen(Formulation):
             ("cap", "the indicator of row {} is at most 1"),
         )
         self.constraints = [Family(*supply, Index(mu)), Family(*capacity, Index(nu))]
-        self.dual_bounds = [Family(*bound, Index(self.rows[self.order]))]
+        self.dual_bounds = [Family(*bound, Index(self.rows))]
 
     def _refuse_other_problems(self) -> None:
         if len(self.data.classes) > 2:
@@ -77,34 +77,30 @@ class Strassen(Formulation):
             )
 
     def _index(self, first: Any, second: Any) -> Any:
-        swap = self.data.labels[first] == self.heavier
-        light, heavy = np.where(swap, second, first), np.where(swap, first, second)
-        return np.searchsorted(self.mu, light) * len(self.nu) + np.searchsorted(self.nu, heavy)
+        """The variable of two rows, in either order."""
+        light, heavy = np.sort(self.place[[first, second]], axis=0)
+        return light * len(self.nu) + heavy - len(self.mu)
 
     def risk(self, value: Fraction) -> Fraction:
         return 1 - self.data.class_weights[self.heavier] - value
 
     def bound_dual(self, plain: LinearProgram) -> LinearProgram:
         count = len(self.rows)
-        matrix = scipy.sparse.vstack([plain.matrix, scipy.sparse.eye_array(count, dtype=np.int64)], format="csr")
-        rhs = Rationals.join([plain.rhs, constant(count, 1)])
-        return LinearProgram(matrix, np.full(len(rhs), "<"), rhs, plain.costs, np.zeros(count, dtype=bool), True)
+        caps = [Row(np.array([k]), constant(1, 1), "<", Fraction(1)) for k in range(count)]
+        return replace(with_rows(plain, caps)[0], free=np.zeros(count, dtype=bool))
 
     def tidy(self, duals: Rationals) -> Rationals:
         """A common shift that brings the least v to 0 loses nothing, and neither does clipping after it."""
         shifted = duals.numerators - min(duals.numerators[len(self.mu) :])
         return Rationals(np.clip(shifted, 0, duals.denominator), duals.denominator)
 
-    def _flip(self, numbers: Rationals) -> Rationals:
+    def to_potentials(self, duals: Rationals) -> Rationals:
         """g is w on the lighter class, and 1 - v on the heavier."""
         heavy = slice(len(self.mu), None)
-        return numbers.replace(heavy, constant(len(self.nu), 1) - numbers.take(heavy))
-
-    def to_potentials(self, duals: Rationals) -> Rationals:
-        return self._flip(duals).take(np.argsort(self.order))
+        return duals.replace(heavy, constant(len(self.nu), 1) - duals.take(heavy))
 
     def from_potentials(self, potentials: Rationals) -> Rationals:
-        return self._flip(potentials.take(self.order))
+        return self.to_potentials(potentials)  # which is its own inverse
 
     def to_plan(self, values: Rationals) -> GroupMasses:
         met: GroupMasses = {tuple(sorted(self.pairs[k])): mass for k, mass in support(values) if not self.apart[k]}

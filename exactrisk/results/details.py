@@ -33,12 +33,13 @@ class Details:
 
     def __init__(self, certificate: Certificate, geometry: Geometry, own: Any = None) -> None:
         self.certificate, self.geometry, self.own = certificate, geometry, own
+        self._optimum = getattr(own, "primal", None)  # of an explicit program
 
     @cached_property
     def atoms(self) -> Atoms:
         size = len(self.certificate.groups) * self.geometry.data.dimension
         reserve(BYTES_PER_COORDINATE * size, "the exact meeting points", "Use the attack, whose points are floats.")
-        return Atoms(self.geometry, self.own.primal.meetings() if hasattr(self.own, "primal") else self._meetings())
+        return Atoms(self.geometry, self._optimum.meetings() if self._optimum else self._meetings())
 
     def _meetings(self) -> Iterator[Meeting]:
         proof = self.certificate
@@ -84,19 +85,20 @@ class Details:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "own":
             raise AttributeError(name)
-        if not hasattr(self.own, name):
-            raise AttributeError(
-                f"these details have no {name!r}, only {', '.join(dir(self))}. "
-                "A method adds objects of its own once it has run to its end."
-            )
-        return getattr(self.own, name)
+        if hasattr(self.own, name):
+            return getattr(self.own, name)
+        if self._optimum and name in self._optimum.objects:
+            return self._optimum.objects[name]
+        raise AttributeError(
+            f"these details have no {name!r}, only {', '.join(dir(self))}. "
+            "A method adds objects of its own once it has run to its end."
+        )
 
-    def __dir__(self) -> list[str]:
-        own = getattr(self.own, "_fields", None) or getattr(self.own, "__dict__", ())
-        return list(dict.fromkeys([*COMMON, *own]))
+    def __dir__(self) -> set[str]:
+        return {*COMMON, *getattr(self.own, "_fields", ()), *(self._optimum.objects if self._optimum else ())}
 
     def __repr__(self) -> str:
-        return f"<Details: {', '.join(self.__dir__())}>"
+        return f"<Details: {', '.join(dir(self))}>"
 
 
 class MethodObjects:

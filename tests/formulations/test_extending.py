@@ -1,5 +1,6 @@
 """Constraints of the user's own, the integer program, large programs and pickles."""
 
+import json
 import pickle
 import random
 from fractions import Fraction as F
@@ -109,6 +110,18 @@ def test_programs_and_their_results_can_be_pickled(method):
     assert copy.details.primal.nonzero() == solution.details.primal.nonzero()
     assert copy.details.program.dual().solve().risk == copy.risk == solution.risk
     assert copy.barycenter == solution.barycenter
+
+
+def test_a_program_is_a_result():
+    lp = program(TRIANGLE[0], ["<a>", "b", "c"], Ball(3), method="barycenter").dual()
+    saved = json.loads(json.dumps(lp.to_json()))
+    rows = [[0] * len(saved["variables"]) for _ in saved["constraints"]]
+    for row, column, factor in saved["matrix"]:
+        rows[row][column] = factor
+    bounds = [(None if free else 0, None) for free in saved["free"]]
+    best = linprog([-float(F(x)) for x in saved["costs"]], rows, [float(F(x)) for x in saved["rhs"]], bounds=bounds)
+    assert saved["maximize"] and set(saved["senses"]) == {"<"} and -best.fun == pytest.approx(1 / 2)
+    assert "maximize" in lp._repr_html_() and "&lt;a&gt;" in lp._repr_html_()
 
 
 @pytest.mark.parametrize("method", ["barycenter", "stratified", "multimarginal"])
