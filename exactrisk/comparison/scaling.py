@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ import numpy as np
 import scipy.sparse
 
 from exactrisk.data import Array
+from exactrisk.formulations.groups import incidence
 from exactrisk.runtime import tick
 from exactrisk.threats import Groups
 
@@ -25,8 +25,6 @@ COOLING = 2  # each stage divides reg by about this
 ROUGH = 0.03  # the tolerance of the stages on the way
 PATIENCE = 20  # iterations of the last stage, before the way is retraced with care
 FACTOR_WORK = 3e10  # a bound on the operations of a factorization that is worth trying
-DENSE = 300  # rows in conflict up to which Newton's system is dense, if the groups are no more than FEW
-FEW = 20_000
 REFRESH = 20  # plain sweeps that rescale the masses, before these are computed afresh from the potentials
 TINY = -600.0  # exponents stop here, short of the slow denormal floats
 
@@ -43,8 +41,7 @@ class Scaling:
 
     def __init__(self, groups: Groups, prices: Array, weights: Array, classes: Array) -> None:
         self.groups, self.prices, self.weights = groups, prices, weights
-        entries = np.ones(len(groups.rows)), groups.rows, groups.starts
-        self.members = scipy.sparse.csr_array(entries, (len(groups), len(weights)))
+        self.members = incidence(groups, len(weights)).T.astype(float)
         self.seats = self.members.T.tocsr()
         self.blocks = []  # for each class: its rows, their groups end to end, and where each row's start
         for label in np.unique(classes):
@@ -165,23 +162,12 @@ class Scaling:
     ) -> Array:
         """Divide by the dual's Hessian, whose diagonal is `totals`. The ridge damps, and hides lighter groups."""
         roots = np.sqrt(totals + self.weights * ridge)
-        if self._dense is not None and not careful:
-            return _solve_dense(*self._dense, masses, roots, target / roots) / roots
         heavy = np.flatnonzero(logs - self.log_room > math.log(ridge / 100))
         part = self.members[heavy]
         part.data = np.repeat(np.sqrt(masses[heavy]), np.diff(part.indptr)) / roots[part.indices]
         hessian = part.T @ part
         hessian.setdiag(np.maximum(hessian.diagonal() + ridge, 1))
         return _solve_sparse(hessian.tocsc(), target / roots, careful, accuracy) / roots
-
-    @cached_property
-    def _dense(self) -> tuple[Array, Array, Array] | None:
-        """For a small problem: the rows in conflict, and each pair in a group as that group and a cell."""
-        if len(self.groups) > FEW:
-            return None
-        owners, first, second = self.groups.pairs()
-        rows, places = np.unique([first, second], return_inverse=True)
-        return (rows, owners, [len(rows), 1] @ places.reshape(2, -1)) if 0 < len(rows) <= DENSE else None
 
     def _share(self, logs: Array, masses: Array, change: Array, slope: float) -> float:
         """How much of a step to take: no group may overflow by much, and the dual must rise."""
@@ -211,18 +197,6 @@ def implied_reg(logs: Array, costs: Array) -> float | None:
             return 1 / rate if rate and excess < 1e-9 else None
         rate += excess / slope
     return None
-
-
-def _solve_dense(rows: Array, owners: Array, cells: Array, masses: Array, roots: Array, target: Array) -> Array:
-    """With a diagonal of 1, a row without conflicts needs no solving."""
-    from scipy.linalg.lapack import dposv
-
-    upper = np.bincount(cells, masses[owners], len(rows) ** 2).reshape(len(rows), -1)
-    hessian = (upper + upper.T) / roots[rows] / roots[rows, None]
-    np.fill_diagonal(hessian, 1 + 1e-13)
-    step = target.copy()
-    step[rows] = dposv(hessian.T, target[rows], overwrite_a=True)[1]
-    return step
 
 
 def _solve_sparse(matrix: scipy.sparse.csc_array, target: Array, careful: bool, accuracy: float) -> Array:
