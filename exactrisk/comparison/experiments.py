@@ -27,23 +27,6 @@ class Experiment(NamedTuple):
     notes: list[str]
     steps: Sequence[Solution] = ()  # the exact ones, and more where the risk rises steeply
 
-    def records(self) -> list[dict[str, Any]]:
-        """One line for each run of Sinkhorn, with the exact risk at its budget."""
-        return [
-            {
-                "metric": self.metric,
-                "eps": exact.threat.position,
-                "risk": float(exact.lower),
-                "reg": reg,
-                "estimate": run.estimate,
-                "lower": run.lower,
-                "upper": run.upper,
-                "converged": run.converged,
-            }
-            for reg, runs in self.entropic.items()
-            for run, exact in zip(runs, self.exact, strict=False)
-        ]
-
 
 def experiment(
     data: Dataset, budgets: Any, metric: str, regs: Sequence[Any], form: str, progress: Progress | None = None
@@ -91,7 +74,14 @@ class Findings(Result):
     experiments: Sequence[Experiment]
 
     def records(self) -> list[Record]:
-        return [record for one in self.experiments for record in one.records()]
+        """One line for each run of Sinkhorn, with the exact risk at its budget."""
+        return [
+            {"metric": one.metric, "eps": exact.threat.position, "risk": float(exact.lower)}
+            | {name: getattr(run, name) for name in ("reg", "estimate", "lower", "upper", "converged")}
+            for one in self.experiments
+            for runs in one.entropic.values()
+            for run, exact in zip(runs, one.exact, strict=False)
+        ]
 
     def facts(self) -> list[Fact]:
         facts = []

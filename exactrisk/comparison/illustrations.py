@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -24,29 +24,23 @@ def _on_a_line() -> Solution:
     return solve([0, 1, 2, 4, 7, 9, 12], list("acbabca"), Ball(1), weights=[2, 2, 3, 1, 1, 2, 1])
 
 
-def _flat(measure: Measure) -> Measure:
-    return {x: mass for (x,), mass in measure.items()}
+def _flat(measure: Measure, factor: Fraction | int = 1) -> Measure:
+    return {x: mass * factor for (x,), mass in measure.items()}
 
 
 def _at_rows(solution: Solution, masses: Measure) -> Measure:
-    return summed((Fraction(solution.data.X.flat[row].item()), mass) for row, mass in masses.items())
+    """No two rows of these instances share a point."""
+    return {solution.data.X.item(row): mass for row, mass in masses.items()}
 
 
-def _classes(solution: Solution) -> list[Layer]:
-    """Each class before the attack."""
-    data = solution.data
-    return [
-        Layer(
-            label,
-            colour_of(k),
-            _at_rows(solution, {row: w for row, w in enumerate(data.weights) if data.labels[row] == k}),
-        )
-        for k, label in enumerate(data.classes.tolist())
-    ]
+def _after(solution: Solution, names: Iterable[str], factor: Fraction | int = 1) -> list[Layer]:
+    """Each class after the attack."""
+    named = zip(names, solution.perturbed.values(), strict=True)
+    return [Layer(name, colour_of(k), _flat(measure, factor)) for k, (name, measure) in enumerate(named)]
 
 
-def _moved(solution: Solution) -> list[Layer]:
-    return [Layer(label, colour_of(k), _flat(one)) for k, (label, one) in enumerate(solution.perturbed.items())]
+def _before(solution: Solution, names: Iterable[str], factor: Fraction | int = 1) -> list[Layer]:
+    return _after(solve(solution.data, Ball(0)), names, factor)
 
 
 def _panels(figure: Any, title: str, panels: Sequence[tuple[str, Sequence[Layer]]]) -> None:
@@ -67,8 +61,8 @@ def barycenter_figure() -> Figure:
     solution, figure = _on_a_line(), Figure((8, 6), layout="constrained")
     cover = Layer("barycenter", GREY, _flat(solution.barycenter))
     panels = [
-        ("The three classes", _classes(solution)),
-        ("The attacker moves each mass by 1 at most, so that the classes overlap", _moved(solution)),
+        ("The three classes", _before(solution, "abc")),
+        ("The attacker moves each mass by 1 at most, so that the classes overlap", _after(solution, "abc")),
         (f"The barycenter is the lightest measure above all three. Its mass is {1 - solution.risk}", [cover]),
     ]
     _panels(figure, f"The generalized barycenter: risk = 1 - its mass = {solution.risk}", panels)
@@ -78,15 +72,11 @@ def barycenter_figure() -> Figure:
 def strata_figure() -> Figure:
     """Figure 2 of GJK: the barycenter and the classes, split by the set of classes that meet."""
     solution, figure = _on_a_line(), Figure((8, 8), layout="constrained")
-    strata = sorted(solution.strata.items(), key=lambda item: len(item[0]))
-    looks = list(zip(strata_layers(solution.objects.atoms), (stratum for _, stratum in strata), strict=True))
-    panels = [
-        (
-            "The barycenter, split into strata: which classes meet in each part",
-            [layer._replace(measure=_flat(stratum.barycenter)) for layer, stratum in looks],
-        )
-    ]
-    for label in solution.data.classes.tolist():
+    strata = [solution.strata[labels] for labels in sorted(solution.strata, key=len)]
+    looks = list(zip(strata_layers(solution.objects.atoms), strata, strict=True))
+    whole = [layer._replace(measure=_flat(stratum.barycenter)) for layer, stratum in looks]
+    panels = [("The barycenter, split into strata: which classes meet in each part", whole)]
+    for label in "abc":
         parts = [
             layer._replace(measure=_at_rows(solution, stratum.parts[label]))
             for layer, stratum in looks
@@ -102,15 +92,12 @@ def couplings_figure() -> Figure:
     points = [(0, 0), (3, 0), (1, 3), (6, 4), (9, 4), (8, 1), (9, 7), (1, 7), (3, 6)]
     solution = solve(points, list("abcabcbab"), Penalty(12), weights=[2, 2, 2, 2, 1, 1, 1, 2, 2])
     atoms, figure = solution.objects.atoms, Figure((10.5, 3.9), layout="constrained")
-    labels = solution.data.y
-    for ax, size in zip(figure.subplots(1, 2, sharey=True), (3, 2), strict=True):
-        part = Atoms(
-            solution.geometry,
-            ((group, atoms.points[place], mass) for group, place, mass in atoms.meetings if len(group) == size),
-        )
-        (classes,) = {tuple(sorted(labels[list(group)])) for group, _, _ in part.meetings}
+    for ax, labels in zip(figure.subplots(1, 2, sharey=True), ("abc", "ab"), strict=True):
+        groups = solution.strata[tuple(labels)].coupling
+        meetings = ((group, atoms.points[place], mass) for group, place, mass in atoms.meetings if group in groups)
+        part = Atoms(solution.geometry, meetings)
         layer = Layer("barycenter", GREY, part.barycenter)
-        draw_layers(part, [layer], f"The stratum {{{listing(classes)}}}", ax, legend=size == 2)
+        draw_layers(part, [layer], f"The stratum {{{', '.join(labels)}}}", ax, legend=labels == "ab")
     figure.suptitle("A stratum couples one row of each class, and its barycenter lies at their meeting points")
     return figure
 
@@ -135,10 +122,6 @@ def three_points_figure() -> Figure:
     return figure
 
 
-def _scaled(layer: Layer, name: str, factor: Fraction) -> Layer:
-    return Layer(name, layer.colour, {x: mass * factor for x, mass in layer.measure.items()})
-
-
 def distances_figure() -> Figure:
     """Figure 1 of PJ: five expressions for the risk of two classes."""
     figure = Figure((13, 8), layout="constrained")
@@ -146,11 +129,7 @@ def distances_figure() -> Figure:
     points, labels = [0, 4, 9, 2, 6, 13], list("000111")
 
     even = solve(points, labels, Ball(1), weights=[2, 1, 1, 1, 2, 1], method="strassen")
-    d_eps, two = even.details.d_eps, Fraction(2)
-    before, after = (
-        [_scaled(layer, f"p{k}{mark}", two) for k, layer in enumerate(layers)]
-        for layers, mark in ((_classes(even), ""), (_moved(even), "*"))
-    )
+    d_eps, before, after = even.details.d_eps, _before(even, ["p0", "p1"], 2), _after(even, ["p0*", "p1*"], 2)
     panels = [
         (f"A. All but D_eps = {d_eps} of p0 can be matched to p1 within 2 eps", before),
         (f"B. Each moves by eps at most; the least total variation is {_variation(*after)}", after),
@@ -159,29 +138,18 @@ def distances_figure() -> Figure:
 
     uneven = solve(points, labels, Ball(1), weights=[1, 5, 2, 2, 1, 1], method="strassen")
     details, ratio = uneven.details, 1 / min(uneven.data.class_weights)
-    (heavy, light), (heavy_moved, light_moved) = _classes(uneven), _moved(uneven)
+    heavy, light = _before(uneven, ["T p0", "p1"], ratio)
+    heavy_moved, light_moved = _after(uneven, ["T p0'", "p1'"], ratio)
     part = Layer("q", GREY, _at_rows(uneven, details.dominated))
     # A part of the heavy class goes where its partners are met, and the rest of it stays.
-    arrivals = summed(
-        ((a + b) / 2 if abs(a - b) <= 2 else b, mass * ratio)
-        for (a, b), mass in ((map(Fraction, (points[i], points[j])), mass) for (i, j), mass in details.coupling.items())
-    )
-    part_moved, p1, p1_moved = (
-        Layer("q'", GREY, arrivals),
-        _scaled(light, "p1", ratio),
-        _scaled(light_moved, "p1'", ratio),
-    )
-    gap = _variation(part_moved, p1_moved)
+    pairs = [(points[i], points[j], mass * ratio) for (i, j), mass in details.coupling.items()]
+    arrivals = summed((Fraction(a + b, 2) if abs(a - b) <= 2 else b, mass) for a, b, mass in pairs)
+    part_moved = Layer("q'", GREY, arrivals)
+    gap = _variation(part_moved, light_moved)
     panels = [
-        (
-            f"C. Choose q below T p0: the least D_eps(q, p1) is {details.d_eps}",
-            [_scaled(heavy, "T p0", ratio), part, p1],
-        ),
-        (f"D. Choose q, then move it and p1: the total variation is {gap}", [part_moved, p1_moved]),
-        (
-            f"E. Move p0 and p1, then choose q' below T p0': again {gap}",
-            [_scaled(heavy_moved, "T p0'", ratio), part_moved, p1_moved],
-        ),
+        (f"C. Choose q below T p0: the least D_eps(q, p1) is {details.d_eps}", [heavy, part, light]),
+        (f"D. Choose q, then move it and p1: the total variation is {gap}", [part_moved, light_moved]),
+        (f"E. Move p0 and p1, then choose q' below T p0': again {gap}", [heavy_moved, part_moved, light_moved]),
     ]
     title = f"Priors T : 1 with T = {ratio - 1}: risk = (1 - {details.d_eps}) / (T + 1) = {uneven.risk}"
     _panels(right, title, panels)
