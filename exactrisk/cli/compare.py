@@ -70,11 +70,8 @@ def _read(name: str | None, key: str) -> Any:
         if path.suffix.lower() != ".json":
             return [line.replace(",", " ").split() for line in text.splitlines() if line.strip()]
         content = json.loads(text)
-        if isinstance(content, dict) and "u" in content:
-            return content
-        items = content[key] if isinstance(content, dict) else content
-        return [(item["rows"], item["mass"]) if isinstance(item, dict) else item for item in items]
+        return content[key] if isinstance(content, dict) and "u" not in content else content
     except KeyError as error:
         raise InputError(f"cannot read {name}: the key {error} is missing") from None
-    except (OSError, ValueError, TypeError, EOFError, RecursionError) as error:
+    except (OSError, ValueError, EOFError, RecursionError) as error:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None

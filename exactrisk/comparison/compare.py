@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from exactrisk.api import solve
 from exactrisk.comparison.drawing import Entry, draw_costs, draw_estimates, runs_of
-from exactrisk.comparison.own import Verdict, judge_plan, judge_potentials, read_estimate
+from exactrisk.comparison.own import judge_estimate, judge_plan, judge_potentials
 from exactrisk.comparison.sinkhorn import KEY, NEWTON, PLAIN, check_form, read_reg, sinkhorn
-from exactrisk.data import Dataset, Number, as_list
+from exactrisk.data import Number, as_list
 from exactrisk.ledger import Ledger, LongCall, Progress
 from exactrisk.ledger.given import GivenPlan
 from exactrisk.plots.style import OptionalAxes
@@ -78,7 +78,7 @@ def compare(
     plain: bool | None = None,
     estimate: Number | None = None,
     plan: GivenPlan | ArrayLike | None = None,
-    potentials: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    potentials: ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike] | None = None,
     form: str = "strata",
     largest: int | None = None,
     weights: Weights = None,
@@ -90,7 +90,7 @@ def compare(
 
     Sinkhorn runs both with Newton steps and as in the textbook, unless `plain` picks one.
     `plan` maps groups of rows to masses, lists (rows, mass), or has the shape of any costs that `entropic_problem`
-    hands out. `potentials` are one a row, or the dual variables of such a problem, or POT's scalings (u, v).
+    hands out. `potentials` are one a row, or the dual variables of such a problem, or Sinkhorn's scalings (u, v).
     With an `estimate`, a `plan` or `potentials`, Sinkhorn runs only if `reg` is given.
     """
     call = LongCall(time_limit, progress)
@@ -99,13 +99,13 @@ def compare(
     if reg is None:
         reg = DEFAULT_REGS if estimate is None and plan is None and potentials is None else ()
     regs = [read_reg(one) for one in as_list(reg)]
-    own, notes = [] if estimate is None else [Entry("estimate", estimate=read_estimate(estimate))], list[str]()
-    for source, given, judge in (
-        ("plan", plan, partial(judge_plan, form=form, regs=regs, largest=largest)),
-        ("potentials", potentials, partial(judge_potentials, form=form, largest=largest)),
-    ):
-        if given is not None:
-            own += _judged(call, source, partial(_on_a_ledger, judge, data, threat, given), notes)
+    own, notes = [] if estimate is None else [judge_estimate(estimate)], list[str]()
+    if plan is not None:
+        own += _judged(call, "plan", lambda: judge_plan(Ledger(threat.on(data)), plan, form, regs, largest), notes)
+    if potentials is not None:
+        own += _judged(
+            call, "potentials", lambda: judge_potentials(Ledger(threat.on(data)), potentials, form, largest), notes
+        )
 
     variants = (False, True) if plain is None else (bool(plain),)
     entropic = partial(sinkhorn, data, threat, form=form, largest=largest)
@@ -128,7 +128,7 @@ def compare(
     if (risk := _risk(exact)) is None:
         notes.append("the exact solve only bounds the risk, so the errors are unknown")
     else:
-        rows = [replace(row, error=float(row.estimate) - risk) for row in rows]
+        rows = [replace(row, error=row.estimate - risk) for row in rows]
     call.stop_reason = call.stop_reason or ("time limit" if len(runs) < len(jobs) else first_stop([exact, *dict(runs)]))
     return call.deliver(Comparison(exact, exact_seconds, tuple(rows), **call.ending(*notes)))
 
@@ -137,13 +137,9 @@ def _risk(exact: Solution) -> float | None:
     return float((exact.lower + exact.upper) / 2) if is_settled(exact.lower, exact.upper) else None
 
 
-def _on_a_ledger(judge: Callable[..., Verdict], data: Dataset, threat: Threat, given: Any) -> Verdict:
-    return judge(Ledger(threat.on(data)), given)
-
-
-def _judged(call: LongCall, source: str, judge: Callable[[], Verdict], notes: list[str]) -> list[Entry]:
+def _judged(call: LongCall, source: str, judge: Callable[[], Entry], notes: list[str]) -> list[Entry]:
     """The user's row, if half of the time left is enough to check it."""
-    verdicts: list[Verdict] = []
+    verdicts: list[Entry] = []
 
     def job() -> None:
         with for_at_most(call.remaining / 2):
@@ -153,9 +149,8 @@ def _judged(call: LongCall, source: str, judge: Callable[[], Verdict], notes: li
     if (cause := call.attempt(job)) or not verdicts:
         notes.append(f"the check of your {source} is missing: {cause or 'time limit reached'}")
         return []
-    value, lower, upper, infeasibility, remarks = verdicts[0]
-    notes += remarks
-    return [Entry(source, estimate=float(value), lower=lower, upper=upper, infeasibility=infeasibility)]
+    notes += verdicts[0].notes
+    return verdicts
 
 
 def _timed(call: LongCall, jobs: Sequence[Callable[..., Any]], exact: int) -> list[tuple[Any, float]]:

@@ -1,142 +1,155 @@
-"""A user's plan or potentials, in any layout that `entropic_problem` hands out, as groups and rows.
+"""A user's plan or potentials, as masses on groups or as one potential a row. Nothing here improves them.
 
-The shape of an array tells its layout. With n rows that have weight, K classes, and h and w rows in two classes:
+An exact shape tells the layout. With n rows that have weight, K classes, and h and w rows in two classes:
 
-| Layout | Plan | Potentials |
-| strata | one mass a group | one a row |
-| transport | h + 1 by w + 1, or h by w | (u, v) of lengths h + 1 and w + 1 |
-| mot | K axes of length n + 1 | phi, K by n + 1 |
+| Layout | Shape | Plan | Potentials |
+| TRANSPORT | (h + 1, w + 1) | a matrix with dummies | (u, v) of these lengths |
+| COUPLING | (h, w) | a matrix without | |
+| TENSOR | K times n + 1 | the tensor | phi, in lines of these lengths |
+
+Anything else is of the strata: one mass a group, or one potential a row.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from exactrisk.comparison.ghost import Ghost
 from exactrisk.comparison.scaling import implied_reg
-from exactrisk.comparison.strata import Plan, Strata, two_sides
+from exactrisk.comparison.strata import Plan, Strata, matrix_cells, two_sides
 from exactrisk.data import Array, Dataset, as_array, excerpt, is_list, parse
 from exactrisk.errors import InputError, LimitError
 from exactrisk.ledger import Ledger
 from exactrisk.ledger.given import read_plan
 from exactrisk.threats import Groups
 
+TRANSPORT, COUPLING, TENSOR = "transport()", "two classes without dummies", 'the form "mot"'
 HUGE = 1e100
-CLEARLY = 1.02  # by this factor a square matrix must gain when transposed, to be read so
+FIT = 0.01  # the total error of a marginal that scalings may leave
 
 
-def floats(source: Any, name: str, huge: float = HUGE) -> Array:
-    cells = as_array(source.toarray() if scipy.sparse.issparse(source) else source, name)
+def floats(source: object, name: str, huge: float = HUGE) -> Array:
+    cells = as_array(source, name)
     try:
         if cells.dtype.kind in "OU":
             numbers = [parse(cell) if isinstance(cell, str) else cell for cell in cells.ravel().tolist()]
             cells = np.array(numbers, dtype=object).reshape(cells.shape)
-        values = cells.astype(float)
+        values = np.atleast_1d(cells.astype(float))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
-    if not (np.abs(values) < huge).all():
-        place = np.argwhere(~(np.abs(np.atleast_1d(values)) < huge))[0].tolist()
+    if (wrong := ~(np.abs(values) < huge)).any():
         raise InputError(
-            f"{name} has {np.atleast_1d(values)[tuple(place)]} at {place}. A solver that overflows needs a larger "
-            "regularization or the log domain."
+            f"{name} has {values[wrong][0]} at {np.argwhere(wrong)[0].tolist()}. A solver that overflows needs a "
+            "larger regularization or the log domain."
         )
     return values
 
 
-def _ghost_shape(data: Dataset) -> tuple[int, ...]:
-    return (int(np.count_nonzero(data.weights.numerators)) + 1,) * len(data.classes)
+def _layouts(data: Dataset, form: str) -> dict[tuple[int, ...], str]:
+    """By their shapes. Rows without weight can give two layouts one shape, and then the `form` decides."""
+    tensor = {(int(np.count_nonzero(data.weights.numerators)) + 1,) * len(data.classes): TENSOR}
+    if len(data.classes) != 2:
+        return tensor
+    height, width = np.bincount(data.labels).tolist()
+    matrices = {(height + 1, width + 1): TRANSPORT, (height, width): COUPLING}
+    return matrices | tensor if form == "mot" else tensor | matrices
 
 
-def potentials_of(ledger: Ledger, given: Any, notes: list[str]) -> Array:
+def potentials_of(ledger: Ledger, given: Any, form: str, notes: list[str]) -> Array:
     """g of (3.13), one a row."""
-    data, shape = ledger.data, _ghost_shape(ledger.data)
+    data = ledger.data
     if isinstance(given, Mapping) and {"u", "v"} <= given.keys():  # the log that POT returns
         given = given["u"], given["v"]
-    if isinstance(given, list | tuple) and len(given) > 1 and all(map(is_list, given)):
-        lines = [list(line.values()) if isinstance(line, Mapping) else line for line in given]
-        sides = [floats(line, "the potentials", np.inf).ravel() for line in lines]
-    else:
-        sides = list(np.atleast_2d(floats(given, "the potentials", np.inf)))
-    lengths = tuple(side.size for side in sides)
+    if not (isinstance(given, list | tuple) and all(map(is_list, given))):
+        given = np.atleast_2d(floats(given, "the potentials", np.inf))
+    listed = (list(line.values()) if isinstance(line, Mapping) else line for line in given)
+    lines = [floats(line, "the potentials", np.inf).ravel() for line in listed]
+    lengths = tuple(map(len, lines))
+    layouts = {shape: layout for shape, layout in _layouts(data, form).items() if layout != COUPLING}
     if lengths in ((len(data),), (1,) * len(data)):
-        return floats(np.ravel(sides), "the potentials")
-    # The dummies, like the ghosts, meet at no cost. So their potentials add up to 0 at most, and scalings do not.
-    scalings = all(side.size and side.min() >= 0 and side.flat[-1] > 0 for side in sides)
-    potentials = np.zeros(len(data))
-    if lengths == shape:
-        if scalings:
-            sides = _from_scalings(sides, Ghost.of(ledger).costs, notes)
-        sums = np.sum(sides, axis=0)
-        potentials[np.flatnonzero(data.weights.numerators)] = sums[:-1] + sums[-1]
-        return floats(potentials, "the potentials")
-    bordered = tuple((np.bincount(data.labels) + 1).tolist())
-    if len(lengths) == 2 and bordered in (lengths, lengths[::-1]):
-        if lengths != bordered:
-            sides = sides[::-1]
-            notes.append("the two vectors of potentials were in the other order, and have been swapped")
-        u, v = _from_scalings(sides, Strata.of(ledger, None, None).transport()[2], notes) if scalings else sides
-        first, second = two_sides(data)
+        potentials = np.ravel(lines)
+    elif layouts.get(lengths) == TENSOR:
+        ghost = Ghost.of(ledger)
+        potentials = ghost.potentials(np.ravel(_dual_variables(lines, ghost.marginals, ghost.costs, notes)))
+    elif lengths in layouts:
+        *marginals, costs = Strata.of(ledger, None, None).transport()
+        (u, v), (first, second) = _dual_variables(lines, marginals, costs, notes), two_sides(data)
+        potentials = np.zeros(len(data))
         potentials[first], potentials[second] = u[:-1] + v[-1], v[:-1] + u[-1]
-        return floats(potentials, "the potentials")
-    pair = f", or a pair (u, v) of the lengths {bordered}" if len(bordered) == 2 else ""
-    raise InputError(
-        f"the potentials need {len(data):,} numbers, one a row, or phi of the shape {len(shape), shape[0]}{pair}; "
-        f"these have the lengths {excerpt(lengths)}"
-    )
+    else:
+        raise InputError(
+            f"the potentials have the lengths {excerpt(lengths)}. They need {len(data):,} numbers, one a row, or a "
+            f"line for each marginal, in order, with the lengths {_choice(layouts)}"
+        )
+    return floats(potentials, "the potentials")
 
 
-def _from_scalings(scalings: Sequence[Array], costs: Array, notes: list[str]) -> list[Array]:
-    """Scalings are exp(potential / reg). Their plan has a mass of 1, and that tells `reg`."""
-    logs = [np.log(np.maximum(scaling, np.finfo(float).tiny)) for scaling in scalings]
-    reg = implied_reg(reduce(np.add.outer, logs).ravel(), costs.ravel())
-    if reg is None:
+def _dual_variables(lines: list[Array], marginals: Any, costs: Array, notes: list[str]) -> list[Array]:
+    """The lines themselves, unless they are Sinkhorn's scalings exp(potential / reg), or the logarithms of those.
+
+    They are if the plan that they stand for has a marginal right, as it has after every step of Sinkhorn.
+    """
+    # The dummies, like the ghosts, meet at no cost. So their potentials add up to 0 at most, and scalings do not.
+    positive = all(line.min() >= 0 and line[-1] > 0 for line in lines)
+    logs = [np.log(np.maximum(line, np.finfo(float).tiny)) for line in lines] if positive else lines
+    sums = reduce(np.add.outer, logs)
+    if reg := implied_reg(sums.ravel(), costs.ravel()):
+        plan = np.exp(sums - costs / reg)
+        for axis, marginal in enumerate(marginals):
+            if np.abs(np.moveaxis(plan, axis, -1).reshape(-1, len(marginal)).sum(axis=0) - marginal).sum() < FIT:
+                kind = "scalings exp(potential / reg)" if positive else "logarithms of scalings, potential / reg"
+                notes.append(f"the potentials were read as Sinkhorn's {kind}: they fit a marginal at reg = {reg:.4g}")
+                return [reg * line for line in logs]
+    if positive:
         raise InputError("these are all positive, like Sinkhorn's scalings, but fit no reg; pass reg * log of each")
-    notes.append(f"the potentials were read as Sinkhorn's scalings exp(potential / reg), which fit reg = {reg:.4g}")
-    return [reg * line for line in logs]
+    return lines
 
 
 def plan_of(
-    ledger: Ledger, given: Any, notes: list[str], form: str, regs: Sequence[float], largest: int | None
+    ledger: Ledger, given: Any, form: str, regs: Sequence[float], largest: int | None, notes: list[str]
 ) -> tuple[Groups, Array]:
     """Sorted groups and their masses. A vector is over the groups that `entropic_problem` lists with these options."""
     data = ledger.data
-    if isinstance(given, Mapping) or (
-        isinstance(given, list | tuple)
-        and all(isinstance(item, list | tuple) and item and is_list(item[0]) for item in given)
-        and not any(is_list(item[-1]) for item in given)
-    ):
+    if isinstance(given, Mapping) or (isinstance(given, list | tuple) and all(map(_is_entry, given))):
         return _listed(data, given)
-    masses, shape = floats(given, "the plan"), _ghost_shape(data)
-    if masses.shape == shape or (form == "mot" and masses.shape == (shape[0] ** len(shape),)):
-        ghost = Ghost.of(ledger)
+    masses, layouts = floats(given, "the plan"), _layouts(data, form)
+    if masses.shape not in layouts and masses.T.shape in layouts:
+        masses = masses.T
+        notes.append(f"the plan fits only when transposed, with the class {excerpt(data.classes[0])} along its rows")
+    if layouts.get(masses.shape) == TENSOR:
         if (negative := -np.minimum(masses, 0).sum()) > 1e-9:
             notes.append(f"in the tensor, negative masses come to {negative:.3g}")
-        plan = ghost.plan(masses.ravel())
-        return plan.groups, plan.masses
-    if masses.ndim == 2 and len(data.classes) == 2 and (masses.shape[1] > 1 or masses.shape in _matrices(data)):
-        return _matrix(ledger, masses, notes)
-    counts = set()
-    for strata in _lists(ledger, regs, largest) if masses.size == max(masses.shape, default=0) else ():
-        counts.add(len(strata.groups))
-        if masses.size == len(strata.groups):
-            return strata.groups, masses.ravel()
-    groups = " or ".join(f"{count:,}" for count in sorted(counts)) or "the"
+        return _listed(data, Ghost.of(ledger).plan(masses.ravel()))
+    if masses.shape in layouts:
+        return _matrix(ledger, masses, layouts[masses.shape])
+    count = "the"
+    for reg in (*regs, None):
+        with suppress(LimitError):
+            groups = Strata.of(ledger, reg, largest).groups
+            if masses.size == max(masses.shape) == len(groups):
+                return groups, masses.ravel()
+            count = f"{len(groups):,}"
     raise InputError(
-        f"the plan has the shape {masses.shape}. It needs one mass for each of {groups} groups of entropic_problem "
-        f'(give compare the same largest and reg), or the shape {shape} of the form "mot", or to list (rows, mass)'
+        f"the plan has the shape {masses.shape}. It needs one mass for each of {count} groups of entropic_problem "
+        f"(give compare the same `largest=` and `reg=`), or to list (rows, mass), or the shape {_choice(layouts)}"
     )
 
 
-def _lists(ledger: Ledger, regs: Sequence[float], largest: int | None) -> Iterator[Strata]:
-    for reg in (None, *(() if ledger.geometry.hard else regs)):
-        with suppress(LimitError):
-            yield Strata.of(ledger, reg, largest)
+def _is_entry(item: object) -> bool:
+    """Whether it is a group with its mass, and no part of an array."""
+    match item:
+        case [rows, *_, mass]:
+            return is_list(rows) and not is_list(mass)
+    return isinstance(item, Mapping)
+
+
+def _choice(layouts: dict[tuple[int, ...], str]) -> str:
+    return " or ".join(f"{shape} of {layout}" for shape, layout in layouts.items())
 
 
 def _listed(data: Dataset, plan: Any) -> tuple[Groups, Array]:
@@ -153,46 +166,20 @@ def _listed(data: Dataset, plan: Any) -> tuple[Groups, Array]:
     return groups, masses
 
 
-def _matrices(data: Dataset) -> list[tuple[int, int]]:
-    """The shapes of a matrix that couples two classes: without and with the dummies, then both transposed."""
-    height, width = np.bincount(data.labels).tolist()
-    return [(height, width), (height + 1, width + 1), (width, height), (width + 1, height + 1)]
-
-
-def _matrix(ledger: Ledger, matrix: Array, notes: list[str]) -> tuple[Groups, Array]:
-    """A coupling of two classes, perhaps with a dummy last row and column. Pairs too far apart stay."""
-    data, shapes = ledger.data, _matrices(ledger.data)
-    first, second = two_sides(data)
-    height, width = shapes[0]
-    if matrix.shape not in shapes:
-        raise InputError(
-            f"the plan needs {height} rows and {width} columns, one for each point of the first class and of the "
-            f'second, or one more of each for a dummy, or the shape {_ghost_shape(data)} of the form "mot"; '
-            f"its shape is {matrix.shape}"
-        )
-    bordered, lighter = matrix.shape in shapes[1::2], float(min(data.class_weights))
-    if not bordered and abs(matrix.sum() - 1) < 0.25:  # in our units its mass is 1/2 at most
-        matrix = matrix * lighter
-        notes.append(f"the plan has a mass of about 1, so it was scaled by a class's weight, {lighter:.6g}")
-    place = np.empty(len(data), np.int64)
-    place[first], place[second] = np.arange(height), np.arange(width)
-    a, b, _ = ledger.geometry.conflicts(np.arange(len(data))).pairs
-    a, b = np.where(data.labels[a], (b, a), (a, b))
-    pairs, cells = Groups.columns(a, b).sorted(), (place[a], place[b])
-    costs, meets = ledger.geometry.ceilings(pairs, ledger.finder)
-    gains = meets * (1 - np.minimum(costs.numerators, costs.denominator) / costs.denominator).astype(float)
-    if matrix.shape not in shapes[:2] or (height == width and _is_transposed(matrix, cells, gains)):
-        matrix, labels = matrix.T, [excerpt(label) for label in data.classes]
-        notes.append(f"the plan seems transposed, and was read so: its rows should be of {', then '.join(labels)}")
+def _matrix(ledger: Ledger, matrix: Array, layout: str) -> tuple[Groups, Array]:
+    """Mass on a pair that cannot meet stays. Without dummies, so do pairs that gain nothing, and unused weight."""
+    data, (first, second) = ledger.data, two_sides(ledger.data)
     used = np.zeros(len(data))
-    used[first], used[second] = matrix[:height].sum(axis=1), matrix[:, :width].sum(axis=0)
-    kept = meets & (matrix[cells] != 0) & (bordered | (gains > 0))
-    pairs, masses = pairs.take(kept), matrix[cells][kept]
-    if not bordered:
+    used[first], used[second] = matrix.sum(axis=1)[: len(first)], matrix.sum(axis=0)[: len(second)]
+    if layout == COUPLING:
+        if matrix.sum() > 3 / 4:  # in our units it is 1/2 at most
+            raise InputError(
+                f"the plan has a mass of {matrix.sum():.3g}, but the weights of both classes together add up to 1; "
+                f"multiply it by the lighter class's weight, {min(data.class_weights)}"
+            )
         used = np.maximum(used, data.weights.floats())
+    groups = Strata.of(ledger, 0.0 if layout == COUPLING else None, None).groups
+    pairs = groups.take(groups.sizes == 2)
+    masses = matrix[matrix_cells(data, pairs)]
     alone = used - np.bincount(pairs.rows, masses[pairs.owners], len(data))
     return Groups.join([pairs, Groups.columns(np.arange(len(data)))]), np.append(masses, alone)
-
-
-def _is_transposed(square: Array, cells: tuple[Array, Array], gains: Array) -> bool:
-    return bool(square.T[cells] @ gains > CLEARLY * max(float(square[cells] @ gains), 0) + 1e-9)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fractions import Fraction
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactrisk.comparison.bounds import offer_repaired, offer_rounded
+from exactrisk.comparison.drawing import Entry
 from exactrisk.comparison.layouts import floats, plan_of, potentials_of
 from exactrisk.comparison.strata import Plan, Strata, float_prices
-from exactrisk.data import Array, Rationals, excerpt
+from exactrisk.data import Array, Number, Rationals, excerpt
 from exactrisk.errors import InputError, LimitError
 from exactrisk.formulations.groups import choices
 from exactrisk.ledger import Ledger
@@ -23,25 +22,17 @@ NOISE = 1e-9  # floats within this of a constraint earn no remark
 FEW = 200_000  # groups that are all listed, even those too dear to matter
 
 
-class Verdict(NamedTuple):
-    estimate: float
-    lower: Fraction | None
-    upper: Fraction | None
-    infeasibility: float
-    notes: list[str]
-
-
-def read_estimate(estimate: Any) -> float:
+def judge_estimate(estimate: Number) -> Entry:
     values = floats(estimate, "the estimate")
     if values.size != 1:
         raise InputError(f"the estimate must be one number, not {excerpt(estimate)}")
-    return float(values.item())
+    return Entry("estimate", estimate=values.item())
 
 
-def judge_potentials(ledger: Ledger, potentials: Any, form: str, largest: int | None) -> Verdict:
+def judge_potentials(ledger: Ledger, potentials: object, form: str, largest: int | None) -> Entry:
     """`infeasibility` is the most by which a group breaks (3.13), once negative potentials count as 0."""
     data, notes = ledger.data, list[str]()
-    given = potentials_of(ledger, potentials, notes)
+    given = potentials_of(ledger, potentials, form, notes)
     worst, culprit = _most_violated(ledger, given)
     if worst > NOISE:
         notes.append(f"the potentials of rows {sorted(culprit)} add up to {worst:.3g} more than they may")
@@ -51,7 +42,8 @@ def judge_potentials(ledger: Ledger, potentials: Any, form: str, largest: int | 
     except LimitError as error:
         notes.append(f"the potentials were only lowered, and not raised, which takes a list of groups: {error}")
         upper = offer_estimate(ledger, data.highest_of_twins(given))
-    return Verdict(1 - data.weights.floats() @ given, None, upper, max(worst, 0.0), notes)
+    estimate = float(1 - data.weights.floats() @ given)
+    return Entry("potentials", estimate=estimate, upper=upper, infeasibility=max(worst, 0.0), notes=tuple(notes))
 
 
 def _most_violated(ledger: Ledger, given: Array) -> tuple[float, list[int]]:
@@ -71,10 +63,10 @@ def _most_violated(ledger: Ledger, given: Array) -> tuple[float, list[int]]:
     return float(worst), culprit
 
 
-def judge_plan(ledger: Ledger, plan: Any, form: str, regs: Sequence[float], largest: int | None) -> Verdict:
+def judge_plan(ledger: Ledger, plan: object, form: str, regs: Sequence[float], largest: int | None) -> Entry:
     """`infeasibility` adds up the errors of the marginals, negative mass, and mass that cannot meet."""
     data, notes = ledger.data, list[str]()
-    groups, masses = plan_of(ledger, plan, notes, form, regs, largest)
+    groups, masses = plan_of(ledger, plan, form, regs, largest, notes)
     costs, meets = np.ones(len(groups)), np.ones(len(groups), dtype=bool)
     moved = np.flatnonzero((groups.sizes > 1) & (masses != 0))
     ceilings, meets[moved] = ledger.geometry.ceilings(groups.take(moved), ledger.finder)
@@ -94,4 +86,5 @@ def judge_plan(ledger: Ledger, plan: Any, form: str, regs: Sequence[float], larg
             notes.append(f"in the plan, {fault} {amounts.sum():.3g}, the most at {place}")
     lower = offer_rounded(ledger, Plan(data, groups, masses * meets, costs))
     infeasibility = float(sum(amounts.sum() for amounts in faults.values()))
-    return Verdict(1 - claimed.cost - stays.sum(), lower, None, infeasibility, notes)
+    estimate = 1 - claimed.cost - float(stays.sum())
+    return Entry("plan", estimate=estimate, lower=lower, infeasibility=infeasibility, notes=tuple(notes))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -13,14 +12,14 @@ from exactrisk.comparison.bounds import offer_repaired, offer_rounded
 from exactrisk.comparison.ghost import Ghost
 from exactrisk.comparison.scaling import Iterate, Scaling
 from exactrisk.comparison.strata import Plan, Strata
-from exactrisk.data import Array, Number, exact, excerpt, float_below, one_of, whole_number
+from exactrisk.data import Array, Number, exact, excerpt, one_of, whole_number
 from exactrisk.errors import InputError
 from exactrisk.ledger import Ledger, LongCall, Progress
 from exactrisk.results.proof import statement
 from exactrisk.results.solution import Solution
 from exactrisk.runtime import interruptible, tick
 from exactrisk.text import Fact, Record
-from exactrisk.threats import Data, Labels, Priors, Threat, Weights, problem, takes_dataset
+from exactrisk.threats import Data, Groups, Labels, Priors, Threat, Weights, problem, takes_dataset
 
 NEWTON, PLAIN = "sinkhorn-newton", "sinkhorn-plain"
 
@@ -121,7 +120,7 @@ def entropic_problem(
     return interruptible(lambda: _listed(ledger, form, reg, largest))
 
 
-def read_reg(reg: Any) -> float:
+def read_reg(reg: Number) -> float:
     return _between(reg, "reg", *REGS)
 
 
@@ -132,14 +131,12 @@ def check_form(form: str, largest: int | None, threat: Threat) -> None:
     if largest is not None:
         whole_number(largest, "largest", 1)
         if form == "mot":
-            raise InputError("the form mot has groups of every size; leave out largest")
+            raise InputError("the form mot has groups of every size; leave out `largest=`")
 
 
-def _between(number: Any, name: str, low: float, high: float) -> float:
-    if isinstance(number, float) and low <= number <= high:
-        return float(number)
+def _between(number: Number, name: str, low: float, high: float) -> float:
     value = exact(number, name)
-    if not low / 2 <= float_below(value) <= 2 * high or not low <= float(value) <= high:
+    if not 0 < value < 2 * high or not low <= float(value) <= high:  # the first test keeps `float` from overflowing
         raise InputError(f"{name} must be between {low:g} and {high:g}, not {excerpt(number)}")
     return float(value)
 
@@ -187,7 +184,8 @@ class _Job:
         data, notes, coupling = proved.data, list(proved.notes), None
         if (latest := self.latest) is None:
             count, error, converged = 0, 0.0, False
-            plan, potentials = Plan.at_rest(data), np.zeros(len(data))
+            plan = Plan(data, Groups.columns(np.arange(len(data))), data.weights.floats(), np.ones(len(data)))
+            potentials = np.zeros(len(data))
             notes.append("not converged: Sinkhorn had not begun, so its plan moves nothing")
         else:
             count, state = latest

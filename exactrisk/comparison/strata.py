@@ -14,13 +14,13 @@ import scipy.sparse
 from exactrisk.comparison.scaling import Scaling
 from exactrisk.data import Array, Dataset, Rationals
 from exactrisk.errors import InputError, LimitError
-from exactrisk.formulations.groups import all_groups
+from exactrisk.formulations.groups import all_groups, incidence
 from exactrisk.ledger import Ledger
 from exactrisk.runtime import reserve
 from exactrisk.text import Fact, Result, data_terms
 from exactrisk.threats import Group, Groups
 
-REMEDY = "Lower the budget, use fewer rows, or cap the size of a group (largest); solve needs no such list."
+REMEDY = "Lower the budget, use fewer rows, or cap the size of a group (`largest=`); solve needs no such list."
 LIGHTEST = 1e-200
 NEGLIGIBLE = 30  # a mass below exp(-30) of a weight is left out
 
@@ -46,17 +46,12 @@ def two_sides(data: Dataset) -> tuple[Array, Array]:
     return first, second
 
 
-def _bordered(data: Dataset, groups: Groups, values: Array, elsewhere: float) -> Array:
-    """A value for each group, as a matrix whose last column and last row hold the points that stay."""
-    sides = two_sides(data)
-    matrix = np.full([len(side) + 1 for side in sides], elsewhere)
-    place = np.empty(len(data), np.int64)
-    for side in sides:
-        place[side] = np.arange(len(side))
+def matrix_cells(data: Dataset, groups: Groups) -> tuple[Array, ...]:
+    """Each group's row and column in a transport matrix. The last column and the last row hold the points that stay."""
+    place = np.where(data.labels, np.cumsum(data.labels), np.cumsum(1 - data.labels)) - 1
     cells = np.full((2, len(groups)), -1)
     cells[data.labels[groups.rows], groups.owners] = place[groups.rows]
-    matrix[cells[0], cells[1]] = values
-    return matrix
+    return tuple(cells)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,10 +62,6 @@ class Plan(Mapping[Group, float]):
     groups: Groups
     masses: Array
     costs: Array  # 1 + c_G
-
-    @classmethod
-    def at_rest(cls, data: Dataset) -> Plan:
-        return cls(data, Groups.columns(np.arange(len(data))), data.weights.floats(), np.ones(len(data)))
 
     @property
     def cost(self) -> float:
@@ -83,7 +74,9 @@ class Plan(Mapping[Group, float]):
 
     def matrix(self) -> Array:
         """For two classes: the masses of the pairs, then a last column and row for the mass that stays."""
-        return _bordered(self.data, self.groups, self.masses, 0.0)
+        matrix = np.zeros([len(side) + 1 for side in two_sides(self.data)])
+        matrix[matrix_cells(self.data, self.groups)] = self.masses
+        return matrix
 
     @cached_property
     def _by_group(self) -> dict[Group, float]:
@@ -121,7 +114,7 @@ class Strata(Result):
         weights, trimmed = float_weights(data), reg is not None and threat.subtracts_cost and bool(threat.budget)
         if trimmed and reg:
             factor += Fraction(math.ceil(1000 * NEGLIGIBLE * reg), 1000)
-            ledger = Ledger(ledger.geometry.under(threat.with_strength(threat.strength * factor)))
+            ledger = Ledger(ledger.geometry.under(threat.with_strength(threat.strength * factor)), ledger.store)
         groups, costs = all_groups(ledger, largest, rows=np.flatnonzero(weights), useful_only=trimmed, remedy=REMEDY)
         return cls(data, groups, 1 + float(factor) * float_prices(costs), weights)
 
@@ -130,8 +123,7 @@ class Strata(Result):
 
     def incidence(self) -> scipy.sparse.csc_array:
         """A in the constraint A m = w: one row a point, one column a group."""
-        entries = np.ones(len(self.groups.rows)), self.groups.rows, self.groups.starts
-        return scipy.sparse.csc_array(entries, (len(self.data), len(self.groups)))
+        return incidence(self.groups, len(self.data)).astype(float)
 
     def transport(self) -> tuple[Array, Array, Array]:
         """For two classes: marginals a and b and costs M, whose optimal transport costs 1 minus the risk.
@@ -140,8 +132,8 @@ class Strata(Result):
         as their points do alone.
         """
         first, second = (self.marginals[side] for side in two_sides(self.data))
-        costs = _bordered(self.data, self.groups, self.costs, 2.0)
-        costs[-1, :] = costs[:, -1] = 1
+        costs = np.pad(np.full((len(first), len(second)), 2.0), (0, 1), constant_values=1)
+        costs[matrix_cells(self.data, self.groups)] = self.costs
         costs[-1, -1] = 0
         return np.append(first, second.sum()), np.append(second, first.sum()), costs
 
@@ -151,7 +143,7 @@ class Strata(Result):
 
     def scaling(self) -> Scaling:
         weighted = self.marginals > 0
-        local = Groups(self.groups.starts, (np.cumsum(weighted) - 1)[self.groups.rows])
+        local = self.groups.renumbered(np.cumsum(weighted) - 1)
         return Scaling(local, self.costs, self.marginals[weighted], self.data.labels[weighted])
 
     def plan(self, masses: Array) -> Plan:

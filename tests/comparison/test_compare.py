@@ -50,24 +50,70 @@ def test_the_users_results_prove_what_ours_do(problem, reg, form):
 
 @pytest.mark.parametrize("threat", [Ball(0.4), Penalty(1)], ids=repr)
 @pytest.mark.parametrize("data", [(TWO,), UNEVEN], ids=["square", "oblong"])
-def test_pots_exact_plan_and_potentials_either_way_round(data, threat):
+def test_pots_exact_plan_and_potentials(data, threat):
     matrix, log = ot.emd(*entropic_problem(*data, threat).transport(), log=True)
-    for given, transposed in ((matrix, False), (matrix.T, True), (matrix.T[:-1, :-1], True)):
+    layouts = [(matrix, False), (matrix[:-1, :-1], False)]
+    if len(matrix) != len(matrix.T):
+        layouts += [(matrix.T, True), (matrix.T[:-1, :-1], True)]
+    for given, transposed in layouts:
         result = compare(*data, threat, plan=given, potentials=(log["u"], log["v"]))
         plan, potentials = result.rows
         assert max(abs(plan.error), plan.infeasibility, abs(potentials.error), potentials.infeasibility) < 1e-9
         assert potentials.upper - plan.lower < 1e-8
-        assert any("transposed" in note for note in result.notes) == transposed
+        assert ["transposed" in note for note in result.notes] == [True] * transposed
 
 
-def test_pots_scalings_tell_their_own_reg():
-    _, log = ot.sinkhorn(*entropic_problem(*UNEVEN, Ball(0.4)).transport(), 0.05, log=True, stopThr=1e-4)
-    logs = [0.05 * np.log(log[side]) for side in "uv"]
-    expected = compare(*UNEVEN, Ball(0.4), potentials=logs).rows[0]
-    for given in ((log["u"], log["v"]), (log["v"], log["u"]), log):
+@pytest.mark.parametrize("threat", [Ball(0.4), Penalty(1)], ids=repr)
+def test_a_square_matrix_is_judged_as_it_is_given(threat):
+    a, b, costs = entropic_problem(TWO, threat).transport()
+    best = ot.emd(a, b, costs)
+    for matrix in (best.T, ot.sinkhorn(a, b, costs, 0.5)):
+        result = compare(TWO, threat, plan=matrix)
+        assert result.rows[0].estimate == pytest.approx(1 - (matrix * costs).sum())
+        assert result.rows[0].error < -0.05 and not result.notes
+
+
+def test_a_coupling_of_mass_1_is_refused_with_its_factor():
+    with pytest.raises(InputError, match=r"multiply it by .* 1/2"):
+        compare(TWO, Ball(0.4), plan=np.eye(50) / 50)
+
+
+def test_the_form_decides_between_two_layouts_of_one_shape():
+    problem = [0, 1, 9, 20], list("abab"), Ball(1)
+    options = {"weights": [1, 1, 0, 0]}
+    for form in ("strata", "mot"):
+        listed = entropic_problem(*problem, form=form, **options)
+        plan = ot.emd(*listed.marginals, listed.costs) if form == "mot" else ot.emd(*listed.transport())
+        row = compare(*problem, plan=plan, form=form, **options).rows[0]
+        assert plan.shape == (3, 3) and (row.estimate, row.infeasibility) == pytest.approx((1 / 2, 0))
+
+
+@pytest.mark.parametrize("reg", [0.2, 0.05])
+def test_pots_scalings_and_their_logarithms_tell_their_own_reg(reg):
+    a, b, costs = entropic_problem(*UNEVEN, Ball(0.4)).transport()
+    _, log = ot.sinkhorn(a, b, costs, reg, log=True, stopThr=1e-4)
+    logs = [np.log(log[side]) for side in "uv"]
+    duals = compare(*UNEVEN, Ball(0.4), potentials=[reg * line for line in logs])
+    expected = duals.rows[0]
+    assert expected.estimate == pytest.approx(1 - reg * (a @ logs[0] + b @ logs[1])) and not duals.notes
+    assert expected.upper < duals.exact.risk + reg
+    solved = ot.solve(costs, a, b, reg=reg).potentials
+    for given, kind in (((log["u"], log["v"]), "'s scalings"), (log, "'s scalings"), (logs, "log"), (solved, "log")):
         result = compare(*UNEVEN, Ball(0.4), potentials=given)
-        assert result.rows[0].upper == pytest.approx(expected.upper) and "reg = 0.05" in result.notes[-1]
-    assert expected.upper < result.exact.risk + F(1, 50)
+        assert result.rows[0].estimate == pytest.approx(expected.estimate, abs=1e-3)
+        assert kind in result.notes[-1] and f"reg = {reg}" in result.notes[-1]
+    with pytest.raises(InputError, match=r"in order, with the lengths .*\(41, 51\)"):
+        compare(*UNEVEN, Ball(0.4), potentials=(log["v"], log["u"]))
+    with pytest.raises(InputError, match="fit no reg"):
+        compare(*UNEVEN, Ball(0.4), potentials=(np.full(41, 0.5), np.full(51, 0.5)))
+
+
+def test_a_certificates_groups_are_a_plan(tmp_path, capsys):
+    groups = [{"rows": [0, 1], "mass": "1/3"}, {"rows": [2], "mass": "1/3"}]
+    assert compare(*TRIANGLE, plan=groups).rows[0].estimate == pytest.approx(1 / 3)
+    solve(load("three-points"), Ball(3)).certificate.save(path := str(tmp_path / "proof.json"))
+    assert main(["compare", "three-points", "--eps", "3", "--plan", path, "--potentials", path, "--json"]) == 0
+    assert [row["estimate"] for row in json.loads(capsys.readouterr().out)["rows"]] == pytest.approx([1 / 2] * 2)
 
 
 def test_phi_and_the_tensor_of_the_explicit_program():

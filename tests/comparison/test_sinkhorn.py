@@ -109,6 +109,25 @@ def test_the_plain_bounds_hold_too(case):
     for reg in (1, 1e-6):
         run = sinkhorn(case.data, case.threat, reg=reg, plain=True, max_iterations=30)
         assert run.lower <= case.risk <= run.upper and np.isfinite(run.estimate)
+    # Trivial bounds would pass that. These must close in on the risk, which is known by hand.
+    run = sinkhorn(case.data, case.threat, reg=0.01, plain=True, max_iterations=1000)
+    assert case.risk - F(1, 30) <= run.lower <= case.risk <= run.upper <= case.risk + F(1, 50)
+
+
+@pytest.mark.parametrize("reg", [1, 0.3, 0.2])
+def test_the_plain_iteration_finds_the_entropic_optimum_of_two_points(reg):
+    """The pair's mass p and each point's own s have p = s^2 exp(1 / reg) and p + s = 1/2."""
+    odds = np.exp(1 / reg)
+    pair = 1 / 2 - (np.sqrt(1 + 2 * odds) - 1) / (2 * odds)
+    run = sinkhorn([0, 1], ["a", "b"], Ball(1), reg=reg, plain=True)
+    assert (run.estimate, run.lower, run.upper) == pytest.approx((pair, pair, 1 / 2), abs=1e-8)
+
+
+def test_the_ghost_tensor_keeps_duplicates_apart():
+    X, y = [0, 0, 1, 5], list("aabb")
+    problem, run = entropic_problem(X, y, Ball(1), form="mot"), sinkhorn(X, y, Ball(1), form="mot", reg=0.01)
+    assert problem.rows.tolist() == [0, 1, 2, 3, -1] and run.plan[0, 2] == pytest.approx(1 / 8, abs=1e-4)
+    assert 1 - 2 * ot.emd2(*problem.marginals, problem.costs) == pytest.approx(1 / 4)
 
 
 def test_its_solution_is_drawn_with_the_proved_potentials():
