@@ -13,8 +13,8 @@ import scipy.sparse
 
 from exactrisk.data import Array, Rationals, excerpt
 from exactrisk.errors import LimitError
-from exactrisk.formulations.groups import all_groups, choices
-from exactrisk.formulations.names import Family
+from exactrisk.formulations.groups import all_groups, choices, incidence
+from exactrisk.formulations.names import Family, Index
 from exactrisk.ledger import Ledger
 from exactrisk.lp.program import LinearProgram
 from exactrisk.points.atoms import Meeting
@@ -40,8 +40,11 @@ class Formulation(ABC):
     risk_formula: ClassVar[str] = "1 - optimum"
     serves_a_budget: ClassVar[bool] = True  # its costs split into mass and `transport`
     is_complete: ClassVar[bool] = True  # its optimum gives the optimal risk
+    key: ClassVar[Sequence[str]] = ()  # lines of the legend that are the same for all data
     lp: LinearProgram  # a minimization
     transport: Rationals  # what a unit of each variable pays for its moves
+    variables: list[Family]
+    dual_bounds: Sequence[Family] = ()  # constraints that the paper adds to the plain dual
 
     def __init__(self, ledger: Ledger, limit: int = LIMIT, prune: bool | None = None) -> None:
         self.ledger, self.geometry, self.data = ledger, ledger.geometry, ledger.data
@@ -50,33 +53,26 @@ class Formulation(ABC):
             raise threat.refusal(f"the {self.title}", 'use the method "multimarginal", "barycenter" or "stratified"')
         # A move can be too dear to help only if its cost comes off the attacker's gain.
         self.limit, self.prune = limit, prune if threat.subtracts_cost else False
-        self.rows, self.weights = ledger.rows, ledger.weights.take(ledger.rows)
-        self.place = np.full(len(self.data), -1)  # of each row among `rows`
-        self.place[self.rows] = np.arange(len(self.rows))
+        self.take_rows(ledger.rows)
         self.notes: list[str] = []
         if len(self.rows) < len(self.data):
             self.notes.append(
                 "Rows with the same point and label count as one, under the first one's number. "
                 "Rows without weight are left out."
             )
+        worth = "chance of being right" if self.geometry.hard else "payoff"
+        sides = ("weight", "all the weight of row {} is accounted for"), ("g", f"the defender's {worth} on row {{}}")
+        self.constraints = [Family(*sides, Index(self.rows))]
         self.build()
+
+    def take_rows(self, rows: Array) -> None:
+        self.rows, self.weights = rows, self.ledger.weights.take(rows)
+        self.place = np.full(len(self.data), -1)  # of each row among `rows`
+        self.place[rows] = np.arange(len(rows))
 
     @abstractmethod
     def build(self) -> None:
-        """Set `lp`."""
-
-    @property
-    @abstractmethod
-    def variables(self) -> list[Family]: ...
-
-    @property
-    def constraints(self) -> list[Family]:
-        return [self.weight_family()]
-
-    @property
-    def dual_bounds(self) -> Sequence[Family]:
-        """Constraints that the paper adds to the plain dual."""
-        return ()
+        """Set `lp` and the `variables`, and the `constraints` unless there is just one for each row's weight."""
 
     @abstractmethod
     def to_plan(self, values: Rationals) -> GroupMasses:
@@ -135,6 +131,7 @@ class Formulation(ABC):
     def legend(self) -> Iterator[str]:
         """What the parts of the names stand for."""
         yield "A bare number in a name is a row of the data, counted from 0."
+        yield from self.key
 
     def check_size(self, variables: int, entries: int, about: str = "") -> None:
         """Refuse the program, before it is built, if it is too large."""
@@ -173,14 +170,9 @@ class Formulation(ABC):
             return self.place[list(group)].tolist()
         return self.listed((dearest,)) + self.listed(tuple(row for row in group if row != dearest))
 
-    def weight_family(self) -> Family:
-        return Family(
-            len(self.rows),
-            lambda k: str(self.rows[k]),
-            ("weight", "all the weight of {} is accounted for"),
-            ("g", f"the defender's {'chance of being right' if self.geometry.hard else 'payoff'} on {{}}"),
-            lambda k: [self.row_words([self.rows[k]])],
-        )
+    def members(self, groups: Groups) -> scipy.sparse.csc_array:
+        """What a unit of mass on each group takes from the weights of the `rows`."""
+        return incidence(groups.renumbered(self.place), len(self.rows))
 
     def class_words(self, label: int) -> str:
         return f"class {excerpt(self.data.classes[label])}"
@@ -189,13 +181,6 @@ class Formulation(ABC):
     def row_words(rows: Iterable[int]) -> str:
         *first, last = map(str, rows)
         return f"rows {', '.join(first)} and {last}" if first else f"row {last}"
-
-
-def sparse(shape: tuple[int, int], *entries: tuple[Array, Array, int]) -> Any:
-    """A matrix from lists of (rows, columns, the coefficient that they share)."""
-    rows, columns = (np.concatenate([entry[side] for entry in entries]).astype(np.int32) for side in (0, 1))
-    values = np.repeat([entry[2] for entry in entries], [len(entry[0]) for entry in entries])
-    return scipy.sparse.csc_array((values, (rows, columns)), shape)
 
 
 def minimize(costs: Rationals, matrix: Any, senses: Array | str, rhs: Rationals) -> LinearProgram:

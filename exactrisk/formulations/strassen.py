@@ -8,32 +8,23 @@ c_ij is 0 if the two points can meet, and 1 if not. The risk is mu(X) minus the 
 
 from __future__ import annotations
 
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
-from exactrisk.data import Array, Rationals
+from exactrisk.data import Rationals
 from exactrisk.errors import InputError
-from exactrisk.formulations.base import Formulation, GroupMasses, constant, minimize, scatter, sparse, stack, support
-from exactrisk.formulations.names import Family, tag
+from exactrisk.formulations.base import Formulation, GroupMasses, constant, minimize, scatter, stack, support
+from exactrisk.formulations.names import Family, Index
 from exactrisk.lp.program import LinearProgram
+from exactrisk.lp.rows import Row, with_rows
 from exactrisk.points.atoms import summed
+from exactrisk.threats import Groups
 
-
-def _of_rows(rows: Array, primal: tuple[str, str], dual: tuple[str, str]) -> Family:
-    return Family(len(rows), partial(_tag, rows), primal, dual, partial(_words, rows))
-
-
-def _tag(rows: Array, k: int) -> str:
-    return str(rows[k])
-
-
-def _words(rows: Array, k: int) -> list[str]:
-    return [f"row {rows[k]}"]
+CAN = {0: "can", 1: "cannot"}  # meet, by the cost of a pair
 
 
 class Strassen(Formulation):
@@ -47,17 +38,31 @@ class Strassen(Formulation):
         self.heavier = max(range(len(self.data.classes)), key=lambda k: (self.data.class_weights[k], k))
         heavy = self.data.labels[self.rows] == self.heavier
         self.mu, self.nu = mu, nu = self.rows[~heavy], self.rows[heavy]
-        self.order = np.argsort(heavy, kind="stable")  # the constraints' places among `rows`
+        self.take_rows(np.append(mu, nu))
         count = len(mu) * len(nu)
         self.check_size(count, 2 * count)
-        self.apart = np.ones(count, dtype=bool)
-        self.apart[self._index(*self.ledger.conflicts().pairs[:2])] = False
-        columns = np.arange(count)
-        matrix = sparse(
-            (len(heavy), count), (columns // len(nu), columns, 1), (len(mu) + columns % len(nu), columns, 1)
+        self.pairs = Groups.columns(np.repeat(mu, len(nu)), np.tile(nu, len(mu)))
+        self.apart = np.ones(count, dtype=int)
+        self.apart[self._index(*self.ledger.conflicts().pairs[:2])] = 0
+        senses = np.repeat(["=", "<"], [len(mu), len(nu)])
+        self.lp = minimize(Rationals.whole(self.apart), self.members(self.pairs), senses, self.weights)
+        self.variables = [
+            Family(
+                ("x", "the mass of row {0} that is matched with row {1}, which it {2} meet"),
+                ("pair", "rows {0} and {1} {2} meet, so w exceeds v by at most {3}"),
+                *map(Index, self.pairs.rows.reshape(-1, 2).T),
+                Index(self.apart, None, CAN.__getitem__),
+                Index(self.apart, None),
+            )
+        ]
+        supply = ("supply", "all of row {}, in the lighter class, is matched"), ("w", "1 if row {} is in the set A")
+        capacity = ("capacity", "row {} takes no more than its weight"), ("v", "1 if row {} can meet the set A")
+        bound = (
+            ("over", "the mass that row {} is spared at a cost of 1"),
+            ("cap", "the indicator of row {} is at most 1"),
         )
-        senses = np.where(heavy[self.order], "<", "=")
-        self.lp = minimize(Rationals.whole(self.apart), matrix, senses, self.weights.take(self.order))
+        self.constraints = [Family(*supply, Index(mu)), Family(*capacity, Index(nu))]
+        self.dual_bounds = [Family(*bound, Index(self.rows))]
 
     def _refuse_other_problems(self) -> None:
         if len(self.data.classes) > 2:
@@ -71,67 +76,34 @@ class Strassen(Formulation):
                 'it needs moves that are free or impossible, as under a ball; use the method "multimarginal"',
             )
 
-    @property
-    def variables(self) -> list[Family]:
-        return [
-            Family(
-                len(self.apart),
-                lambda k: tag(self._pair(k)),
-                ("x", "the mass of row {0} that is matched with row {1}, which it {2} meet"),
-                ("pair", "rows {0} and {1} {2} meet, so w exceeds v by at most {3}"),
-                lambda k: [*map(str, self._pair(k)), "cannot" if self.apart[k] else "can", str(int(self.apart[k]))],
-            )
-        ]
-
-    @property
-    def constraints(self) -> list[Family]:
-        return [
-            _of_rows(
-                self.mu, ("supply", "all of {}, in the lighter class, is matched"), ("w", "1 if {} is in the set A")
-            ),
-            _of_rows(self.nu, ("capacity", "{} takes no more than its weight"), ("v", "1 if {} can meet the set A")),
-        ]
-
-    @property
-    def dual_bounds(self) -> list[Family]:
-        sides = ("over", "the mass that {} is spared at a cost of 1"), ("cap", "the indicator of {} is at most 1")
-        return [_of_rows(self.rows[self.order], *sides)]
-
-    def _pair(self, k: int) -> tuple[int, int]:
-        return int(self.mu[k // len(self.nu)]), int(self.nu[k % len(self.nu)])
-
     def _index(self, first: Any, second: Any) -> Any:
-        swap = self.data.labels[first] == self.heavier
-        light, heavy = np.where(swap, second, first), np.where(swap, first, second)
-        return np.searchsorted(self.mu, light) * len(self.nu) + np.searchsorted(self.nu, heavy)
+        """The variable of two rows, in either order."""
+        light, heavy = np.sort(self.place[[first, second]], axis=0)
+        return light * len(self.nu) + heavy - len(self.mu)
 
     def risk(self, value: Fraction) -> Fraction:
         return 1 - self.data.class_weights[self.heavier] - value
 
     def bound_dual(self, plain: LinearProgram) -> LinearProgram:
         count = len(self.rows)
-        matrix = scipy.sparse.vstack([plain.matrix, scipy.sparse.eye_array(count, dtype=np.int64)], format="csr")
-        rhs = Rationals.join([plain.rhs, constant(count, 1)])
-        return LinearProgram(matrix, np.full(len(rhs), "<"), rhs, plain.costs, np.zeros(count, dtype=bool), True)
+        caps = [Row(np.array([k]), constant(1, 1), "<", Fraction(1)) for k in range(count)]
+        return replace(with_rows(plain, caps)[0], free=np.zeros(count, dtype=bool))
 
     def tidy(self, duals: Rationals) -> Rationals:
         """A common shift that brings the least v to 0 loses nothing, and neither does clipping after it."""
         shifted = duals.numerators - min(duals.numerators[len(self.mu) :])
         return Rationals(np.clip(shifted, 0, duals.denominator), duals.denominator)
 
-    def _flip(self, numbers: Rationals) -> Rationals:
+    def to_potentials(self, duals: Rationals) -> Rationals:
         """g is w on the lighter class, and 1 - v on the heavier."""
         heavy = slice(len(self.mu), None)
-        return numbers.replace(heavy, constant(len(self.nu), 1) - numbers.take(heavy))
-
-    def to_potentials(self, duals: Rationals) -> Rationals:
-        return self._flip(duals).take(np.argsort(self.order))
+        return duals.replace(heavy, constant(len(self.nu), 1) - duals.take(heavy))
 
     def from_potentials(self, potentials: Rationals) -> Rationals:
-        return self._flip(potentials.take(self.order))
+        return self.to_potentials(potentials)  # which is its own inverse
 
     def to_plan(self, values: Rationals) -> GroupMasses:
-        met: GroupMasses = {tuple(sorted(self._pair(k))): mass for k, mass in support(values) if not self.apart[k]}
+        met: GroupMasses = {tuple(sorted(self.pairs[k])): mass for k, mass in support(values) if not self.apart[k]}
         used = scatter(len(self.data), ((row, mass) for pair, mass in met.items() for row in pair))
         return met | {(row,): mass for row, mass in support(self.ledger.weights - used)}
 
@@ -142,7 +114,7 @@ class Strassen(Formulation):
         return scatter(len(self.apart), ((self._index(*pair), mass) for pair, mass in pairs if len(pair) == 2))
 
     def objects(self, values: Rationals, duals: Rationals) -> dict[str, Any]:
-        coupling = {self._pair(k): mass for k, mass in support(values)}
+        coupling = {self.pairs[k]: mass for k, mass in support(values)}
         lighter, inside = self.risk(Fraction(0)), duals.numerators[: len(self.mu)] > 0
         reached = ~self.apart.reshape(len(self.mu), len(self.nu))[inside].all(axis=0)
         return {
