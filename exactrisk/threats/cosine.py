@@ -20,7 +20,7 @@ from exactrisk.data import Array, Dataset, ExactArray, Rationals, integers
 from exactrisk.errors import InputError
 from exactrisk.runtime import reserve, tick
 from exactrisk.threats.base import Costs, Geometry, Pruner, Witnesses, each
-from exactrisk.threats.enclosing import smallest_ball
+from exactrisk.threats.enclosing import row_reduced, smallest_ball
 from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import ULP, Metric
 from exactrisk.threats.norms import L2
@@ -67,13 +67,10 @@ def _sign(terms: Iterable[tuple[Fraction, int]]) -> int:
 
 def _inverse(gram: Array, chosen: Array) -> Array:
     """The inverse of the Gram matrix of the chosen rows, less any that depend on earlier ones; 0 elsewhere."""
-    size = len(gram)
-    table = np.hstack([gram, np.eye(size, dtype=int)]) * (chosen[:, None] * Fraction(1))
-    for k in np.flatnonzero(chosen):
-        line = table[k] / table[k, k] if table[k, k] else 0 * table[k]
-        table -= np.outer(table[:, k], line)
-        table[k] = line
-    return table[:, size:]
+    basis = [np.flatnonzero(line)[0] for line in row_reduced(gram * chosen) if any(line)]
+    block, inverse = np.ix_(basis, basis), 0 * gram
+    inverse[block] = row_reduced(np.hstack([gram[block], np.eye(len(basis), dtype=int)]))[:, len(basis) :]
+    return inverse
 
 
 class CosineGeometry(Geometry):

@@ -125,12 +125,16 @@ def smallest_ball(distances: Array) -> tuple[Fraction, Array]:
 def _ascent(distances: Array, shares: Array) -> tuple[Array, bool]:
     """The step to the circumcentre; or, if the last point depends on the others, a ray that favours it."""
     edges = distances[0, 1:]
-    system = np.column_stack([np.add.outer(edges, edges) - distances[1:, 1:], edges]) * Fraction(1)
-    for k in range(len(edges)):
-        if not system[k, k]:  # the Gram matrix is definite up to its last row
-            ray = np.array([*-system[:k, k], Fraction(1)])
-            return np.append(-ray.sum(), ray), False
-        system[k] /= system[k, k]
-        others = np.arange(len(edges)) != k
-        system[others] -= np.outer(system[others, k], system[k])
-    return np.append(Fraction(1) - system[:, -1].sum(), system[:, -1]) - shares, True
+    system = row_reduced(np.column_stack([np.add.outer(edges, edges) - distances[1:, 1:], edges]))
+    if system[-1, -2]:  # the Gram matrix is definite up to its last row
+        return np.append(1 - system[:, -1].sum(), system[:, -1]) - shares, True
+    ray = np.append(-system[:-1, -2], Fraction(1))
+    return np.append(-ray.sum(), ray), False
+
+
+def row_reduced(matrix: Array) -> Array:
+    """The reduced row echelon form of a matrix of whole numbers, in Fractions."""
+    from flint import fmpz_mat
+
+    numerators, denominator, _ = fmpz_mat(matrix.tolist()).rref()
+    return np.frompyfunc(int, 1, 1)(numerators.tolist()) * Fraction(1, int(denominator))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from exactrisk.data import Array, excerpt, float_below
 from exactrisk.errors import InputError
+from exactrisk.threats.powers import float_root
 
 METRICS = {
     "l2": "the straight-line distance",
@@ -28,7 +30,7 @@ SPELLINGS = {
 
 def check_metric(name: object) -> str:
     """Our name of a metric, from any usual spelling: `L2`, `l_inf`, `euclidean`, or the number that NumPy takes."""
-    word = "".join(filter(lambda letter: letter not in "_- ", str(name).lower().removesuffix(".0")))
+    word = re.sub("[-_ ]", "", str(name).lower().removesuffix(".0"))
     for metric in METRICS:
         if word == metric or word in SPELLINGS.get(metric, ()):
             return metric
@@ -61,11 +63,7 @@ class Norm(NamedTuple):
 
     def root(self, length: Fraction) -> float:
         """About the plain length that an exact one stands for, at any scale."""
-        root = Fraction(math.isqrt(length.numerator), math.isqrt(length.denominator))
-        if self.exponent == 1 or root**2 == length:
-            return float(min(length if self.exponent == 1 else root, Fraction(10**308)))
-        half = (length.numerator.bit_length() - length.denominator.bit_length()) // 2
-        return float_below(Fraction(math.sqrt(length / Fraction(4) ** half)) * Fraction(2) ** half)
+        return float_root(length, self.exponent)
 
 
 L2, LINF, L1, HAMMING = Norm("l2", 2, 2), Norm("linf", math.inf, 1), Norm("l1", 1, 1), Norm("hamming", 0, 1)

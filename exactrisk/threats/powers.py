@@ -1,44 +1,49 @@
-"""Fractions on either side of an irrational cost."""
+"""Roots and powers: exact where they are rational, and otherwise between two fractions."""
 
 import math
-from collections.abc import Iterable
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
+from typing import Any
 
-# Each operation errs by at most one unit in the 40th digit, and no formula here cancels digits.
-_CONTEXT = Context(prec=40, Emax=MAX_EMAX, Emin=MIN_EMIN)
-_WIDEN = Decimal("1e-25")
 _GRID = 1 << 56
+_FINE = 1 << 1200  # its steps are far smaller than any float's
 _EXACT_BITS = 1 << 17  # of the longest number that the search for a rational root may build
+_PRECISION_LOCK = threading.Lock()
 
 
-def _decimal(number: Fraction) -> Decimal:
-    return Decimal(number.numerator) / number.denominator
+@contextmanager
+def interval_arithmetic() -> Iterator[Callable[[Fraction], Any]]:
+    """Gives what turns a fraction into an interval of 128 bits. Any formula in those encloses its true value.
+
+    FLINT has one precision for all threads. It decides only how tight the intervals are.
+    """
+    import flint
+
+    with _PRECISION_LOCK, flint.ctx.workprec(128):
+        yield lambda number: flint.arb(flint.fmpq(*number.as_integer_ratio()))
 
 
-def _raise(base: Fraction | Decimal, exponent: Fraction) -> Decimal:
-    value = base if isinstance(base, Decimal) else _decimal(base)
-    if exponent.denominator in (2, 4):  # roots and whole powers are ten times faster than logarithms
-        return _raise(value.sqrt(), 2 * exponent)
-    return value ** _decimal(exponent)
-
-
-def _enclose(value: Decimal) -> tuple[Fraction, Fraction]:
-    low, high = math.floor(value * (1 - _WIDEN) * _GRID), math.ceil(value * (1 + _WIDEN) * _GRID)
-    return Fraction(low, _GRID), Fraction(high, _GRID)
+def _round_down(interval: Any) -> Fraction:
+    return Fraction(int((interval * _GRID).lower().floor().unique_fmpz()), _GRID)
 
 
 def whole_root(number: int, order: int) -> int:
-    """Rounded down, by Newton's method from above."""
-    if order >= number.bit_length():
-        return min(number, 1)
-    root = math.isqrt(number) if order == 2 else 1 << -(-number.bit_length() // order)
-    while root**order > number:
-        root = ((order - 1) * root + number // root ** (order - 1)) // order
-    return root
+    """Rounded down. The usual orders do not wait for FLINT to load."""
+    if order <= 2:
+        return number if order == 1 else math.isqrt(number)
+    from flint import fmpz
+
+    return int(fmpz(number).root(order)) if order < number.bit_length() else min(number, 1)
 
 
-def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
+def float_root(number: Fraction, order: int) -> float:
+    """The nearest float, at any scale, but 1e308 at most."""
+    return min(whole_root(int(number * _FINE**order), order), 10**308 * _FINE) / _FINE
+
+
+def rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
     """base^exponent, if it is rational."""
     top, bottom = (whole_root(part, exponent.denominator) for part in base.as_integer_ratio())
     is_root = (top**exponent.denominator, bottom**exponent.denominator) == base.as_integer_ratio()
@@ -47,11 +52,11 @@ def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
 
 def power(base: Fraction, exponent: Fraction, divisor: Fraction = Fraction(1)) -> tuple[Fraction, Fraction]:
     """Bounds on base^exponent / divisor. They are equal where it is rational."""
-    value = base**exponent.numerator if exponent.denominator == 1 else _rational_power(base, exponent)
-    if value is not None:
-        return value / divisor, value / divisor
-    with localcontext(_CONTEXT):
-        return _enclose(_raise(base, exponent) / _decimal(divisor))
+    if (exact := rational_power(base, exponent)) is not None:
+        return exact / divisor, exact / divisor
+    with interval_arithmetic() as real:
+        value = real(base) ** real(exponent) / real(divisor)
+        return _round_down(value), -_round_down(-value)
 
 
 def holder_floor(work: Fraction, squares: Iterable[Fraction], p: Fraction, tau: Fraction, grid: int = 1) -> Fraction:
@@ -66,23 +71,21 @@ def holder_floor(work: Fraction, squares: Iterable[Fraction], p: Fraction, tau: 
     exact = _rational_holder(base, ratios, p)
     if exact is not None and (exact * grid ** math.ceil(p)).denominator < 1 << 32:
         return exact / tau
-    with localcontext(_CONTEXT):
-        bound = _raise(base, p / 2) / _decimal(tau)
-        if p > 1:
-            bound /= _raise(sum((_raise(ratio, p / (p - 1) / 2) for ratio in ratios), Decimal(0)), p - 1)
-        return _enclose(bound)[0]
+    with interval_arithmetic() as real:
+        bound = real(base) ** real(p / 2) / real(tau)
+        if p > 1:  # no term exceeds 1, however wide the exponent of a power near 1 makes its interval
+            terms = (min(1, (real(ratio) ** real(p / (p - 1) / 2)).upper()) for ratio in ratios)
+            bound /= sum(terms) ** real(p - 1)
+        return _round_down(bound)
 
 
 def _rational_holder(base: Fraction, ratios: list[Fraction], p: Fraction) -> Fraction | None:
     """base^(p/2) / (sum of ratio^(p/(p-1)/2))^(p-1), if it is rational. Then so is each term of the sum."""
-    total = Fraction(1)
     bits = max(part.bit_length() for number in (base, *ratios) for part in number.as_integer_ratio())
     if p.numerator**2 * bits > _EXACT_BITS:
         return None
-    if p > 1:
-        terms = [_rational_power(ratio, p / (p - 1) / 2) for ratio in ratios]
-        if None in terms:
-            return None
-        total = sum(filter(None, terms), Fraction(0))
-    whole_powers = base**p.numerator / total ** (2 * (p.numerator - p.denominator))
-    return _rational_power(whole_powers, Fraction(1, 2 * p.denominator))
+    terms = [rational_power(ratio, p / (p - 1) / 2) for ratio in ratios if p > 1]
+    if None in terms:
+        return None
+    whole_powers = base**p.numerator / sum(filter(None, terms)) ** (2 * (p.numerator - p.denominator))
+    return rational_power(whole_powers, Fraction(1, 2 * p.denominator))
