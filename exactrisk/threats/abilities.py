@@ -1,4 +1,4 @@
-"""What a geometry may be able to do beyond the core. It has an ability if it has its members.
+"""What a geometry or a threat may be able to do beyond the core. It has an ability if it has its members.
 
 Only `Stepped` is trusted, for breakpoints. No check rests on the others.
 """
@@ -6,9 +6,21 @@ Only `Stepped` is trusted, for breakpoints. No check rests on the others.
 from fractions import Fraction
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from exactrisk.data import Array, ExactArray
+from exactrisk.data import Array, Dataset, ExactArray
 from exactrisk.threats.base import Geometry, Witnesses
 from exactrisk.threats.groups import Group
+from exactrisk.threats.threat import Threat
+
+
+@runtime_checkable
+class Columnwise(Protocol):
+    """A threat whose terms name the features and the classes of a table."""
+
+    def among(self, data: Dataset, part: Dataset) -> Threat:
+        """The same threat, for a part of the data that lacks some of its classes."""
+
+    def with_each_fixed(self, data: Dataset) -> dict[str, Threat]:
+        """For each feature that can move, by name, the threat under which it cannot."""
 
 
 @runtime_checkable

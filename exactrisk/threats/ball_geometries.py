@@ -121,9 +121,9 @@ class L2Ball(BallGeometry):
 
     def smallest_ball(self, group: Group) -> tuple[Fraction, Rationals]:
         """Its squared radius, and the members' shares in its centre."""
-        tables = self.metric.tables(np.array([group]))
-        radius, shares = enclosing.smallest_ball(tables.numerators[0])
-        return radius / tables.denominator, Rationals.of(shares)
+        table = self.metric.table(group)
+        radius, shares = enclosing.smallest_ball(table.numerators)
+        return radius / table.denominator, Rationals.of(shares)
 
     def _radius_denominator(self, radius: Fraction) -> int:
         """Hadamard's bound on 4 times the Gram determinant of a simplex's sides, none longer than the diameter."""

@@ -208,13 +208,6 @@ def _fit(frame: Array, first: Array, second: Array, attacked: Array, lows: Array
 _FIT = Kernel(_fit)
 
 
-def _keys(values: Array) -> Array:
-    """For each row a number that equal rows share, and no others."""
-    lines = map(tuple, values) if values.dtype == object else map(np.ndarray.tobytes, values + 0)  # -0.0 + 0 is 0.0
-    seen: dict[Any, int] = {}
-    return np.array([seen.setdefault(line, len(seen)) for line in lines])
-
-
 class BoxGeometry(Geometry):
     """Fixed columns must be equal, free ones matter only between rows that stay, and the rest `slide`."""
 
@@ -247,20 +240,23 @@ class BoxGeometry(Geometry):
         both = np.where((below == math.inf) | (above == math.inf), math.inf, _finite(below) + _finite(above))
         return np.array([[none, above, below, both], [none, below, above, both]])
 
-    def _columns_key(self, ignored: Array) -> Array:
-        """Equal for rows that agree outside these columns, and on which cells are missing outside the free ones."""
-        keys, missing = _keys(np.delete(self.data.points.values, ignored, axis=1)), self.data.missing
-        if missing is None:
-            return keys
-        return _keys(np.column_stack([keys, np.delete(missing, ignored[self.free[ignored]], axis=1)]))
+    def _keys(self, ignored: Array) -> Array:
+        """A number for each row. Two share it if they agree in all that neither slides nor is in an ignored column."""
+        compared = ~ignored
+        gaps = [] if self.data.missing is None else [self.data.missing[:, compared]]
+        compared[self.slide] = False
+        cells = np.hstack([self.data.points.values[:, compared], *gaps]) + 0  # -0.0 + 0 is 0.0
+        seen: dict[Any, int] = {}
+        lines = map(tuple if cells.dtype == object else np.ndarray.tobytes, cells)
+        return np.array([seen.setdefault(line, len(seen)) for line in lines])
 
     @cached_property
     def _fixed_keys(self) -> Array:
-        return self._columns_key(np.union1d(self.slide, np.flatnonzero(self.free)))
+        return self._keys(self.free)
 
     @cached_property
     def _still_keys(self) -> Array:
-        return self._columns_key(self.slide)
+        return self._keys(np.zeros_like(self.free))
 
     def _agree(self, first: Array, second: Array) -> Array:
         """Which pairs can be made equal in the columns that do not slide."""

@@ -128,7 +128,7 @@ def _ascent(distances: Array, shares: Array) -> tuple[Array, bool]:
     system = row_reduced(np.column_stack([np.add.outer(edges, edges) - distances[1:, 1:], edges]))
     if system[-1, -2]:  # the Gram matrix is definite up to its last row
         return np.append(1 - system[:, -1].sum(), system[:, -1]) - shares, True
-    ray = np.append(-system[:-1, -2], Fraction(1))
+    ray = np.array([*-system[:-1, -2], Fraction(1)])
     return np.append(-ray.sum(), ray), False
 
 
@@ -137,4 +137,4 @@ def row_reduced(matrix: Array) -> Array:
     from flint import fmpz_mat
 
     numerators, denominator, _ = fmpz_mat(matrix.tolist()).rref()
-    return np.frompyfunc(int, 1, 1)(numerators.tolist()) * Fraction(1, int(denominator))
+    return np.array([[Fraction(int(top), int(denominator)) for top in line] for line in numerators.tolist()])

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from exactrisk.data import Array, ExactArray, Rationals, float_above, float_belo
 from exactrisk.data.rationals import freeze
 from exactrisk.errors import CertificateError, InputError
 from exactrisk.runtime import Kernel, in_threads, reserve, tick
-from exactrisk.threats.groups import Pairs
+from exactrisk.threats.groups import Group, Pairs
 from exactrisk.threats.norms import HAMMING, LINF, NORMS
 from exactrisk.threats.prefilter import Tile, candidate_tiles
 
@@ -135,31 +135,20 @@ class Metric:
             parts.append(integers(self.norm.lengths(gaps)))
         return Rationals(np.concatenate(parts)) * self.points.step**self.exponent
 
-    def tables(self, members: Array) -> Rationals:
-        """The true distances within groups of one size, one group a line: a square matrix for each."""
-        count, size = members.shape
-        first, second = np.nonzero(np.tri(size, k=-1))
-        distances = self.exact(members[:, first].ravel(), members[:, second].ravel())
-        tables = np.zeros((count, size, size), dtype=object)
-        tables[:, first, second] = tables[:, second, first] = distances.numerators.reshape(count, -1)
-        return Rationals(tables, distances.denominator)
-
-    @cached_property
-    def _largest(self) -> int | None:
-        """A positive bound on the size of the entries, if they are machine integers."""
-        values = self.points.values
-        return max(int(values.max()), -int(values.min()), 1) if values.dtype.kind in "iu" else None
+    def table(self, group: Group) -> Rationals:
+        """The true distances within a group, as a square matrix."""
+        members, table = np.array(group), np.zeros((len(group), len(group)), dtype=object)
+        first, second = np.nonzero(np.tri(len(group), k=-1))
+        distances = self.exact(members[first], members[second])
+        table[first, second] = distances.numerators
+        return Rationals(table + table.T, distances.denominator)
 
     def to_point(self, rows: Array, point: Rationals) -> Rationals:
         """The true distances from some rows to any point."""
         if len(point) != self.frame.shape[1]:
             raise CertificateError(f"a meeting point has {len(point)} coordinates, not {self.frame.shape[1]}")
         step = self.points.step
-        factor, target = step.numerator * point.denominator, point.numerators * step.denominator
-        if self._largest and (self._largest * factor + max(map(abs, target))) ** 2 * len(point) < 1 << 63:
-            gaps = self.points.values[rows].astype(np.int64) * factor - target.astype(np.int64)
-        else:
-            gaps = self.points.whole(rows) * factor - target
+        gaps = self.points.whole(rows) * (step.numerator * point.denominator) - point.numerators * step.denominator
         scale = 1 if self.norm == HAMMING else (step.denominator * point.denominator) ** self.exponent
         return Rationals(integers(self.norm.lengths(gaps)), scale)
 

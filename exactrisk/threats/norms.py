@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactrisk.data import Array, excerpt, float_below
+from exactrisk.data import Array, excerpt
 from exactrisk.errors import InputError
 from exactrisk.threats.powers import float_root
 

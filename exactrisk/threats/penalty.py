@@ -14,7 +14,6 @@ import numpy as np
 from exactrisk.data import Array, Dataset, Number, Rationals, brief, float_below
 from exactrisk.data.rationals import MAX_DIGITS
 from exactrisk.errors import CertificateError, InputError, LimitError
-from exactrisk.runtime import tick
 from exactrisk.threats import floors, hamming, medians, powers
 from exactrisk.threats.base import SLACK, Costs, Pruner, Witnesses, each
 from exactrisk.threats.groups import Group, Groups
@@ -46,8 +45,9 @@ class Penalty(MetricThreat):
     def _geometry(self) -> type[MetricGeometry]:
         if self.categorical:
             return HammingPenalty
-        closed_forms = {("l2", 2): QuadraticPenalty, ("l1", 1): MedianPenalty, ("linf", 1): MedianPenalty}
-        return next((form for key, form in closed_forms.items() if key == (self.metric, self.power)), PenaltyGeometry)
+        if self.metric == "l2":
+            return QuadraticPenalty if self.power == 2 else PenaltyGeometry
+        return MedianPenalty if self.power == 1 else PenaltyGeometry
 
     def numbers(self) -> dict[str, Fraction]:
         return {"tau": self.tau, "power": self.power}
@@ -207,35 +207,26 @@ class MedianPenalty(ClosedFormPenalty):
 
     def ceilings(self, groups: Groups, witnesses: Witnesses) -> Costs:
         costs = self._pair_sums(groups, np.maximum(groups.sizes - 1, 1))  # right up to three members
-        for size in np.unique(groups.sizes[groups.sizes > 3]).tolist():
-            chosen = np.flatnonzero(groups.sizes == size)
-            members = groups.take(chosen).rows.reshape(-1, size)
-            parts = np.array_split(members, 1 + members.size * self.data.dimension // 200_000)
-            costs = costs.replace(chosen, Rationals.join(list(map(self._least_sums, parts))) * (1 / self.threat.tau))
-        return Costs(costs, np.ones(len(groups), dtype=bool))
+        large = groups.sizes > 3
+        sums = Rationals.of(map(self._least_sum, each(groups.take(large)))) * (1 / self.threat.tau)
+        return Costs(costs.replace(large, sums), np.ones(len(groups), dtype=bool))
 
-    def _radii(self, members: Array) -> Rationals:
-        """Under linf, each member's distance to the centre, one group a line."""
-        tables = self.metric.tables(members)
-        return Rationals(
-            np.array([medians.linf_diameters(table) for table in tables.numerators]), 2 * tables.denominator
-        )
+    def _radii(self, group: Group) -> Rationals:
+        """Under linf, each member's distance to the centre."""
+        table = self.metric.table(group)
+        return Rationals(medians.linf_diameters(table.numerators), 2 * table.denominator)
 
-    def _least_sums(self, members: Array) -> Rationals:
-        tick()
-        if not len(members):
-            return Rationals.of([])
+    def _least_sum(self, group: Group) -> Fraction:
         if self.metric.name == "linf":
-            radii = self._radii(members)
-            return Rationals(radii.numerators.sum(axis=1), radii.denominator)
-        ordered, half = np.sort(self.data.points.whole(members), axis=1), members.shape[1] // 2
-        return Rationals((ordered[:, -half:] - ordered[:, :half]).sum(axis=(1, 2))) * self.data.points.step
+            return self._radii(group).sum()
+        ordered, half = np.sort(self.whole(group), axis=0), len(group) // 2
+        return (ordered[-half:] - ordered[:half]).sum() * self.data.points.step
 
     def meeting_point(self, group: Group, witnesses: Witnesses) -> Rationals:
         if len(group) < 3:
             return self.mix(group)
         if self.metric.name == "linf":
-            return medians.box_centre(self.fractions(group), np.array(self._radii(np.array([group])).take(0)))
+            return medians.box_centre(self.data.points.fractions(list(group)), np.array(self._radii(group)))
         return Rationals(np.sort(self.whole(group), axis=0)[len(group) // 2]) * self.data.points.step
 
 

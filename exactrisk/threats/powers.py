@@ -84,7 +84,7 @@ def _rational_holder(base: Fraction, ratios: list[Fraction], p: Fraction) -> Fra
     bits = max(part.bit_length() for number in (base, *ratios) for part in number.as_integer_ratio())
     if p.numerator**2 * bits > _EXACT_BITS:
         return None
-    terms = [rational_power(ratio, p / (p - 1) / 2) for ratio in ratios if p > 1]
+    terms = [rational_power(ratio, p / (p - 1) / 2) for ratio in ratios if p > 1]  # at 1 the sum drops out
     if None in terms:
         return None
     whole_powers = base**p.numerator / sum(filter(None, terms)) ** (2 * (p.numerator - p.denominator))

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from exactrisk.data import Array, Dataset, ExactArray, Rationals, brief
+from exactrisk.data import Array, Dataset, ExactArray, Number, Rationals, brief
+from exactrisk.errors import InputError
 from exactrisk.runtime import tick
 from exactrisk.threats.base import Conflicts, Geometry
 from exactrisk.threats.groups import Group, Pairs
 from exactrisk.threats.metric import Metric
 from exactrisk.threats.norms import HAMMING, L2, NORMS, check_metric
-from exactrisk.threats.threat import Threat, json_number
+from exactrisk.threats.powers import rational_power
+from exactrisk.threats.threat import Threat, json_number, parameter
 
 
 class MetricThreat(Threat):
@@ -64,6 +66,39 @@ class MetricThreat(Threat):
         raise NotImplementedError
 
 
+class RootedThreat(MetricThreat):
+    """Its budget can be given by its `degree`-th power, and is None if that has no rational root."""
+
+    budget_name: str
+    raised_name: str
+
+    def _take_budget(self, budget: Number | None, raised: Number | None) -> None:
+        if (budget is None) == (raised is None):
+            raise InputError(f"a {self.noun} takes exactly one of {self.budget_name} and {self.raised_name}")
+        if raised is None:
+            self.budget = parameter(budget, self.budget_name)
+        else:
+            self._raised = parameter(raised, self.raised_name)
+            self.budget = rational_power(self._raised, Fraction(1, self.degree))
+
+    @property
+    def strength(self) -> Fraction:
+        return self._raised if self.budget is None else super().strength
+
+    def numbers(self) -> dict[str, Fraction]:
+        return {self.raised_name: self._raised} if self.budget is None else {self.budget_name: self.budget}
+
+    def with_budget(self, budget: Any) -> Self:
+        return self._with_first_term(self.budget_name, budget)
+
+    def with_strength(self, strength: Fraction) -> Self:
+        return self._with_first_term(self.raised_name if self.degree > 1 else self.budget_name, strength)
+
+    def _with_first_term(self, name: str, number: Any) -> Self:
+        _, *others = self.terms().items()
+        return type(self)(**dict([(name, number), *others]))
+
+
 class MetricGeometry(Geometry):
     metric: Metric
 
@@ -89,9 +124,6 @@ class MetricGeometry(Geometry):
     def whole(self, group: Group) -> Array:
         """The members' points, as integers in multiples of the data's step."""
         return self.data.points.whole(np.array(group))
-
-    def fractions(self, group: Group) -> Array:
-        return self.data.points.fractions(np.array(group))
 
     def mix(self, group: Group, shares: Rationals | None = None) -> Rationals:
         """The members' mean, or their weighted mean."""

@@ -7,9 +7,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar
 
-from exactrisk.data import Dataset, brief, exact, excerpt, float_below, parse, spell
+from exactrisk.data import Dataset, brief, exact, excerpt, parse, spell
 from exactrisk.errors import InputError
 from exactrisk.threats.norms import Norm
+from exactrisk.threats.powers import float_root
 
 LISTED = 12  # moves that a description spells out
 THREATS: dict[str, type[Threat]] = {}  # by kind
@@ -25,8 +26,11 @@ class Threat(ABC):
     allowance: tuple[Fraction, Fraction] | None = None  # bounds on a limit to the mean cost, if the moves share one
     norm: Norm | None = None  # if the cost depends on nothing but this norm of z - x
     power: Fraction = Fraction(1)  # of that norm, in a cost that is not hard
-    budget_name: str | None = None  # if one number sets the threat's strength, so that it has a curve
+
+    # Only curves need these. The first two are enough for one, and the methods from `with_budget` on follow from them.
+    budget_name: str | None = None  # if one number sets the threat's strength
     budget: Fraction | None = None  # that number, unless it is irrational
+    degree: int = 1  # the power of the budget that is rational even then
     budget_step: Fraction | None = None  # if only multiples of this make a difference
     budget_bound: Fraction | None = None  # if every budget must be below this
 
@@ -81,14 +85,6 @@ class Threat(ABC):
         """The words that state it on the command line, if any do."""
         return None
 
-    def among(self, data: Dataset, part: Dataset) -> Threat:
-        """The same threat, for a part of the data that lacks some of its classes."""
-        return self
-
-    def with_each_fixed(self, data: Dataset) -> dict[str, Threat]:
-        """If features have budgets of their own: for each that can move, by name, the threat under which it cannot."""
-        return {}
-
     def refusal(self, feature: str, remedy: str = "") -> InputError:
         """The error of a feature that cannot serve this threat."""
         return InputError(f"{feature} cannot serve the {self.describe()}" + (f"; {remedy}" if remedy else ""))
@@ -101,15 +97,10 @@ class Threat(ABC):
 
     @property
     def strength(self) -> Fraction:
-        """The budget, or the power of it that is rational. Within a family the risk grows with it."""
+        """The budget to the `degree`. Within a family the risk grows with it."""
         if self.budget is None:
             raise self.refusal("a change of budget", "it has none")
-        return self.budget
-
-    @property
-    def degree(self) -> int:
-        """The power of the budget that its `strength` is."""
-        return max(self.with_budget(Fraction(1, 2)).strength.denominator.bit_length() - 1, 1)
+        return self.budget**self.degree
 
     def with_strength(self, strength: Fraction) -> Threat:
         return self.with_budget(strength)
@@ -127,7 +118,7 @@ class Threat(ABC):
     @property
     def position(self) -> float:
         """The budget as a float to plot."""
-        return float_below(self.strength) if self.strength > 1e308 else float(self.strength)
+        return float_root(self.strength, self.degree) if self.budget is None else float_root(self.budget, 1)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Threat) and self.to_json() == other.to_json()

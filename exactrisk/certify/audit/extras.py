@@ -17,6 +17,7 @@ from exactrisk.ledger import LongCall
 from exactrisk.results.causes import Causes, PairCause, RowCause
 from exactrisk.results.proof import Bounded
 from exactrisk.results.solution import Solution
+from exactrisk.threats.abilities import Columnwise
 
 Found = TypeVar("Found")
 MANY_FEATURES = 50  # past this, a solve for each is done only when `.features` is asked for
@@ -96,7 +97,8 @@ def find_ranges(extras: Extras, call: LongCall) -> list[RangeRisk]:
 def find_features(extras: Extras, call: LongCall) -> list[FeatureCause]:
     """One for each feature that the threat lets move on its own. The one whose fixing helps most is first."""
     solution = extras.solution
-    threats, causes = solution.threat.with_each_fixed(solution.data), []
+    threats = solution.threat.with_each_fixed(solution.data) if isinstance(solution.threat, Columnwise) else {}
+    causes = []
     for done, (name, threat) in enumerate(threats.items()):
         lower, upper = Fraction(0), solution.upper  # a weaker attacker does no better
         if upper and not call.is_over():

@@ -24,7 +24,7 @@ from exactrisk.runtime.watch import Watch
 from exactrisk.text import Fact, Record, data_terms
 from exactrisk.text.result import first_stop
 from exactrisk.threats import Data, Labels, Priors, Threat, Weights, problem, takes_dataset
-from exactrisk.threats.arguments import as_threat
+from exactrisk.threats.abilities import Columnwise
 
 Answer = tuple[int, Certificate, dict[str, Any]]  # a problem's number, its proof, and its notes and reason to stop
 
@@ -106,7 +106,9 @@ def sweep(
             parts.append((chosen if resample is None else _resampled(chosen, [seed, resample]), classes, resample))
     tasks = list(product(parts, listed))
     runs: dict[int, Run] = {}
-    problems = [problem(part[0], None, as_threat(one).among(data, part[0])) for part, one in tasks]
+    problems = [
+        problem(part, None, one.among(data, part) if isinstance(one, Columnwise) else one) for (part, *_), one in tasks
+    ]
     answers = _answers(problems, limits, n_jobs)
     try:
         for number, certificate, ending in answers:
