@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike
 from exactrisk.data import Array, Dataset, ExactArray, Rationals, as_array, listing
 from exactrisk.errors import InputError
 from exactrisk.points.box_neighbours import BoxNeighbours
-from exactrisk.points.codec import capped_floats, codec_of
+from exactrisk.points.codec import codec_of
+from exactrisk.points.gaps import prices
 from exactrisk.points.neighbours import ChartNeighbours, MetricNeighbours, Neighbours
-from exactrisk.points.rounding import in_float_range
+from exactrisk.points.rounding import in_float_range, radius
 from exactrisk.proof.certificate import Certificate
 from exactrisk.runtime import reserve, tick
 from exactrisk.text import Fact, Record, Result, terms
 from exactrisk.threats import Geometry
 from exactrisk.threats.abilities import Boxed, Charted, Located
+from exactrisk.threats.norms import L2
 
 DUST = 1e-13  # less probability than this is a rounding error
 
@@ -94,11 +96,11 @@ class Classifier(Result):
     def _neighbours(self) -> Neighbours:
         geometry = self.geometry
         if isinstance(geometry, Charted):
-            return ChartNeighbours(geometry)
+            return ChartNeighbours(geometry, L2, geometry.chart_reach)
         if not (geometry.data.mixed or in_float_range(geometry.data)):
             return Neighbours(geometry)
         if geometry.metric is not None:
-            return MetricNeighbours(geometry, geometry.metric.norm)
+            return MetricNeighbours(geometry, geometry.metric.norm, radius(geometry))
         return BoxNeighbours(geometry) if isinstance(geometry, Boxed) else Neighbours(geometry)
 
     def _in_space(self, queries: ExactArray, missing: Array | None = None) -> Array:
@@ -119,7 +121,9 @@ class Classifier(Result):
         order = np.lexsort((cells, -claims, misses, cells // shape[1]))
         _restore(chances, cells[order], claims[order])
         favourites = closest.argmin(axis=1)
-        alone = np.flatnonzero(closest.min(axis=1) == np.inf)
+        # Under a metric, the links of a point that has any include its nearest row.
+        found = isinstance(neighbours, MetricNeighbours) & (closest.min(axis=1) < np.inf)
+        alone = np.flatnonzero(~found & (1 - chances.sum(axis=1) > DUST))
         if len(alone):
             favourites[alone] = labels[
                 neighbours.nearest(queries.take(alone), None if missing is None else missing[alone])
@@ -135,10 +139,9 @@ class Classifier(Result):
         closest = np.full(chances.shape, np.inf)
         for k, location in enumerate(locations):
             tick()
-            costs, allowed = self.geometry.moves(rows, Rationals.whole([location]))
-            prices = capped_floats(costs.take(allowed))
-            np.maximum.at(chances[k], labels[allowed], potentials[allowed] - prices)
-            np.minimum.at(closest[k], labels[allowed], prices)
+            costs = prices(self.geometry.moves(rows, Rationals.whole([location])))
+            np.maximum.at(chances[k], labels, potentials - costs)
+            np.minimum.at(closest[k], labels, costs)
         by_weight = np.argsort(-data.class_weights.floats(), kind="stable")
         return _fill(chances, by_weight[closest[:, by_weight].argmin(axis=1)])
 

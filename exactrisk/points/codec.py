@@ -16,7 +16,7 @@ from exactrisk.data.arrays import in_order
 from exactrisk.data.columns import plain_array
 from exactrisk.data.exact_array import largest
 from exactrisk.errors import InputError
-from exactrisk.points.gaps import blocks
+from exactrisk.points.gaps import blocks, exact_prices
 from exactrisk.points.rounding import as_given, fit, radius
 from exactrisk.threats import Geometry, Groups, Witnesses
 from exactrisk.threats.abilities import Charted, Located, QuickMeetings, free_moves
@@ -84,9 +84,7 @@ class Codec:
         geometry, exact = self.geometry, self.encode(cells, name)[0]
         is_long = cells.dtype.kind != "f" and _is_long(exact)
         if is_long or geometry.threat.categorical or (geometry.threat.norm is None and not geometry.hard):
-            paid = [geometry.moves(rows[one], exact.take(one).rationals()) for one in blocks(len(rows), 1, 1)]
-            prices, allowed = zip(*paid, strict=True)
-            return np.where(np.concatenate(allowed), capped_floats(Rationals.join(prices)), np.inf), cells
+            return exact_prices(geometry, rows, exact), cells
         costs, points = np.empty(len(rows)), np.empty(cells.shape, cells.dtype if cells.dtype.kind in "iubf" else float)
         for block in blocks(len(rows), self.data.dimension):
             own, targets = self.data.points.floats(rows[block]), exact.floats(block)
@@ -232,10 +230,6 @@ def meetings(geometry: Geometry, groups: Groups, witnesses: Witnesses) -> Array:
         point = geometry.meeting_point(group, witnesses)
         found[index] = ExactArray(point.numerators, Fraction(1, point.denominator)).floats()
     return found
-
-
-def capped_floats(costs: Rationals) -> Array:
-    return Rationals(np.minimum(costs.numerators, 10**300 * costs.denominator), costs.denominator).floats()
 
 
 def _is_long(points: ExactArray) -> bool:

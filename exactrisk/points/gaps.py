@@ -8,10 +8,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactrisk.data import Array, ExactArray, Rationals, float_below, integers
+from exactrisk.data import Array, ExactArray, Rationals, float_below
 from exactrisk.data.exact_array import largest
 from exactrisk.runtime import tick
-from exactrisk.threats.metric import ULP, at_most
+from exactrisk.threats import Costs, Geometry
+from exactrisk.threats.metric import ULP
 from exactrisk.threats.norms import LINF, Norm
 
 CELLS = 1 << 18  # numbers in a block, which then stays in the cache
@@ -39,29 +40,35 @@ def on_one_grid(a: ExactArray, b: ExactArray) -> tuple[Array, Array, Fraction]:
     return first, second, step
 
 
-def distances(norm: Norm, a: ExactArray, b: ExactArray) -> Rationals:
-    """From each row of `a` to the same row of `b`; squared under l2."""
+def _within_exactly(norm: Norm, a: ExactArray, b: ExactArray, limit: Fraction) -> Array:
     first, second, step = on_one_grid(a, b)
     gaps = np.subtract(first, second, dtype=np.promote_types(first.dtype, np.int64))
-    return Rationals(integers(norm.lengths(gaps))) * step**norm.exponent
+    return norm.lengths(gaps) <= limit // step**norm.exponent
 
 
 def within(norm: Norm, a: ExactArray, b: ExactArray, limit: Fraction) -> Array:
     """Exactly which rows of `a` are within `limit` of the same row of `b`."""
     if norm != LINF or "f" not in (a.values.dtype.kind, b.values.dtype.kind):
-        return at_most(distances(norm, a, b), limit)
+        return _within_exactly(norm, a, b, limit)
     # Ties abound under linf, but each hangs on a few coordinates, and the same ones recur.
     x, z = a.floats(), b.floats()
     doubt = 4 * ULP * (np.abs(x) + np.abs(z)) + 2.0**-1000
     rows, columns = np.nonzero(np.abs(x - z) + doubt >= float_below(limit))
-    first, repeat = distinct_pairs(a.values[rows, columns], b.values[rows, columns])
+    left, right = (np.unique(side.values[rows, columns], return_inverse=True)[1] for side in (a, b))
+    _, first, repeat = np.unique(left * len(right) + right, return_index=True, return_inverse=True)
     cells = (rows[first, None], columns[first, None])
     inside = np.ones(len(x), dtype=bool)
-    inside[rows[~at_most(distances(norm, a.take(cells), b.take(cells)), limit)[repeat]]] = False
+    inside[rows[~_within_exactly(norm, a.take(cells), b.take(cells), limit)[repeat]]] = False
     return inside
 
 
-def distinct_pairs(first: Array, second: Array) -> tuple[Array, Array]:
-    """Where each distinct pair of values first occurs, and which of those each pair is."""
-    left, right = (np.unique(side, return_inverse=True)[1] for side in (first, second))
-    return np.unique(left * len(right) + right, return_index=True, return_inverse=True)[1:]
+def prices(costs: Costs) -> Array:
+    """As floats, which are infinite only where a move is impossible."""
+    capped = np.minimum(costs.values.numerators, 10**300 * costs.values.denominator)
+    return np.where(costs.finite, Rationals(capped, costs.values.denominator).floats(), np.inf)
+
+
+def exact_prices(geometry: Geometry, rows: Array, points: ExactArray) -> Array:
+    """The `prices` of moving each row to its own point. This is slow, and serves any geometry."""
+    paid = (geometry.moves(rows[one], points.take(one).rationals()) for one in blocks(len(rows), 1, 1))
+    return np.array(list(map(prices, paid))).ravel()

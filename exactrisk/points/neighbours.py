@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
@@ -9,11 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactrisk.data import Array, ExactArray, float_below
+from exactrisk.data import Array, ExactArray
 from exactrisk.data.exact_array import largest
-from exactrisk.points.codec import capped_floats
-from exactrisk.points.gaps import blocks, on_one_grid, within
-from exactrisk.points.rounding import radius
+from exactrisk.points.gaps import blocks, exact_prices, on_one_grid, prices, within
 from exactrisk.runtime import reserve, tick
 from exactrisk.threats import Geometry
 from exactrisk.threats.metric import ULP, Metric
@@ -29,7 +28,7 @@ class Links(NamedTuple):
 
     queries: Array
     rows: Array
-    lengths: Array  # floats that put near rows first, and among missed balls the narrowly missed
+    lengths: Array  # floats that put narrowly missed balls first; from `MetricNeighbours`, the distances
     inside: Array  # exactly whether the row may move to the point
     costs: Array | float = 0.0
 
@@ -40,131 +39,97 @@ class Neighbours:
     norm = L2  # by which a row is the nearest
 
     def __init__(self, geometry: Any) -> None:
-        self.geometry, self.data, self.points = geometry, geometry.data, geometry.data.points
+        self.geometry, self.data = geometry, geometry.data
+        self.points = self.placed(self.data.points)
+        self.low, self.high = self.points.corners().floats()
+
+    def placed(self, points: ExactArray) -> ExactArray:
+        """In the coordinates in which near means near."""
+        return points
 
     def links(self, queries: ExactArray, missing: Array | None = None) -> Iterator[Links]:
         """Every pair whose move costs less than 1, and those that miss a ball narrowly."""
-        rows, floats = np.arange(len(self.data)), self.points.floats()
         for query in range(len(queries.values)):
             tick()
-            costs, allowed = self.geometry.moves(rows, queries.take(query).rationals())
-            lengths = np.hypot.reduce(floats[allowed] - queries.floats(query), axis=1, initial=0)
-            asked, prices = np.full(len(lengths), query), capped_floats(costs.take(allowed))
-            yield Links(asked, rows[allowed], lengths, allowed[allowed], prices)
+            costs = prices(self.geometry.moves(np.arange(len(self.data)), queries.take(query).rationals()))
+            rows = np.flatnonzero(costs < np.inf)
+            yield Links(np.full(len(rows), query), rows, costs[rows], np.full(len(rows), True), costs[rows])
 
-    def placed(self, points: ExactArray) -> Array:
-        """Floats of modest size, in which near means near."""
-        return points.floats() / (largest(self.points.corners().floats()) or 1)
+    def _modest(self, points: ExactArray) -> Array:
+        """Placed points as floats, shifted and scaled so that the rows span about 1."""
+        with np.errstate(over="ignore"):
+            exponent = math.frexp(largest(self.high - self.low))[1]
+            return np.clip(np.ldexp(points.floats() - self.low, -exponent), -1e9, 1e9)
 
     @cached_property
     def frame(self) -> Array:
         reserve(16 * self.points.values.size, "the nearest rows", "Use fewer rows or features.")
-        return self.placed(self.points)
+        return self._modest(self.points)
 
     def nearest(self, queries: ExactArray, missing: Array | None = None) -> Array:
         """For each query the nearest row, as floats see it."""
-        return nearest_rows(self.norm, self.frame, self.placed(queries))
-
-
-class ChartNeighbours(Neighbours):
-    """The chart decides all but the near ties."""
-
-    def placed(self, points: ExactArray) -> Array:
-        return self.geometry.chart(points)
-
-    def links(self, queries: ExactArray, missing: Array | None = None) -> Iterator[Links]:
-        (count, width), reach = self.frame.shape, self.geometry.chart_reach
-        joint, error = (
-            Metric("l2", ExactArray(np.concatenate([self.frame, self.placed(queries)]))),
-            4 * (width + 8) * ULP,
-        )
-        for asked, rows, squares in _across(joint, count, Fraction(reach * (1 + HAIR) + 2.0**-20) ** 2):
-            lengths = np.sqrt(squares)
-            inside = lengths < reach - error
-            close = np.flatnonzero(~inside & (lengths <= reach + error))
-            close = close[np.argsort(asked[close], kind="stable")]
-            for ties in np.split(close, np.flatnonzero(np.diff(asked[close], prepend=-1)))[1:]:
-                tick()
-                inside[ties] = self.geometry.moves(rows[ties], queries.take(asked[ties[0]]).rationals()).finite
-            yield Links(asked, rows, lengths, inside)
-
-
-def _across(joint: Metric, count: int, limit: Fraction) -> Iterator[tuple[Array, Array, Array]]:
-    """Of a metric on `count` rows and then some queries: the queries, rows and measures of the pairs within a limit."""
-    everyone = np.arange(len(joint.frame))
-    for first, second, values in joint.pairs_within(everyone, (everyone >= count).astype(int), limit):
-        yield np.maximum(first, second) - count, np.minimum(first, second), values
+        return nearest_rows(self.norm, self.frame, self._modest(self.placed(queries)))
 
 
 class MetricNeighbours(Neighbours):
-    """`radius` is the ball's, or the length of a move that costs 1."""
+    """Float distances decide all but the near ties. `radius` is the ball's, or the length of a move that costs 1."""
 
-    def __init__(self, geometry: Geometry, norm: Norm) -> None:
+    def __init__(self, geometry: Geometry, norm: Norm, radius: float) -> None:
         super().__init__(geometry)
-        self.norm, self.hard, self.numeric = norm, geometry.hard, not geometry.threat.categorical
-        self.exponent, self.radius = norm.exponent, radius(geometry)
-        self.limit = geometry.pair_limit / 2**self.exponent
-        self.low, self.high = self.points.corners().floats()
-        # The length of a move that is this long in every coordinate bounds what rounding does to a point.
-        size = max(largest(self.low), largest(self.high)) * float(norm.floats(np.ones(len(self.low))))
-        self.error = 4 * ULP * (size + self.radius * len(self.low)) + 2.0**-1000
-        self.reach = self.radius * (1 + HAIR) + min(size * 2.0**-20, self.radius) + 64 * self.error
-        if not self.numeric:
-            self.reach = self.radius
+        self.norm, self.radius = norm, radius
+        # No row is longer than `size`. The error covers the rounding of both points and of their distance.
+        size = max(largest(self.low), largest(self.high)) * float(norm.floats(np.ones(self.data.dimension)))
+        self.error = 8 * (self.data.dimension + 8) * ULP * (size + radius) + 2.0**-1000
+        self.reach = radius * (1 + HAIR) + min(size * 2.0**-20, radius) + 4 * self.error
 
     def links(self, queries: ExactArray, missing: Array | None = None) -> Iterator[Links]:
-        count, width = self.points.values.shape
-        outer = max(Fraction(self.reach) ** self.exponent, self.limit)
+        (count, width), norm, threat = self.points.values.shape, self.norm, self.geometry.threat
+        placed = self.placed(queries)
         for block in blocks(len(queries.values), width, max(1 << 23, count * width // 2)):
-            near = np.arange(block.start, block.stop)
-            if self.numeric:
-                floats = queries.floats(block)
-                near = near[((floats >= self.low - self.reach) & (floats <= self.high + self.reach)).all(axis=1)]
-                del floats
+            near = block.start + np.flatnonzero(self._is_near(placed.floats(block)) | threat.categorical)
             if not len(near):
                 continue
-            metric, error = self._joint(queries.take(near))
-            sure, possible = self._brackets(metric, error)
-            scale = self.norm.root(metric.unit) if self.numeric else 1.0
-            for places, rows, values in _across(metric, count, outer):
-                asked = near[places]
-                inside = values <= (sure if self.hard else np.inf)
-                close = np.flatnonzero(~inside & (values <= possible))
+            metric, everyone = Metric(norm.name, self._joined(placed.take(near))), np.arange(count + len(near))
+            sides = (everyone >= count).astype(int)
+            for first, second, values in metric.pairs_within(everyone, sides, Fraction(self.reach) ** norm.exponent):
+                rows, asked = np.minimum(first, second), near[np.maximum(first, second) - count]
+                lengths = values ** (1 / norm.exponent) * norm.root(metric.unit)
+                inside = lengths < (self.radius - self.error if threat.hard else np.inf)
+                close = np.flatnonzero(~inside & (lengths <= self.radius + self.error))
                 for part in blocks(len(close), width):
                     ties = close[part]
-                    ends = self.points.take(rows[ties]), queries.take(asked[ties])
-                    inside[ties] = within(self.norm, *ends, self.limit)
-                lengths = values ** (1 / self.exponent) * scale
-                costs = 0.0 if self.hard else (lengths / self.radius) ** float(self.geometry.threat.power)
+                    inside[ties] = self._reaches(rows[ties], queries.take(asked[ties]))
+                costs = 0.0 if threat.hard else (lengths / self.radius) ** float(threat.power)
                 yield Links(asked, rows, lengths, inside, costs)
 
-    def _joint(self, queries: ExactArray) -> tuple[Metric, float]:
-        """One metric on the rows and then the queries, and how far rounding has moved them."""
+    def _is_near(self, floats: Array) -> Array:
+        """Points far from the rows' bounding box have no links, and would coarsen the floats of the others."""
+        return ((floats >= self.low - self.reach) & (floats <= self.high + self.reach)).all(axis=1)
+
+    def _joined(self, queries: ExactArray) -> ExactArray:
+        """The rows and then the queries: exactly, unless that would turn floats into long integers."""
         points = self.points
         reserve(24 * (points.values.size + queries.values.size), "the classifier", "Use fewer rows.")
         if points.unit == queries.unit and points.values.dtype == queries.values.dtype:
-            joint, error = ExactArray(np.concatenate([points.values, queries.values]), points.unit), 0.0
-        elif "f" in (points.values.dtype.kind, queries.values.dtype.kind):
-            joint, error = ExactArray(np.concatenate([points.floats(), queries.floats()])), self.error
-        else:
-            first, second, step = on_one_grid(points, queries)
-            joint, error = ExactArray(np.concatenate([first, second]), step), 0.0
-        return Metric(self.norm.name, joint), error
+            return ExactArray(np.concatenate([points.values, queries.values]), points.unit)
+        if "f" in (points.values.dtype.kind, queries.values.dtype.kind):
+            return ExactArray(np.concatenate([points.floats(), queries.floats()]))
+        first, second, step = on_one_grid(points, queries)
+        return ExactArray(np.concatenate([first, second]), step)
 
-    def _brackets(self, metric: Metric, error: float) -> tuple[float, float]:
-        if not error:
-            return metric.bracket(self.limit)
-        inner = Fraction(max(self.radius - 2 * error, 0)) ** self.exponent
-        outer = max(Fraction(self.radius + 2 * error) ** self.exponent, self.limit)
-        return metric.bracket(inner)[0] if inner else -1.0, metric.bracket(outer)[1]
+    def _reaches(self, rows: Array, queries: ExactArray) -> Array:
+        """Exactly whether each row may move to its query."""
+        return within(self.norm, self.points.take(rows), queries, self.geometry.threat.strength)
 
-    def placed(self, points: ExactArray) -> Array:
-        if not self.numeric:
-            return points.values
-        span = largest(self.high - self.low) or 1.0
-        scale = float_below(Fraction(2) ** -int(np.frexp(span)[1]))
-        with np.errstate(over="ignore"):
-            return np.clip((points.floats() - self.low) * scale, -1e9, 1e9)
+
+class ChartNeighbours(MetricNeighbours):
+    """In its chart, such a geometry is an l2 ball."""
+
+    def placed(self, points: ExactArray) -> ExactArray:
+        return ExactArray(self.geometry.chart(points))
+
+    def _reaches(self, rows: Array, queries: ExactArray) -> Array:
+        return np.isfinite(exact_prices(self.geometry, rows, queries))
 
 
 def nearest_rows(norm: Norm, frame: Array, queries: Array) -> Array:

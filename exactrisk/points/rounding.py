@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from exactrisk.data import Array, Dataset, ExactArray
-from exactrisk.points.gaps import blocks, distinct_pairs, within
+from exactrisk.points.gaps import blocks, exact_prices, within
 from exactrisk.runtime import tick
 from exactrisk.threats import Geometry, Groups
-from exactrisk.threats.abilities import Charted, free_moves
+from exactrisk.threats.abilities import Boxed, Charted, free_moves
 from exactrisk.threats.metric import ULP
 from exactrisk.threats.norms import L2, LINF, Norm
 
+Test = Callable[[Array | slice, Array], Array]  # of some lines' points
 RESOLUTION = 2.0**-12  # the share of the budget by which rounding to a type may move a point
 
 
@@ -37,15 +40,12 @@ def fit(geometry: Geometry, rows: Array, targets: Array, dtype: np.dtype[Any]) -
 
     A target that rounding has put out of reach is drawn back by a few units in the last place.
     """
-    data, threat = geometry.data, geometry.threat
-    sources = data.points.take(rows)
+    threat = geometry.threat
     if not geometry.hard:
         return nearest_of_type(targets, dtype)
     if threat.norm is not None:
-        return _InBall(threat.norm, threat.strength, dtype).fit(sources, targets)
-    if free_moves(geometry) is not None:
-        return _fit_intervals(geometry, rows, targets, dtype)
-    return _fit_by_trial(geometry, rows, targets, dtype)
+        return _fit_ball(threat.norm, threat.strength, geometry.data.points.take(rows), targets, dtype)
+    return (_fit_intervals if isinstance(geometry, Boxed) else _fit_by_trial)(geometry, rows, targets, dtype)
 
 
 def nearest_of_type(targets: Array, dtype: np.dtype[Any]) -> Array:
@@ -53,6 +53,28 @@ def nearest_of_type(targets: Array, dtype: np.dtype[Any]) -> Array:
         return targets.astype(dtype)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return np.clip(np.rint(targets), low, high).astype(dtype)
+
+
+def _ulp(dtype: np.dtype[Any]) -> float:
+    """Of a float type, or else of the doubles in which whole numbers are handled here."""
+    return float(np.finfo(dtype if dtype.kind == "f" else float).eps)
+
+
+def _draw_back(own: Array, targets: Array, is_clear: Test, is_allowed: Test) -> Array:
+    """The nearest points in the type of `own`. One that is not allowed backs off, in doubling steps, until it is clear.
+
+    `is_clear` is quick, and says yes only of points that are allowed.
+    """
+    points = nearest_of_type(targets, own.dtype)
+    left = np.flatnonzero(~is_clear(slice(None), points))
+    left, share = left[~is_allowed(left, points[left])], 0.0
+    while len(left) and share < 1:
+        tick()
+        moves = (1 - share) * (targets[left] - own[left])
+        points[left] = nearest_of_type(own[left] + (moves if own.dtype.kind == "f" else np.trunc(moves)), own.dtype)
+        left, share = left[~is_clear(left, points[left])], 2 * share or _ulp(own.dtype)
+    points[left] = own[left]
+    return points
 
 
 def _fit_intervals(geometry: Geometry, rows: Array, targets: Array, dtype: np.dtype[Any]) -> Array:
@@ -66,97 +88,58 @@ def _fit_intervals(geometry: Geometry, rows: Array, targets: Array, dtype: np.dt
     for kind, radius in enumerate(radii):
         if 0 < radius < math.inf:
             cells = tuple(index[:, None] for index in np.nonzero(kinds == kind))
-            points[cells] = _InBall(LINF, radius, dtype).fit(sources.take(cells), targets[cells])
+            points[cells] = _fit_ball(LINF, radius, sources.take(cells), targets[cells], dtype)
     return points
 
 
 def _fit_by_trial(geometry: Geometry, rows: Array, targets: Array, dtype: np.dtype[Any]) -> Array:
     """With nothing but `moves`, and a chart if there is one."""
     sources = geometry.data.points.take(rows)
-    own, points = as_given(sources, dtype), nearest_of_type(targets, dtype)
-    ulp = share = float(np.finfo(dtype if dtype.kind == "f" else float).eps)
-    left = np.arange(len(rows))
-    while len(left) and share < 1:
-        tick()
-        if isinstance(geometry, Charted):
-            lengths = L2.floats(geometry.chart(_exactly(points[left])) - geometry.chart(sources.take(left)))
-            left = left[lengths > geometry.chart_reach - 4 * ((own.shape[1] + 8) * ULP + ulp)]
-        # With a chart, only a target may be closer to the boundary than floats can tell.
-        if share == ulp or not isinstance(geometry, Charted):
-            left = left[[not geometry.moves(rows[[k]], _exactly(points[k]).rationals()).finite[0] for k in left]]
-        points[left] = nearest_of_type(targets[left] - share * (targets[left] - own[left]), dtype)
-        share *= 2
-    points[left] = own[left]
-    return points
+
+    def is_allowed(lines: Array | slice, points: Array) -> Array:
+        return np.isfinite(exact_prices(geometry, rows[lines], _exactly(points)))
+
+    def is_clear(lines: Array | slice, points: Array) -> Array:
+        if not isinstance(geometry, Charted):
+            return is_allowed(lines, points)
+        lengths = L2.floats(geometry.chart(_exactly(points)) - geometry.chart(sources.take(lines)))
+        return lengths <= geometry.chart_reach - 4 * ((points.shape[1] + 8) * ULP + _ulp(dtype))
+
+    return _draw_back(as_given(sources, dtype), targets, is_clear, is_allowed)
 
 
 def _exactly(points: Array) -> ExactArray:
     return ExactArray(points.astype(np.uint8) if points.dtype.kind == "b" else points)
 
 
-class _InBall:
+def _fit_ball(norm: Norm, limit: Fraction, sources: ExactArray, targets: Array, dtype: np.dtype[Any]) -> Array:
     """A float point must pass in exact arithmetic, against the data and against its floats, and in floats too."""
+    width, ulp = targets.shape[1], _ulp(dtype)
+    if norm == LINF and width > 1:  # each coordinate is a ball of its own
+        cells = replace(sources, values=sources.values.reshape(-1, 1))
+        return _fit_ball(norm, limit, cells, targets.reshape(-1, 1), dtype).reshape(-1, width)
+    own = as_given(sources, dtype)
+    bound, shift = math.frexp(norm.root(limit))  # units of 2^shift change no rounding, and keep squares in range
 
-    def __init__(self, norm: Norm, limit: Fraction, dtype: np.dtype[Any]) -> None:
-        self.norm, self.limit, self.dtype = norm, limit, dtype
-        self.radius = norm.root(limit)
-        # Lengths are taken in this unit, which changes no rounding and keeps squares from overflowing.
-        self.shift = -min(max(math.frexp(self.radius)[1], -1000), 1000)
-        self.ulp = float(np.finfo(dtype if dtype.kind == "f" else float).eps)
+    def moves(lines: Array | slice, points: Array, precision: DTypeLike) -> Array:
+        return np.ldexp(np.subtract(points, own[lines], dtype=precision), -shift)
 
-    def fit(self, sources: ExactArray, targets: Array) -> Array:
-        own = as_given(sources, self.dtype)
-        if self.dtype.kind != "f":
-            return self._fit_whole(sources, own, targets)
-        points = targets.astype(self.dtype)
-        with np.errstate(over="ignore"):
-            if self.norm != LINF:
-                rows = np.flatnonzero(~self._clear(own, points))
-                points[rows] = self._settle(sources.take(rows), own[rows], points[rows])
-                return points
-            # Each coordinate is a ball of its own, and the same few ties recur.
-            rows, columns = np.nonzero(~self._clear(own[..., None], points[..., None]))
-            first, repeat = distinct_pairs(sources.values[rows, columns], points[rows, columns])
-            cells = (rows[first, None], columns[first, None])
-            points[rows, columns] = self._settle(sources.take(cells), own[cells], points[cells])[repeat, 0]
-        return points
-
-    def _fit_whole(self, sources: ExactArray, own: Array, targets: Array) -> Array:
-        """The nearest whole point, or else the one that rounds every coordinate towards the source."""
-        steps = targets - own
-        attempts = [targets, own + np.trunc(steps), own + np.trunc(steps * 0.99)]
-        points, left = own.copy(), np.arange(len(own))
-        for attempt in attempts:
-            tried = nearest_of_type(attempt[left], self.dtype)
-            fits = within(self.norm, sources.take(left), _exactly(tried), self.limit)
-            points[left[fits]], left = tried[fits], left[~fits]
-        return points
-
-    def _clear(self, own: Array, points: Array) -> Array:
+    def is_clear(lines: Array | slice, points: Array) -> Array:
         """Inside by more than any rounding could undo."""
-        width, scaled = own.shape[-1], np.ldexp(own, self.shift, dtype=float)
-        length = self.norm.floats(np.ldexp(np.subtract(points, own, dtype=float), self.shift))
-        margin = (width + 2) * ULP + (1 + math.log2(width)) * self.ulp
-        return length * (1 + margin) + self.ulp * self.norm.floats(scaled) < math.ldexp(self.radius, self.shift)
+        margin = (width + 2) * ULP + (1 + math.log2(width)) * ulp
+        size = norm.floats(np.ldexp(own[lines], -shift, dtype=float))
+        return norm.floats(moves(lines, points, float)) * (1 + margin) + ulp * size < bound
 
-    def _passes(self, sources: ExactArray, own: Array, points: Array) -> Array:
-        passes, bound = np.ones(len(own), dtype=bool), math.ldexp(self.radius, self.shift)
-        for kind in {self.dtype, np.dtype(float)}:
-            gaps = np.ldexp(np.subtract(points, own, dtype=kind), self.shift)
-            passes &= (self.norm.floats(gaps) <= bound) & (self.norm.lengths(gaps) <= bound**self.norm.exponent)
-        for reference in (sources, ExactArray(own)):
-            rows = np.flatnonzero(passes)
-            passes[rows] = within(self.norm, reference.take(rows), ExactArray(points[rows]), self.limit)
-        return passes
+    def is_allowed(lines: Array | slice, points: Array) -> Array:
+        allowed = within(norm, sources.take(lines), _exactly(points), limit)
+        if dtype.kind == "f":
+            allowed &= within(norm, ExactArray(own[lines]), ExactArray(points), limit)
+            for gaps in (moves(lines, points, dtype), moves(lines, points, float)):
+                allowed &= (norm.floats(gaps) <= bound) & (norm.lengths(gaps) <= bound**norm.exponent)
+        return allowed
 
-    def _settle(self, sources: ExactArray, own: Array, targets: Array) -> Array:
-        points, left = targets.copy(), np.flatnonzero(~self._passes(sources, own, targets))
-        share = self.ulp
-        while len(left) and share < 1:
-            points[left] = targets[left] - share * np.subtract(targets[left], own[left], dtype=float)
-            left, share = left[~self._clear(own[left], points[left])], 2 * share
-        points[left] = own[left]
-        return points
+    with np.errstate(over="ignore"):
+        return _draw_back(own, targets, is_clear, is_allowed)
 
 
 def radius(geometry: Geometry) -> float:

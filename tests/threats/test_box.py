@@ -97,6 +97,12 @@ def test_a_table_comes_back_in_its_own_columns_and_values():
     assert solution.classifier.predict_proba([[0, None, "tent", "Z"]]).sum() == 1
 
 
+def test_what_is_left_goes_to_the_nearest_row_and_not_to_the_nearest_box():
+    """Only the box of the weightless first row holds the point, and the second row is nearer."""
+    classifier = solve([0, 10, 30], list("aba"), Box([(0, 9)]), weights=[0, 1, 1]).classifier
+    assert classifier.predict_proba([1, 8]).tolist() == [[1, 0], [0, 1]]
+
+
 def test_a_missing_cell_changes_only_if_its_feature_is_free():
     X, y = [[0.0], [np.nan]], ["a", "b"]
     assert [solve(X, y, Box([move])).risk for move in (9, (0, np.inf), "any")] == [0, 0, F(1, 2)]

@@ -1,16 +1,18 @@
 """The geometry against plain arithmetic in fractions, at ties and a hair from them."""
 
+import math
 from decimal import Decimal, localcontext
 from fractions import Fraction as F
 from itertools import combinations
 
+import flint
 import networkx
 import numpy as np
 import oracle
 import pytest
 from cases import BALLS, EXACT_PENALTIES, OTHER_PENALTIES, random_case, random_cases
 
-from exactrisk import Ball, CertificateError, FiniteSpace, InputError, Penalty, solve, verify
+from exactrisk import Ball, CertificateError, FiniteSpace, InputError, Penalty, Wasserstein, solve, verify
 from exactrisk.data.dataset import as_dataset
 from exactrisk.threats import floors, powers, prefilter
 from exactrisk.threats.groups import Groups
@@ -145,12 +147,16 @@ def test_numbers_at_the_edge_of_a_machine_type(X, metric):
         assert conflicts(data, Ball(0, metric).with_strength(limit)) == [pair for pair in radii if radii[pair] <= limit]
 
 
-def test_the_bracket_holds_in_exact_arithmetic():
-    metric = Ball(1).on(as_dataset([[2**0.5], [0.1]], [0, 1])).metric
-    relative, absolute = F(metric.relative), F(metric.absolute)
-    for limit in (F(k, 7) for k in range(1, 30)):
-        sure, possible = map(F, metric.bracket(limit))
-        assert sure * (1 + relative) + absolute <= limit / metric.unit <= possible * (1 - relative) - absolute
+@pytest.mark.parametrize("metric", BALLS)
+@pytest.mark.parametrize("kind", ["doubles", "singles", "offset", "tiny", "huge"])
+def test_the_bracket_is_never_wrong_and_decides_all_but_near_ties(kind, metric):
+    data = as_dataset(SHAPES[kind](np.random.default_rng(7), (8, 131)), range(8))
+    points, floats = data.points.fractions(), Ball(1, metric).on(data).metric
+    first, second = np.triu_indices(8, 1)
+    for i, j, measure in zip(first, second, floats.measure(first, second), strict=True):
+        truth = oracle.distance(points[i], points[j], metric)
+        assert floats.bracket(truth * (1 - HAIR))[0] < measure <= floats.bracket(truth)[1]
+        assert floats.bracket(truth * (1 - F(1, 10**10)))[1] < measure <= floats.bracket(truth * (1 + F(1, 10**10)))[0]
 
 
 @pytest.mark.parametrize("skew", [0, 1e-5, 1e-2, 1])
@@ -208,6 +214,22 @@ def test_a_root_a_hair_from_the_grid_is_still_enclosed():
         low, high = powers.power(square, F(1, 2))
         assert low**2 < square < high**2
     assert powers.power(F(9, 4), F(3, 2)) == (F(27, 8), F(27, 8))
+
+
+def test_enclosures_are_the_neighbours_on_the_grid_whatever_the_precision_of_flint():
+    root = math.isqrt(2 << 112)
+    with flint.ctx.workprec(10):
+        assert powers.power(F(2), F(1, 2)) == (F(root, 2**56), F(root + 1, 2**56))
+        assert flint.ctx.prec == 10
+    # So near the power 1, the longest pull alone counts, although intervals cannot tell the two apart.
+    assert 3 - F(1, 10**15) < powers.holder_floor(F(3), [F(1), 1 - HAIR**2], 1 + HAIR**3, F(1)) <= 3
+
+
+def test_a_budget_that_is_given_by_its_power():
+    for threat, budget in [(Ball(eps_squared=2), 2**0.5), (Wasserstein(power=3, mean_cost=2), 1.2599210498948732)]:
+        assert (threat.budget, threat.strength, threat.position) == (None, 2, budget)
+        assert threat.with_strength(F(64)) == threat.with_budget({2: 8, 3: 4}[threat.degree])
+        assert read_threat(threat.to_json()) == threat
 
 
 def test_a_ball_has_one_radius():
