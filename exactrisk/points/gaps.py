@@ -3,27 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
 
 from exactrisk.data import Array, ExactArray, Rationals, float_below
 from exactrisk.data.exact_array import largest
-from exactrisk.runtime import tick
 from exactrisk.threats import Costs, Geometry
+from exactrisk.threats.blocks import blocks
 from exactrisk.threats.metric import ULP
 from exactrisk.threats.norms import LINF, Norm
-
-CELLS = 1 << 18  # numbers in a block, which then stays in the cache
-
-
-def blocks(count: int, width: int, cells: int = CELLS) -> Iterator[slice]:
-    """Slices of `count` rows, each of about `cells` numbers."""
-    size = max(1, cells // max(width, 1))
-    for start in range(0, count, size):
-        tick()
-        yield slice(start, min(start + size, count))
 
 
 def on_one_grid(a: ExactArray, b: ExactArray) -> tuple[Array, Array, Fraction]:

@@ -16,6 +16,7 @@ from exactrisk.data.rationals import freeze
 from exactrisk.errors import CertificateError
 from exactrisk.runtime import reserve, tick
 from exactrisk.runtime.kernels import Loop
+from exactrisk.threats.blocks import blocks
 from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import Metric
 from exactrisk.threats.threat import Threat
@@ -195,11 +196,9 @@ class Geometry(ABC):
     def pair_batches(self, rows: Array, labels: Array) -> Iterator[Pairs]:
         """Once, each conflicting pair of these rows whose `labels`, one for each row of the data, differ."""
         rows, labels = rows.astype(np.int32), labels[rows]
-        block = max(1, (1 << 20) // max(len(rows), 1))
-        for start in range(0, len(rows), block):
-            tick()
-            first, second = np.nonzero(np.less.outer(labels[start : start + block], labels))
-            yield self._conflicting(rows[start + first], rows[second])
+        for block in blocks(len(rows), len(rows), 1 << 20):
+            first, second = np.nonzero(np.less.outer(labels[block], labels))
+            yield self._conflicting(rows[block][first], rows[second])
 
     def pair_table(self, rows: Array) -> Array:
         """For heuristics: about the values of all pairs of these rows; infinite without a conflict or two labels."""

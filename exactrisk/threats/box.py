@@ -33,10 +33,11 @@ from exactrisk.data import (
 )
 from exactrisk.data.arrays import as_pandas
 from exactrisk.errors import InputError
-from exactrisk.runtime import Kernel, in_threads, tick
+from exactrisk.runtime import Kernel, in_threads
 from exactrisk.runtime.quoting import fingerprint
 from exactrisk.threats.abilities import FreeMoves
 from exactrisk.threats.base import Costs, Geometry, Witnesses
+from exactrisk.threats.blocks import blocks
 from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import STRIDE, ULP, Metric, float_frame
 from exactrisk.threats.prefilter import Tile, candidate_tiles
@@ -230,14 +231,15 @@ class BoxGeometry(Geometry):
     def intervals(self) -> FreeMoves:
         return FreeMoves(*np.where(self._classes_attacked[:, None], self.ends[:, None], np.array(Fraction(0))))
 
-    def _reach(self, ends: Array) -> Array:
+    @staticmethod
+    def _reach(ends: Array) -> Array:
         """How far the second row of a pair may lie below the first, and above it, in each column that slides.
 
         There is a line for each case: neither is attacked, the second is, the first is, both are.
         """
-        below, above = np.abs(ends[:, self.slide])
-        none = np.zeros_like(below)
-        both = np.where((below == math.inf) | (above == math.inf), math.inf, _finite(below) + _finite(above))
+        below, above = np.abs(ends)
+        none, both = np.zeros_like(below), np.maximum(below, above)
+        np.add(below, above, out=both, where=both < math.inf)  # a long Fraction cannot be added to a float
         return np.array([[none, above, below, both], [none, below, above, both]])
 
     def _keys(self, ignored: Array) -> Array:
@@ -272,18 +274,36 @@ class BoxGeometry(Geometry):
         return ExactArray(self.data.points.values.take(self.slide, axis=1), self.data.points.unit)
 
     @cached_property
+    def _span(self) -> Fraction:
+        """No two rows differ by more in a column that slides."""
+        return np.ptp(self._sliding.corners().fractions(), axis=0).max(initial=Fraction(0))
+
+    @cached_property
+    def _finite_ends(self) -> Array:
+        """Of the columns that slide. A longer move would join no more rows."""
+        longest = np.array(2 * self._span)  # so that the farthest rows are no tie
+        return np.clip(self.ends[:, self.slide], -longest, longest)
+
+    @cached_property
+    def _whole_reach(self) -> Array:
+        return self._reach(self._finite_ends) // self._sliding.step
+
+    @cached_property
+    def _unit_reach(self) -> Array:
+        """At eps = 1."""
+        return self._reach(self.base[:, self.slide])
+
+    @cached_property
     def _filter(self) -> tuple[Array, Fraction, Array, Array]:
         """Machine numbers and their unit; the reach that surely holds for their differences, and that which may."""
         if not len(self.slide):
             return np.zeros((len(self.data), 0)), Fraction(1), np.zeros((2, 4, 0)), np.zeros((2, 4, 0))
         frame, unit, error = float_frame(self._sliding)
-        ceiling = Fraction(2 * (float(frame.max()) - float(frame.min())) + 1)  # no pair needs more
-        reach = np.minimum(self._reach(self.ends), np.array(ceiling * unit)) / unit
         if self._sliding.values.dtype.kind != "f" and not error:
-            whole = np.frompyfunc(lambda x: float_below(math.floor(x)), 1, 1)(reach)
-            whole = whole.astype(np.int16 if frame.dtype == np.uint8 else float)
+            whole = self._whole_reach.astype(np.int16 if frame.dtype == np.uint8 else float)
             return frame, unit, whole, whole
         # A difference is rounded by a share of itself, so a reach of 0 stays exact unless the entries were rounded.
+        reach = self._reach(self._finite_ends) / unit
         sure = np.frompyfunc(float_below, 1, 1)((reach - 4 * Fraction(error)) * Fraction(1 - ULP))
         possible = np.frompyfunc(float_above, 1, 1)((reach + 4 * Fraction(error)) * Fraction(1 + ULP))
         return frame, unit, sure.astype(float), possible.astype(float)
@@ -300,8 +320,8 @@ class BoxGeometry(Geometry):
         meets[meets] = fit(meets.nonzero()[0], possible)
         if sure is not possible:
             close = np.flatnonzero(meets)[~fit(np.flatnonzero(meets), sure)]
-            for block in np.array_split(close, 1 + len(close) * len(self.slide) // 100_000):
-                tick()
+            for part in blocks(len(close), len(self.slide)):
+                block = close[part]
                 gaps, line = self._gaps(first[block], second[block])
                 meets[block] = ((gaps >= -self._whole_reach[0, line]) & (gaps <= self._whole_reach[1, line])).all(1)
         return meets
@@ -310,11 +330,6 @@ class BoxGeometry(Geometry):
         """The exact differences in steps of the sliding columns, and each pair's line of `_reach`."""
         gaps = self._sliding.whole(second) - self._sliding.whole(first)
         return gaps, 2 * self.attacked[first] + self.attacked[second]
-
-    @cached_property
-    def _whole_reach(self) -> Array:
-        reach = self._reach(self.ends)
-        return np.where(reach == math.inf, math.inf, _finite(reach) // self._sliding.step)
 
     @cached_property
     def _sketch(self) -> tuple[Metric, float]:
@@ -365,20 +380,19 @@ class BoxGeometry(Geometry):
 
     def least_strength(self, group: Group, witnesses: Witnesses) -> Fraction:
         gaps, line = self._gaps(*Groups.of([group]).pairs()[1:])
-        return Fraction(self._needs(gaps * self._sliding.step, self._reach(self.base)[:, line]).max(initial=0))
+        return Fraction(self._needs(gaps * self._sliding.step, self._unit_reach[:, line]).max(initial=0))
 
-    def _unit_reaches(self) -> set[Fraction]:
-        return set(self._reach(self.base).ravel()) - {0, math.inf}
+    def _rates(self) -> set[Fraction]:
+        """At which the reaches grow with eps."""
+        return set(self._unit_reach.flat) - {0, math.inf}
 
     def just_below(self, strength: Fraction) -> Fraction:
         """A pair meets from a whole number of the data's steps, divided by some column's reach."""
-        ticks = [self._sliding.step / reach for reach in self._unit_reaches()]
+        ticks = [self._sliding.step / rate for rate in self._rates()]
         return (strength + max([(math.ceil(strength / tick) - 1) * tick for tick in ticks], default=0)) / 2
 
     def full_strength(self) -> Fraction:
-        if not self._unit_reaches():
-            return Fraction(0)
-        return np.diff(self._sliding.corners().fractions(), axis=0).max() / min(self._unit_reaches())
+        return max((self._span / rate for rate in self._rates()), default=Fraction(0))
 
     # No check rests on the rest.
 
@@ -390,8 +404,7 @@ class BoxGeometry(Geometry):
         points, attacked = coordinates(self.data, members, exactly), self.attacked[members]
         middles, sliding = points[np.arange(len(members)), attacked.argmin(axis=1)], points[..., self.slide]
         lowest, highest = sliding.min(axis=1), sliding.max(axis=1)
-        span = max((highest - lowest).ravel().tolist(), default=0) if exactly else 10**307  # no move need be longer
-        down, up = np.clip(self.ends[:, self.slide], -span, span).astype(points.dtype)
+        down, up = self._finite_ends.astype(points.dtype)
         low = np.maximum((sliding + attacked[..., None] * down).max(axis=1), lowest)
         high = np.minimum((sliding + attacked[..., None] * up).min(axis=1), highest)
         middle = low + (high - low) / 2
@@ -421,13 +434,9 @@ class BoxGeometry(Geometry):
 
     def pair_budgets(self, first: Array, second: Array) -> Array:
         frame, unit = self._filter[:2]
-        reach, needs = self._reach(self.base).astype(float) / float(unit), np.empty(len(first))
+        reach, needs = self._unit_reach.astype(float) / float(unit), np.empty(len(first))
         for block in np.array_split(np.arange(len(first)), 1 + len(first) * len(self.slide) // 100_000):
             a, b = first[block], second[block]
             gaps = np.subtract(frame[b], frame[a], dtype=float)
             needs[block] = self._needs(gaps, reach[:, 2 * self.attacked[a] + self.attacked[b]])
         return np.where(self._agree(first, second), needs, np.inf)
-
-
-def _finite(numbers: Array) -> Array:
-    return np.where(numbers == math.inf, 0, numbers)

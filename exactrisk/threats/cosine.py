@@ -18,8 +18,9 @@ import numpy as np
 
 from exactrisk.data import Array, Dataset, ExactArray, Rationals, integers
 from exactrisk.errors import InputError
-from exactrisk.runtime import reserve, tick
+from exactrisk.runtime import reserve
 from exactrisk.threats.base import Costs, Geometry, Pruner, Witnesses, each
+from exactrisk.threats.blocks import blocks
 from exactrisk.threats.enclosing import row_reduced, smallest_ball
 from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import ULP, Metric
@@ -102,8 +103,8 @@ class CosineGeometry(Geometry):
         """Of some pairs that the outer ball has measured. Two rows meet if their angle is at most twice the ball's."""
         meets = pairs.values <= (self.units.bracket(4 * self.inner.threat.strength)[0] if self.inner else -1)
         close = np.flatnonzero(~meets & (pairs.values < np.inf))
-        for block in np.array_split(close, 1 + len(close) * self.data.dimension // 100_000):
-            tick()
+        for part in blocks(len(close), self.data.dimension):
+            block = close[part]
             x, z = self.data.points.whole(pairs.first[block]), self.data.points.whole(pairs.second[block])
             meets[block] = _versus((x * z).sum(axis=1), 2 * self.cosine**2 - 1, L2.lengths(x) * L2.lengths(z)) >= 0
         return meets
@@ -193,8 +194,8 @@ class CosineGeometry(Geometry):
 
     @cached_property
     def _squares(self) -> Array:
-        blocks = np.array_split(np.arange(len(self.data)), 1 + self.data.points.values.size // 100_000)
-        return np.concatenate([L2.lengths(self.data.points.whole(block)) for block in blocks])
+        parts = np.array_split(np.arange(len(self.data)), 1 + self.data.points.values.size // 100_000)
+        return np.concatenate([L2.lengths(self.data.points.whole(part)) for part in parts])
 
     def least_signs(self, rows: Array, slopes: Array, products: Array, offsets: Array) -> Array:
         """A point may shrink towards 0, where only the offset counts, and grow without end."""

@@ -16,8 +16,8 @@ COLUMNS = 64  # that are sorted side by side, which the compiler vectorizes
 
 def l1_sum(frame: Array, rows: Array, size: int, pair: Array, scratch: Array) -> float:
     """Under l1 the best point is the median of each column, which is one of the column's values."""
-    if size <= 3:
-        return half_perimeter(size, pair)
+    if size <= 3:  # half the perimeter
+        return 0.0 if size == 1 else pair[0, 1] if size == 2 else (pair[0, 1] + pair[0, 2] + pair[1, 2]) / 2
     total = 0.0
     for start in range(0, frame.shape[1], COLUMNS):
         count = min(COLUMNS, frame.shape[1] - start)
@@ -37,11 +37,6 @@ def l1_sum(frame: Array, rows: Array, size: int, pair: Array, scratch: Array) ->
         for j in range(len(sums)):
             total += sums[j]
     return total
-
-
-def half_perimeter(size: int, pair: Array) -> float:
-    """Up to three points, under l1 or linf, have a least sum of half their perimeter."""
-    return 0.0 if size == 1 else pair[0, 1] if size == 2 else (pair[0, 1] + pair[0, 2] + pair[1, 2]) / 2
 
 
 def hamming_sum(frame: Array, rows: Array, size: int, pair: Array, scratch: Array) -> float:
@@ -111,7 +106,7 @@ least_sum = l1_sum  # each pruner puts its own metric's loop here
 
 def sum_loops(metric: str) -> dict[str, Loop]:
     chosen: dict[str, Loop] = {"l1": l1_sum, "linf": linf_sum, "hamming": hamming_sum}
-    return {"least_sum": chosen[metric], "half_perimeter": half_perimeter, "heaviest_assignment": heaviest_assignment}
+    return {"least_sum": chosen[metric], "heaviest_assignment": heaviest_assignment}
 
 
 def scratch_width(size: int) -> int:

@@ -8,14 +8,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from exactrisk.data import Array, ExactArray, Rationals, float_above, float_below, integers
 from exactrisk.data.rationals import freeze
 from exactrisk.errors import CertificateError, InputError
-from exactrisk.runtime import Kernel, in_threads, reserve, tick
+from exactrisk.runtime import Kernel, in_threads, reserve
+from exactrisk.threats.blocks import blocks
 from exactrisk.threats.groups import Group, Pairs
 from exactrisk.threats.norms import HAMMING, LINF, NORMS
 from exactrisk.threats.prefilter import Tile, candidate_tiles
@@ -127,10 +128,7 @@ class Metric:
         if self._whole:
             return Rationals(integers(self.measure(first, second).astype(np.int64))) * self.unit
         parts = [integers([])]
-        block = max(1, 100_000 // self.frame.shape[1])
-        for start in range(0, len(first), block):
-            tick()
-            here = slice(start, start + block)
+        for here in blocks(len(first), self.frame.shape[1]):
             gaps = self.points.whole(first[here]) - self.points.whole(second[here])
             parts.append(integers(self.norm.lengths(gaps)))
         return Rationals(np.concatenate(parts)) * self.points.step**self.exponent
@@ -143,12 +141,22 @@ class Metric:
         table[first, second] = distances.numerators
         return Rationals(table + table.T, distances.denominator)
 
+    @cached_property
+    def _largest(self) -> int | None:
+        """A positive bound on the size of the entries, if they are machine integers."""
+        values = self.points.values
+        return max(int(values.max()), -int(values.min()), 1) if values.dtype.kind in "iu" else None
+
     def to_point(self, rows: Array, point: Rationals) -> Rationals:
         """The true distances from some rows to any point."""
         if len(point) != self.frame.shape[1]:
             raise CertificateError(f"a meeting point has {len(point)} coordinates, not {self.frame.shape[1]}")
         step = self.points.step
-        gaps = self.points.whole(rows) * (step.numerator * point.denominator) - point.numerators * step.denominator
+        factor, target = step.numerator * point.denominator, point.numerators * step.denominator
+        if self._largest and (self._largest * factor + max(map(abs, target))) ** 2 * len(point) < 1 << 63:
+            gaps = self.points.values[rows].astype(np.int64) * factor - target.astype(np.int64)
+        else:
+            gaps = self.points.whole(rows) * factor - target
         scale = 1 if self.norm == HAMMING else (step.denominator * point.denominator) ** self.exponent
         return Rationals(integers(self.norm.lengths(gaps)), scale)
 

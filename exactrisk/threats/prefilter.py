@@ -16,6 +16,7 @@ import numpy as np
 
 from exactrisk.data import Array
 from exactrisk.runtime import reserve, tick
+from exactrisk.threats.blocks import blocks
 
 BATCH = 32 << 20  # pairs screened between hand-overs
 DIRECTIONS = (30, 62, 94, 126, 190)
@@ -38,25 +39,25 @@ def candidate_tiles(frame: Array, rows: Array, labels: Array, limit: float) -> I
     if len(rows) < 2 or labels.min() == labels.max():
         return
     images, norms, margin, limit = _embed(frame, rows, labels, limit)
-    blocks = _blocks(images, labels, 256 if frame.shape[1] <= 8 else 1024)
+    clusters = _clusters(images, labels, 256 if frame.shape[1] <= 8 else 1024)
     # left[i] . right[j] is half of: limit + margin * (|x_i|^2 + |x_j|^2) - |image_i - image_j|^2.
     offsets = (limit / 2 - (1 - margin) * norms) / 2
     ones = np.ones(len(rows))
-    lefts = [np.column_stack([images[b], offsets[b], ones[b]]).astype(np.float32) for b in blocks]
-    rights = [np.column_stack([images[b], ones[b], offsets[b]]).astype(np.float32) for b in blocks]
-    lows = np.array([images[block].min(axis=0) for block in blocks], dtype=float)
-    highs = np.array([images[block].max(axis=0) for block in blocks], dtype=float)
-    leeway = margin * np.array([norms[block].max() for block in blocks])
-    kinds = [set(labels[block].tolist()) for block in blocks]
-    scores = np.empty(max(map(len, blocks)) ** 2, np.float32)
+    lefts = [np.column_stack([images[b], offsets[b], ones[b]]).astype(np.float32) for b in clusters]
+    rights = [np.column_stack([images[b], ones[b], offsets[b]]).astype(np.float32) for b in clusters]
+    lows = np.array([images[block].min(axis=0) for block in clusters], dtype=float)
+    highs = np.array([images[block].max(axis=0) for block in clusters], dtype=float)
+    leeway = margin * np.array([norms[block].max() for block in clusters])
+    kinds = [set(labels[block].tolist()) for block in clusters]
+    scores = np.empty(max(map(len, clusters)) ** 2, np.float32)
     tiles, pending = [], 0
-    for a, left in enumerate(blocks):
+    for a, left in enumerate(clusters):
         gaps = np.maximum(np.maximum(lows - highs[a], lows[a] - highs), 0)
         for b in np.flatnonzero((gaps * gaps).sum(axis=1) <= limit + leeway[a] + leeway).tolist():
             if b < a or len(kinds[a] | kinds[b]) == 1:
                 continue
             tick()
-            right = blocks[b]
+            right = clusters[b]
             score = scores[: len(left) * len(right)].reshape(len(left), len(right))
             close = np.matmul(lefts[a], rights[b].T, out=score) >= 0
             if kinds[a] & kinds[b]:
@@ -69,22 +70,22 @@ def candidate_tiles(frame: Array, rows: Array, labels: Array, limit: float) -> I
     yield tiles
 
 
-def _blocks(images: Array, labels: Array, size: int) -> list[Array]:
+def _clusters(images: Array, labels: Array, size: int) -> list[Array]:
     """Compact blocks of points. Large classes get blocks of their own, whose inner pairs cost nothing."""
     large = np.bincount(labels) >= 128
     keys = np.where(large[labels], labels, -1)
     stack = [np.flatnonzero(keys == key) for key in np.unique(keys)]
-    blocks = []
+    clusters = []
     while stack:
         block = stack.pop()
         if len(block) <= size:
-            blocks.append(block)
+            clusters.append(block)
             continue
         leading = images[block, :16]
         order = np.argsort(leading[:, np.ptp(leading, axis=0).argmax()], kind="stable")
         count = -(-len(block) // size)
         stack += np.split(block[order], [len(block) * (count // 2) // count])
-    return blocks
+    return clusters
 
 
 def _embed(frame: Array, rows: Array, labels: Array, limit: float) -> tuple[Array, Array, float, float]:
@@ -98,10 +99,7 @@ def _embed(frame: Array, rows: Array, labels: Array, limit: float) -> tuple[Arra
     count = width if basis is None else basis.shape[1] + 1
     reserve(20 * len(rows) * count, "the distance filter", "Use fewer rows or features.")
     images, norms = np.empty((len(rows), count)), np.empty(len(rows))
-    block = max(16, (1 << 17) // width)
-    for start in range(0, len(rows), block):
-        tick()
-        here = slice(start, start + block)
+    for here in blocks(len(rows), width, max(16 * width, 1 << 17)):
         centred = frame[rows[here]] - centre
         norms[here] = np.einsum("ij,ij->i", centred, centred)
         if basis is None:
@@ -129,10 +127,7 @@ def _directions(sample: Array, labels: Array, limit: float, count: int, itemsize
         return None
     sample, limit = (sample / size).astype(np.float32), min(limit / size**2, 1e30)
     span = (sample.T @ (sample @ sample[: options[-1] + 10].T)).astype(float)  # one step of power iteration
-    strengths, mixes = (part[..., ::-1] for part in np.linalg.eigh(span.T @ span))
-    rank = min(int(np.count_nonzero(strengths > 1e-10 * strengths[0])), options[-1])
-    basis = span @ (mixes[:, :rank] / np.sqrt(strengths[:rank]))
-    basis = basis @ (1.5 * np.eye(rank) - basis.T @ basis / 2)  # Newton's step towards orthonormal columns
+    basis = np.linalg.svd(span, full_matrices=False)[0]
     some, labels = sample[-256:], labels[-256:]
     norms, projected = np.square(some).sum(axis=1), some @ basis.astype(np.float32)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from exactrisk.data import Array, Dataset, ExactArray, Number, Rationals, brief
 from exactrisk.errors import InputError
-from exactrisk.runtime import tick
 from exactrisk.threats.base import Conflicts, Geometry
+from exactrisk.threats.blocks import blocks
 from exactrisk.threats.groups import Group, Pairs
 from exactrisk.threats.metric import Metric
 from exactrisk.threats.norms import HAMMING, L2, NORMS, check_metric
@@ -139,11 +139,10 @@ class MetricGeometry(Geometry):
         frame = (frame - frame.mean(axis=0)).astype(np.float32)
         table, squares = frame @ frame.T, L2.lengths(frame)
         limit = min(self.metric.bracket(self.pair_limit)[1], 1e38)
-        for start in range(0, len(rows), 64):
-            tick()
-            block = table[start : start + 64]
-            np.maximum(squares[start : start + 64, None] + squares - 2 * block, 0, out=block)
-            np.putmask(block, (block > limit) | (labels[start : start + 64, None] == labels), np.inf)
+        for block in blocks(len(rows), 1, 64):
+            part = table[block]
+            np.maximum(squares[block, None] + squares - 2 * part, 0, out=part)
+            np.putmask(part, (part > limit) | (labels[block, None] == labels), np.inf)
         return table
 
     def _half_distances(self, first: Array, second: Array) -> Array:

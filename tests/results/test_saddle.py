@@ -152,6 +152,12 @@ def test_members_share_a_point_where_a_float_allows_it(threat):
     assert (attack.points == attack.points[attack.members.starts[:-1]][attack.groups]).all()
 
 
+def test_whole_points_give_way_only_in_the_coordinates_that_must():
+    attack = solve(np.uint8([[0, 0], [5, 3]]), [0, 1], Ball(2.5, "linf")).attack
+    points = dict(zip(attack.sources.tolist(), attack.place(np.arange(2), np.uint8).tolist(), strict=True))
+    assert points == {0: [2, 2], 1: [3, 2]}
+
+
 def test_half_precision_does_not_keep_members_apart():
     points = solve(np.float16([0.1, 0.7]), [0, 1], Ball(0.3)).attack.points
     assert points.tolist() == pytest.approx([0.4, 0.4], abs=1e-15)
