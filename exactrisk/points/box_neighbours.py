@@ -30,9 +30,10 @@ class BoxNeighbours(Neighbours):
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self.intervals, self.text = np.array(free_moves(geometry)), self.data.is_text
-        longest = np.abs(self.intervals).max(axis=(0, 1), where=np.abs(self.intervals) < 1e307, initial=0)
+        reaches = np.minimum(np.abs(self.intervals), 10**307).astype(float)
+        longest = reaches.max(axis=(0, 1), where=reaches < 1e307, initial=0)
         # In these units single precision is enough for the candidates. The codes of text stay whole.
-        self.units = np.where(self.text, 1, np.maximum(-self.low, self.high) + longest.astype(float) + 2.0**-1000)
+        self.units = np.where(self.text, 1, np.maximum(-self.low, self.high) + longest + 2.0**-1000)
         self.ranked = [np.unique(column, return_inverse=True) for column in self.points.values.T]
         self.ranks = np.stack([ranks.astype(np.int32) for _, ranks in self.ranked], axis=1)
 
@@ -56,7 +57,7 @@ class BoxNeighbours(Neighbours):
             least, most = self._rank_limits(queries, intervals)
             ends = intervals / list(map(Fraction, self.units))
             wider = Box((ends + np.outer([-1, 1], ~self.text) * ROUNDING).T, attacked=[0]).on(joint)
-            lows, highs = np.clip(ends, -1e30, 1e30).astype(float)
+            lows, highs = np.clip(ends, -(10**30), 10**30).astype(float)
             members = np.flatnonzero(np.append(np.isin(data.labels, alike), sides[count:]))
             for pairs in wider.pair_batches(members, sides):
                 for block in blocks(len(pairs.first), data.dimension):
@@ -74,10 +75,10 @@ class BoxNeighbours(Neighbours):
         for j in np.flatnonzero(~self.text):
             distinct, repeat = np.unique(queries.values[:, j], return_inverse=True)
             own, asked = replace(self.points, values=self.ranked[j][0]), replace(queries, values=distinct)
+            common = math.lcm(*(x.denominator for x in (own.step, asked.step, *intervals[:, j]) if abs(x) < math.inf))
+            values, targets = (part.whole() * int(part.step * common) for part in (own, asked))
             for limit, end, side in zip(limits, intervals[::-1, j], SIDES, strict=True):
                 if abs(end) < math.inf:
-                    common = math.lcm(own.step.denominator, asked.step.denominator, end.denominator)
-                    values, targets = (part.whole() * int(part.step * common) for part in (own, asked))
                     limit[:, j] = np.searchsorted(values, targets - int(end * common), side)[repeat]
         return limits
 
