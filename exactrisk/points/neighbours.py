@@ -86,7 +86,7 @@ class MetricNeighbours(Neighbours):
         (count, width), norm, threat = self.points.values.shape, self.norm, self.geometry.threat
         placed = self.placed(queries)
         for block in blocks(len(queries.values), width, max(1 << 23, count * width // 2)):
-            near = block.start + np.flatnonzero(self._is_near(placed.floats(block)) | threat.categorical)
+            near = block.start + np.flatnonzero(self._is_near(placed.take(block)) | threat.categorical)
             if not len(near):
                 continue
             metric, everyone = Metric(norm.name, self._joined(placed.take(near))), np.arange(count + len(near))
@@ -102,8 +102,9 @@ class MetricNeighbours(Neighbours):
                 costs = 0.0 if threat.hard else (lengths / self.radius) ** float(threat.power)
                 yield Links(asked, rows, lengths, inside, costs)
 
-    def _is_near(self, floats: Array) -> Array:
+    def _is_near(self, queries: ExactArray) -> Array:
         """Points far from the rows' bounding box have no links, and would coarsen the floats of the others."""
+        floats = queries.floats()
         return ((floats >= self.low - self.reach) & (floats <= self.high + self.reach)).all(axis=1)
 
     def _joined(self, queries: ExactArray) -> ExactArray:
@@ -127,6 +128,9 @@ class ChartNeighbours(MetricNeighbours):
 
     def placed(self, points: ExactArray) -> ExactArray:
         return ExactArray(self.geometry.chart(points))
+
+    def _is_near(self, queries: ExactArray) -> Array:
+        return np.full(len(queries.values), True)  # a chart is bounded
 
     def _reaches(self, rows: Array, queries: ExactArray) -> Array:
         return np.isfinite(exact_prices(self.geometry, rows, queries))
