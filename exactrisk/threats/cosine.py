@@ -18,9 +18,10 @@ import numpy as np
 
 from exactrisk.data import Array, Dataset, ExactArray, Rationals, integers
 from exactrisk.errors import InputError
-from exactrisk.runtime import reserve, tick
+from exactrisk.runtime import reserve
 from exactrisk.threats.base import Costs, Geometry, Pruner, Witnesses, each
-from exactrisk.threats.enclosing import smallest_ball
+from exactrisk.threats.blocks import blocks
+from exactrisk.threats.enclosing import row_reduced, smallest_ball
 from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import ULP, Metric
 from exactrisk.threats.norms import L2
@@ -67,13 +68,10 @@ def _sign(terms: Iterable[tuple[Fraction, int]]) -> int:
 
 def _inverse(gram: Array, chosen: Array) -> Array:
     """The inverse of the Gram matrix of the chosen rows, less any that depend on earlier ones; 0 elsewhere."""
-    size = len(gram)
-    table = np.hstack([gram, np.eye(size, dtype=int)]) * (chosen[:, None] * Fraction(1))
-    for k in np.flatnonzero(chosen):
-        line = table[k] / table[k, k] if table[k, k] else 0 * table[k]
-        table -= np.outer(table[:, k], line)
-        table[k] = line
-    return table[:, size:]
+    basis = [np.flatnonzero(line)[0] for line in row_reduced(gram * chosen) if any(line)]
+    block, inverse = np.ix_(basis, basis), 0 * gram
+    inverse[block] = row_reduced(np.hstack([gram[block], np.eye(len(basis), dtype=int)]))[:, len(basis) :]
+    return inverse
 
 
 class CosineGeometry(Geometry):
@@ -105,8 +103,8 @@ class CosineGeometry(Geometry):
         """Of some pairs that the outer ball has measured. Two rows meet if their angle is at most twice the ball's."""
         meets = pairs.values <= (self.units.bracket(4 * self.inner.threat.strength)[0] if self.inner else -1)
         close = np.flatnonzero(~meets & (pairs.values < np.inf))
-        for block in np.array_split(close, 1 + len(close) * self.data.dimension // 100_000):
-            tick()
+        for part in blocks(len(close), self.data.dimension):
+            block = close[part]
             x, z = self.data.points.whole(pairs.first[block]), self.data.points.whole(pairs.second[block])
             meets[block] = _versus((x * z).sum(axis=1), 2 * self.cosine**2 - 1, L2.lengths(x) * L2.lengths(z)) >= 0
         return meets
@@ -196,8 +194,8 @@ class CosineGeometry(Geometry):
 
     @cached_property
     def _squares(self) -> Array:
-        blocks = np.array_split(np.arange(len(self.data)), 1 + self.data.points.values.size // 100_000)
-        return np.concatenate([L2.lengths(self.data.points.whole(block)) for block in blocks])
+        parts = np.array_split(np.arange(len(self.data)), 1 + self.data.points.values.size // 100_000)
+        return np.concatenate([L2.lengths(self.data.points.whole(part)) for part in parts])
 
     def least_signs(self, rows: Array, slopes: Array, products: Array, offsets: Array) -> Array:
         """A point may shrink towards 0, where only the offset counts, and grow without end."""

@@ -15,8 +15,9 @@ import numpy as np
 from exactrisk.data import Array, ExactArray, Rationals, float_above, float_below, integers
 from exactrisk.data.rationals import freeze
 from exactrisk.errors import CertificateError, InputError
-from exactrisk.runtime import Kernel, in_threads, reserve, tick
-from exactrisk.threats.groups import Pairs
+from exactrisk.runtime import Kernel, in_threads, reserve
+from exactrisk.threats.blocks import blocks
+from exactrisk.threats.groups import Group, Pairs
 from exactrisk.threats.norms import HAMMING, LINF, NORMS
 from exactrisk.threats.prefilter import Tile, candidate_tiles
 
@@ -127,22 +128,18 @@ class Metric:
         if self._whole:
             return Rationals(integers(self.measure(first, second).astype(np.int64))) * self.unit
         parts = [integers([])]
-        block = max(1, 100_000 // self.frame.shape[1])
-        for start in range(0, len(first), block):
-            tick()
-            here = slice(start, start + block)
+        for here in blocks(len(first), self.frame.shape[1]):
             gaps = self.points.whole(first[here]) - self.points.whole(second[here])
             parts.append(integers(self.norm.lengths(gaps)))
         return Rationals(np.concatenate(parts)) * self.points.step**self.exponent
 
-    def tables(self, members: Array) -> Rationals:
-        """The true distances within groups of one size, one group a line: a square matrix for each."""
-        count, size = members.shape
-        first, second = np.nonzero(np.tri(size, k=-1))
-        distances = self.exact(members[:, first].ravel(), members[:, second].ravel())
-        tables = np.zeros((count, size, size), dtype=object)
-        tables[:, first, second] = tables[:, second, first] = distances.numerators.reshape(count, -1)
-        return Rationals(tables, distances.denominator)
+    def table(self, group: Group) -> Rationals:
+        """The true distances within a group, as a square matrix."""
+        members, table = np.array(group), np.zeros((len(group), len(group)), dtype=object)
+        first, second = np.nonzero(np.tri(len(group), k=-1))
+        distances = self.exact(members[first], members[second])
+        table[first, second] = distances.numerators
+        return Rationals(table + table.T, distances.denominator)
 
     @cached_property
     def _largest(self) -> int | None:
