@@ -10,6 +10,7 @@ from exactrisk.data import Number, one_of
 from exactrisk.errors import InputError
 from exactrisk.ledger import Ledger, LongCall, Progress
 from exactrisk.ledger.starts import Start, best_of, read_starts, resume
+from exactrisk.proof.certificate import Certificate
 from exactrisk.results.ambiguity import rounding_notes
 from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
@@ -49,38 +50,29 @@ def solve(
     if deterministic and method != "auto":
         raise InputError(f"the {method} program is over randomized classifiers; leave out the method")
     starts = read_starts(start, threat)
-    if deterministic:
-        from exactrisk.solvers.deterministic.ledger import DeterministicLedger
+    ledger = Ledger(threat.on(data), deterministic=deterministic)
 
-        ledger: Ledger = DeterministicLedger(threat.on(data))
-    else:
-        ledger = Ledger(threat.on(data))
-
-    def job() -> Any:
-        seed = best_of(ledger.certificate(), starts) if starts else None
+    def by_method(own: Ledger, method: str, starts: list[Certificate]) -> object:
+        """Fill a ledger, and return the solution's `details`."""
+        seed = best_of(own.certificate(), starts) if starts else None
         if deterministic:
             from exactrisk.solvers.deterministic.solver import solve_deterministic
 
-            return solve_deterministic(ledger, seed)
+            return solve_deterministic(own, seed)
         if seed is not None:
-            resume(ledger, seed)
+            resume(own, seed)
         if method != "auto":
             from exactrisk.formulations import solve_explicitly
 
-            return solve_explicitly(ledger, method)
-        optimize(ledger, None if seed is None else seed.groups)
+            return solve_explicitly(own, method)
+        optimize(own, None if seed is None else seed.groups)
         return None
 
     def solved(geometry: Geometry) -> Ledger:
-        if deterministic:
-            from exactrisk.solvers.deterministic.solver import solve_deterministic
+        by_method(nearby := Ledger(geometry, ledger.store, deterministic), "auto", [])
+        return nearby
 
-            solve_deterministic(nearby := DeterministicLedger(geometry, ledger.store))
-            return nearby
-        optimize(other := Ledger(geometry, ledger.store))
-        return other
-
-    solution = fill(ledger, job, call, method)
+    solution = fill(ledger, lambda: by_method(ledger, method, starts), call, method)
     notes = list(solution.notes)
     if data.points.epsilon:
         call.attempt(lambda: notes.extend(rounding_notes(ledger, solved)))

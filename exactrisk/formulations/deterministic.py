@@ -11,6 +11,7 @@ from exactrisk.data import Rationals
 from exactrisk.formulations.base import REMEDY, constant, minimize, sparse
 from exactrisk.formulations.groups import all_groups
 from exactrisk.formulations.multimarginal import Multimarginal
+from exactrisk.ledger import Ledger
 
 
 class Pairwise(Multimarginal):
@@ -32,9 +33,8 @@ class Pairwise(Multimarginal):
 
     def whole_optimum(self) -> Rationals:
         """The heaviest set of rows of which no two can meet, as proved by `solve(deterministic=True)`."""
-        from exactrisk.solvers.deterministic.ledger import DeterministicLedger
         from exactrisk.solvers.deterministic.solver import solve_deterministic
 
-        ledger = DeterministicLedger(self.geometry)
+        ledger = Ledger(self.geometry, deterministic=True)
         solve_deterministic(ledger)
         return self.pooled(ledger.defence.potentials)

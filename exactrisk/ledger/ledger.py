@@ -10,6 +10,7 @@ from fractions import Fraction
 import numpy as np
 
 from exactrisk.data import Array, Rationals
+from exactrisk.errors import InputError
 from exactrisk.ledger.plans import as_attack, pooled_weights
 from exactrisk.proof.bounds import ProvedBounds
 from exactrisk.proof.conflicts import ConflictStore
@@ -25,6 +26,11 @@ class Ledger(ProvedBounds):
     """Every method hands its answers in here. Nothing that this class adds is trusted, or can change a bound."""
 
     def __init__(self, geometry: Geometry, store: ConflictStore | None = None, deterministic: bool = False) -> None:
+        if deterministic and not geometry.hard:
+            raise InputError(
+                "the deterministic optimum needs a threat whose moves are free or impossible, such as a "
+                f"ball, and not the {geometry.threat.describe()}; use a ball, or allow randomized classifiers"
+            )
         super().__init__(geometry, store, deterministic)
         self.weights = pooled_weights(self.data)
         self.rows = np.flatnonzero(self.weights.numerators)  # one of each set of twins, if it has weight
@@ -51,6 +57,10 @@ class Ledger(ProvedBounds):
     def offer_plan(self, groups: Groups, masses: Rationals) -> Fraction:
         """As `offer_attack`, for masses that need not add up to the weights. The groups must be able to meet."""
         return self.offer_attack(*as_attack(self.data, groups, masses))
+
+    def offer_set(self, rows: Array) -> Fraction:
+        """Offer potentials of 1 on the rows and their twins, and of 0 elsewhere."""
+        return self.offer_potentials(Rationals.whole(np.isin(self.data.twins, self.data.twins[rows])))
 
     def shrinks(self) -> tuple[Fraction, ...]:
         """The shares to take off exactly optimal potentials, to be tried in turn until the checker accepts them.

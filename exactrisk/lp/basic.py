@@ -59,7 +59,7 @@ class Basic:
             leaving = self.basis == wrong[0]
             row = product(self.matrix.T, self.system.solve_transposed(Rationals.whole(leaving))).numerators
             rates = row if self.basic_values.numerators[leaving][0] > 0 else -row
-            entering = _first_limit(self.reduced.numerators, np.where(self.free, np.abs(rates), rates))
+            entering = first_limit(self.reduced.numerators, np.where(self.free, np.abs(rates), rates))
             self.move(np.where(leaving, entering, self.basis))
         self.costs, self.reduced = self.costs - bend, self.reduced - bend
         self.move(self.basis)
@@ -69,11 +69,11 @@ class Basic:
             rates = self.zeros.numerators.copy()
             rates[self.basis] = column.numerators * (1 if self.reduced.numerators[entering] < 0 else -1)
             rates = np.concatenate([np.where(self.free, 0, rates[: self.count]), np.abs(rates[self.count :])])
-            leaving = self.basis == _first_limit(np.append(self.values.numerators, self.residual.numerators), rates)
+            leaving = self.basis == first_limit(np.append(self.values.numerators, self.residual.numerators), rates)
             self.move(np.where(leaving, entering, self.basis))
 
 
-def _first_limit(amounts: Array, rates: Array) -> int:
+def first_limit(amounts: Array, rates: Array) -> int:
     """The first of the amounts to run out, among those with a positive rate."""
     falling = np.flatnonzero(rates > 0).tolist()
     if not falling:

@@ -24,6 +24,12 @@ def new_highs() -> Any:
     return highs
 
 
+def basis_of(highs: Any) -> Array:
+    """The basic columns. Row r's own logical variable counts as column `number of columns + r`."""
+    basic = np.array(highs.getBasicVariables()[1], dtype=np.int64)
+    return np.where(basic >= 0, basic, highs.getNumCol() - 1 - basic)
+
+
 class Model:
     """Minimize `costs . x` subject to `matrix x = rhs` and `x >= lower`."""
 
@@ -88,9 +94,7 @@ class Model:
         return np.array(solution.col_value), np.array(solution.row_dual)
 
     def basis(self) -> Array:
-        """The basic columns. Row r's own logical variable counts as column `number of columns + r`."""
-        basic = np.array(self.highs.getBasicVariables()[1], dtype=np.int64)
-        return np.where(basic >= 0, basic, self.highs.getNumCol() - 1 - basic)
+        return basis_of(self.highs)
 
     def set_basis(self, basic: Array) -> None:
         columns = self.highs.getNumCol()

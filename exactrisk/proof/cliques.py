@@ -4,6 +4,9 @@ A node holds some members, and the candidates that could join them, listed by cl
 of a class at most, so it is worth no more than the members plus the best *gain* of each class. That is the node's
 *hope*. Candidates are tried and struck off until the hope no longer exceeds the bar. The order only affects the speed.
 
+Nothing is missed, because a candidate leaves a list for three reasons only: every group with it has been searched,
+it cannot meet the members, or the hope with it in place of its class's best does not exceed the bar.
+
 Potentials, gains and worths are in multiples of 1 / ONE. `floor` and `charge` come from the geometry's `Pruner`.
 """
 
@@ -40,65 +43,65 @@ class Rules(NamedTuple):
     dead: float  # members that are worth no more are not extended
     hard: bool  # no charge is negative, so a candidate gains its potential at most
     descend: bool  # named groups are extended too
-    climb: bool  # the rest are the shortcuts of `Effort`
+
+
+class Shortcuts(NamedTuple):
+    """Those of a solver's `Effort`."""
+
+    climb: bool
     nodes: int
     quota: int
     steps: int
 
 
-class Work(NamedTuple):
-    """The scratch arrays, made outside because a loop that allocates takes twice as long to compile.
+class Neighbours(NamedTuple):
+    """The root's neighbours, and then the root. A candidate is known by its place among them."""
 
-    The first index of most is the node's number of members. A candidate is known by its place among the root's values.
-    """
+    point: Array
+    potential: Array
+    place: Array  # by point
+    cache: Array  # of a sparse graph: lines that hold one candidate's pair values with all the others
+    holders: Array  # whose values each line holds
 
-    members: Array
-    totals: Array  # the members' potentials
-    costs: Array  # what `floor` said of the members
-    worths: Array  # their potentials less their cost
-    hopes: Array  # the sum of each class's best gain
-    pair: Array  # the values of the members' pairs
-    memo: Array
+
+class Members(NamedTuple):
+    """What `floor` and `charge` are told."""
+
+    rows: Array
+    totals: Array  # [size]: the potentials of so many members
+    costs: Array  # [size]: their floor
+    pair: Array  # the values of their pairs
     link: Array  # [member, candidate]: the value of their pair
-    classes: Array  # how many lists of candidates there are
-    heads: Array  # list j is candidates[heads[j]:ends[j]]
+    memo: Array
+
+
+class Lists(NamedTuple):
+    """The node with `size` members has `counts[size]` lists. List j is `candidates[size]` from its head to its end."""
+
+    counts: Array
+    heads: Array
     ends: Array
-    urgencies: Array  # the most urgent list is tried first
+    urgencies: Array
     candidates: Array
     gains: Array
-    bests: Array  # the best gain from here to the list's end, where it is 0
-    point: Array  # by candidate
-    potential: Array
-    place: Array  # by point: which candidate it is
-    cache: Array  # of a sparse graph: some members' values, by candidate
-    holders: Array  # whose values each line of the cache holds
+    bests: Array  # the best gain from here to the list's end, where it is that of taking no candidate
 
-    @classmethod
-    def make(cls, graph: Graph, depth: int, classes: int, memo_width: int) -> Work:
-        width = int(np.diff(graph.starts).max()) + 1
-        by_node, by_list, by_entry = depth + 1, (depth + 1, classes), (depth + 1, width + classes)
-        return cls(
-            members=np.zeros(depth, np.int64),
-            totals=np.zeros(by_node),
-            costs=np.zeros(by_node),
-            worths=np.zeros(by_node),
-            hopes=np.zeros(by_node),
-            pair=np.zeros((depth, depth)),
-            memo=np.zeros((depth, memo_width)),
-            link=np.zeros((depth, width)),
-            classes=np.zeros(by_node, np.int64),
-            heads=np.zeros(by_list, np.int64),
-            ends=np.zeros(by_list, np.int64),
-            urgencies=np.zeros(by_list),
-            candidates=np.zeros(by_entry, np.uint32),
-            gains=np.zeros(by_entry),
-            bests=np.zeros(by_entry),
-            point=np.zeros(width, np.int64),
-            potential=np.zeros(width),
-            place=np.full(len(graph.starts), width, np.int32),
-            cache=np.empty(0 if graph.dense else min(width * width, CACHED_VALUES) + width, graph.values.dtype),
-            holders=np.zeros(width, np.int64),
-        )
+
+def make_work(graph: Graph, depth: int, classes: int, memo_width: int) -> tuple[Neighbours, Members, Lists]:
+    """The scratch arrays, made outside because a loop that allocates takes twice as long to compile."""
+    width, nodes = int(np.diff(graph.starts).max()) + 1, depth + 1
+    place = np.full(len(graph.starts), width, np.int32)
+    cache = np.empty(0 if graph.dense else min(width * width, CACHED_VALUES) + width, graph.values.dtype)
+    point, holders = np.zeros((2, width), np.int64)
+    totals, costs = np.zeros((2, nodes))
+    pair, link, memo = (np.zeros((depth, length)) for length in (depth, width, memo_width))
+    heads, ends = np.zeros((2, nodes, classes), np.int64)
+    candidates, gains, bests = (np.zeros((nodes, width + classes), kind) for kind in (np.uint32, float, float))
+    return (
+        Neighbours(point, np.zeros(width), place, cache, holders),
+        Members(np.zeros(depth, np.int64), totals, costs, pair, link, memo),
+        Lists(np.zeros(nodes, np.int64), heads, ends, np.zeros(heads.shape), candidates, gains, bests),
+    )
 
 
 def root_order(potentials: Array, labels: Array, degrees: Array) -> Array:
@@ -120,7 +123,10 @@ def walk(
     frame: Array,
     constants: Array,
     rules: Rules,
-    work: Work,
+    shortcuts: Shortcuts,
+    near: Neighbours,
+    chosen: Members,
+    waiting: Lists,
     found: Array,
     halt: Array,
 ) -> tuple[int, int, bool]:
@@ -128,64 +134,72 @@ def walk(
 
     Returns the number of groups, the number of roots finished, and whether a shortcut skipped anything.
     """
-    members, totals, costs, worths, hopes = work.members, work.totals, work.costs, work.worths, work.hopes
-    pair, memo, link, classes = work.pair, work.memo, work.link, work.classes
-    heads, ends, urgencies, candidates = work.heads, work.ends, work.urgencies, work.candidates
-    gains, bests, point, potential = work.gains, work.bests, work.point, work.potential
-    place, holders, turns, by_turn = work.place, work.holders, points.turns, points.by_turn
+    point, potential, place, cache, holders = near
+    members, totals, costs, pair, link, memo = chosen
+    counts, heads, ends, urgencies, candidates, gains, bests = waiting
+    rows, labels, potentials, turns, by_turn = points
     starts, neighbours, values, dense = graph
-    table = values if dense else work.cache
-    groups, finished, cut, steps = 0, 0, False, rules.steps
+    table = values if dense else cache
 
-    def list_neighbours(root: int, count: int) -> None:
-        """The node without members: the neighbours whose turn comes after the root's."""
-        lists, end, label = 0, -1, -1
-        for h in range(count):
-            other = h if dense else neighbours[starts[root] + h]
-            point[h], potential[h], place[other], holders[h] = other, points.potentials[other], h, -1
-            if turns[other] > turns[root] and values[starts[root] + h] < math.inf:
-                if points.labels[other] != label:
-                    label, heads[0, lists], lists, end = points.labels[other], end + 1, lists + 1, end + 1
-                    hopes[0] += potential[h]
-                candidates[0, end], bests[0, end], end = h, potential[h], end + 1
-                ends[0, lists - 1], bests[0, end] = end, 0.0
-        point[count], potential[count], holders[count], classes[0] = root, points.potentials[root], -1, lists
+    def list_neighbours(root: int, degree: int) -> None:
+        """The node without members lists the neighbours whose turn is later, and then the root, which must be taken."""
+        last, end, label = -1, -1, -1
+        for candidate in range(degree + 1):
+            arc = starts[root] + candidate
+            other = root if candidate == degree else candidate if dense else neighbours[arc]
+            point[candidate], potential[candidate] = other, potentials[other]
+            place[other], holders[candidate] = candidate, -1
+            if candidate == degree or (turns[other] > turns[root] and values[arc] < math.inf):
+                if labels[other] != label:
+                    label, last, end = labels[other], last + 1, end + 1
+                    heads[0, last], urgencies[0, last] = end, other == root
+                candidates[0, end], gains[0, end], bests[0, end] = candidate, potentials[other], potentials[other]
+                ends[0, last] = end = end + 1
+                bests[0, end] = 0.0
+        counts[0], bests[0, end] = last + 1, -math.inf
 
-    def values_of(h: int, count: int) -> tuple[int, int]:
-        """Where in the table this candidate's values with the other candidates start, and the steps that this took."""
+    def values_of(member: int, degree: int) -> tuple[int, int]:
+        """Where in the table its pair values with the candidates start, and the steps taken to put them there."""
+        first = starts[point[member]]
         if dense:
-            return starts[point[h]], 0
-        line = h % (len(table) // (count + 1))
-        base, copied = line * (count + 1), 0
-        if holders[line] != h:
-            holders[line], copied = h, starts[point[h] + 1] - starts[point[h]]
-            for spot in range(base, base + count):
-                table[spot] = math.inf
-            for arc in range(starts[point[h]], starts[point[h] + 1]):
-                table[base + min(place[neighbours[arc]], count)] = values[arc]
-        return base, copied // 2
+            return first, 0
+        line, last = member % (len(table) // (degree + 1)), starts[point[member] + 1]
+        base = line * (degree + 1)
+        if holders[line] == member:
+            return base, 0
+        holders[line] = member
+        for spot in range(base, base + degree):
+            table[spot] = math.inf
+        for arc in range(first, last):
+            table[base + min(place[neighbours[arc]], degree)] = values[arc]
+        return base, (last - first) // 2
 
-    def gain_of(h: int, size: int, base: int) -> float:
+    def gain_of(candidate: int, size: int, base: int) -> float:
         """At least what the candidate adds to the members, the last of which has its values at `base`."""
-        value = table[np.uint64(base) + h]
+        value = table[np.uint64(base) + candidate]
         if value == math.inf:
             return -math.inf
-        link[size - 1, h] = value
-        return potential[h] - ONE * charge(constants, size, link, h, memo, totals[size] / ONE, costs[size], pair)
+        link[size - 1, candidate] = value
+        due = charge(constants, size, link, candidate, memo, totals[size] / ONE, costs[size], pair)
+        return potential[candidate] - ONE * due
 
-    def first_hope(size: int, taken: int, base: int, hope: float, needed: float) -> float:
-        """Under a hard threat each list's first survivor is its best. Most nodes end here, after a few looks."""
-        for j in range(classes[size - 1]):
-            if j != taken and hope > needed:
-                position, end = heads[size - 1, j], ends[size - 1, j]
-                hope -= bests[size - 1, position]
-                while position < end and hope + bests[size - 1, position] > needed:
-                    if gain_of(candidates[size - 1, position], size, base) > -math.inf:
-                        hope += bests[size - 1, position]
+    def spare_after(size: int, taken: int, base: int, spare: float) -> float:
+        """What is left of the hope's lead over the bar, once a member has joined this node from the list `taken`.
+
+        Under a hard threat each list's first survivor is its best, and its position is left in the new node's
+        `heads`. Most nodes end here, after a few looks.
+        """
+        for j in range(counts[size]):
+            if j != taken and spare > 0:
+                position, end = heads[size, j], ends[size, j]
+                spare -= bests[size, position]
+                while position < end and spare + bests[size, position] > 0:
+                    if gain_of(candidates[size, position], size + 1, base) > -math.inf:
+                        spare += bests[size, position]
                         break
                     position += 1
-                heads[size, j] = position
-        return hope
+                heads[size + 1, j] = position
+        return spare
 
     def urgency(size: int, j: int) -> float:
         """How fast the hope falls as this list is struck off. Long lists of equal gains are thus never tried."""
@@ -201,89 +215,88 @@ def walk(
 
     def list_survivors(size: int, taken: int, base: int, spare: float) -> None:
         """The lists of a new node. A candidate that falls `spare` short of its class's best cannot help."""
-        lists, end, hopes[size] = 0, 0, 0.0
-        for j in range(classes[size - 1]):
-            first, head = heads[size if rules.hard else size - 1, j], end
+        lists, end = 0, 0
+        for j in range(counts[size - 1]):
             if j == taken:
                 continue
+            first, head = heads[size if rules.hard else size - 1, j], end
             least = bests[size - 1, first] - spare
             for position in range(first, ends[size - 1, j]):
-                h = candidates[size - 1, position]
-                if potential[h] <= least:
+                candidate = candidates[size - 1, position]
+                if potential[candidate] <= least:
                     break
-                gain = gain_of(h, size, base)
-                candidates[size, end], gains[size, end] = h, np.ceil(gain)  # whole, so that sums are exact
+                gain = gain_of(candidate, size, base)
+                candidates[size, end], gains[size, end] = candidate, np.ceil(gain)  # whole, so that sums are exact
                 end += int(gain > -math.inf)
             if end > head:
                 bests[size, end] = 0.0
                 for position in range(end - 1, head - 1, -1):
                     bests[size, position] = max(gains[size, position], bests[size, position + 1])
                 heads[size, lists], ends[size, lists] = head, end
-                hopes[size], urgencies[size, lists] = hopes[size] + bests[size, head], urgency(size, lists)
+                urgencies[size, lists] = urgency(size, lists)
                 lists, end = lists + 1, end + 1
-        classes[size] = lists
+        counts[size] = lists
 
-    def strike_off(size: int) -> tuple[int, int, float, float]:
-        """The most urgent list, its first candidate, that one's gain, and the hope of the other lists."""
-        taken = 0
-        for j in range(classes[size]):
-            if urgencies[size, j] > urgencies[size, taken]:
-                taken = j
-        head = heads[size, taken]
-        if not classes[size] or head == ends[size, taken]:
-            return -1, -1, 0.0, 0.0
-        rest, heads[size, taken] = hopes[size] - bests[size, head], head + 1
-        hopes[size], urgencies[size, taken] = rest + bests[size, head + 1], urgency(size, taken)
-        return taken, int(candidates[size, head]), gains[size, head], rest
-
-    for root in roots:
-        count, hopes[0] = starts[root + 1] - starts[root], 0.0
-        list_neighbours(root, count)
-        size, taken, h, rest = 0, -1, count, hopes[0]
-        bar, named, tried, replace = rules.bar, 0, 0, False
-        while h >= 0:  # try candidate h, from list `taken`, as the next member
-            steps, tried = steps - 8 * (size + 1), tried + 1
+    groups, cut, steps = 0, False, shortcuts.steps
+    for finished, root in enumerate(roots):
+        degree = starts[root + 1] - starts[root]
+        list_neighbours(root, degree)
+        size, bar, tried, earlier = 0, rules.bar, 0, groups
+        while size >= 0:
             if halt[0] or steps < 0 or groups == len(found):
                 return groups, finished, cut
-            members[size], totals[size + 1] = points.rows[point[h]], totals[size] + potential[h]
+
+            # The solvers' shortcuts. Without them this changes nothing, and the bar stays where it is.
+            if size > 1 and tried >= shortcuts.nodes:
+                size, cut = 1, True
+            if size == 1:  # a new pair begins
+                tried, bar = 0, rules.bar if shortcuts.quota > 1 else bar
+            if groups - earlier >= shortcuts.quota and bar == rules.bar:
+                cut = True
+                break
+
+            # Go back if there is no hope. Otherwise strike off the first candidate of the most urgent list.
+            taken, highest, hope = -1, -math.inf, 0.0
+            for j in range(counts[size]):
+                hope += bests[size, heads[size, j]]
+                if urgencies[size, j] > highest:
+                    taken, highest = j, urgencies[size, j]
+            worth = totals[size] - ONE * costs[size]
+            if taken < 0 or worth + hope <= bar:
+                size -= 1
+                continue
+            head = heads[size, taken]
+            heads[size, taken] += 1
+            urgencies[size, taken] = urgency(size, taken)
+            newcomer, others = candidates[size, head], hope - bests[size, head]
+            if worth + gains[size, head] + others <= bar:
+                continue
+
+            # It joins the members. Name them if they clear the bar.
+            steps, tried = steps - 8 * (size + 1), tried + 1
+            members[size], totals[size + 1] = rows[point[newcomer]], totals[size] + potential[newcomer]
             for i in range(size):
-                pair[size, i] = pair[i, size] = link[i, h]
+                pair[size, i] = pair[i, size] = link[i, newcomer]
             costs[size + 1] = floor(frame, constants, members, size + 1, pair, memo)
-            worth = worths[size + 1] = totals[size + 1] - ONE * costs[size + 1]
+            worth = totals[size + 1] - ONE * costs[size + 1]
             extend = worth > rules.dead and size + 1 < len(members)
             if size and worth > bar:
-                named, groups = named + 1 - replace, groups + 1 - replace
-                for i in range(len(members)):
-                    found[groups - 1, i] = members[i] if i <= size else -1
                 # A group that clears the bar only by rounding may be sound while its extensions are not.
                 extend &= rules.descend or worth <= bar + size + 1
-                if rules.climb:
-                    bar, replace = worth, True
+                groups += bar == rules.bar  # a climb has raised the bar, and writes over its last group
+                for i in range(len(members)):
+                    found[groups - 1, i] = members[i] if i <= size else -1
+                bar = worth if shortcuts.climb else bar
+
+            # Go on to their node, with the candidates that are left.
             if extend:
-                (base, copying), needed = values_of(h, count), bar - worth
-                spare = first_hope(size + 1, taken, base, rest, needed) - needed if rules.hard else math.inf
-                steps -= copying + ends[size, max(classes[size] - 1, 0)]
+                base, copying = values_of(newcomer, degree)
+                steps -= copying + ends[size, counts[size] - 1]
+                spare = spare_after(size, taken, base, others - (bar - worth)) if rules.hard else math.inf
                 if spare > 0:
                     size += 1
                     list_survivors(size, taken, base, spare)
 
-            if tried >= rules.nodes and size > 1:
-                size, cut = 1, True
-            h = -1
-            while h < 0 and size:
-                if size == 1:
-                    tried = 0
-                    if rules.quota > 1:
-                        bar, replace = rules.bar, False
-                taken = -1
-                if worths[size] + hopes[size] > bar:
-                    taken, h, gain, rest = strike_off(size)
-                    h = h if worths[size] + gain + rest > bar else -1
-                size -= taken < 0
-            if h >= 0 and named >= rules.quota and not replace:
-                h, cut = -1, True
-
-        for h in range(count):
-            place[point[h]] = len(point)
-        finished += 1
-    return groups, finished, cut
+        for candidate in range(degree + 1):
+            place[point[candidate]] = len(point)
+    return groups, len(roots), cut

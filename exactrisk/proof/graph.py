@@ -43,7 +43,7 @@ class Graph(NamedTuple):
         kind = np.float32 if narrow else np.float64
         if is_dense(pairs, numbers):
             return cls.of_matrix(matrix(renumbered(pairs, numbers), count, kind(math.inf)))
-        lists = _arcs(pairs, numbers, kind).tocsc().tocsr()  # the second conversion sorts
+        lists = sparse(renumbered(pairs, numbers), len(pairs.first), count, kind)
         return cls(lists.indptr.astype(np.int64), lists.indices.astype(np.int32, copy=False), lists.data, False)
 
     def degrees(self) -> Array:
@@ -76,16 +76,20 @@ def matrix(parts: Iterable[Pairs], count: int, elsewhere: Any) -> Array:
     return table
 
 
-def _arcs(pairs: Pairs, numbers: Array, kind: type) -> Any:
+def sparse(parts: Iterable[Pairs], most: int, count: int, kind: type) -> scipy.sparse.csr_array:
+    """The symmetric matrix of `most` pairs or fewer, with sorted indices."""
+    return _arcs(parts, most, count, kind).tocsc().tocsr()  # the second conversion sorts
+
+
+def _arcs(parts: Iterable[Pairs], most: int, count: int, kind: type) -> Any:
     """Each pair in both directions. The arrays are filled in place, since they may take gigabytes."""
-    room, size = 2 * len(pairs.first), 0
-    tails, heads = np.empty(room, np.int32), np.empty(room, np.int32)
-    values: Array = np.empty(room, kind)
-    for part in renumbered(pairs, numbers):
+    (tails, heads), size = np.empty((2, 2 * most), np.int32), 0
+    values: Array = np.empty(2 * most, kind)
+    for part in parts:
         for ends in ((part.first, part.second), (part.second, part.first)):
             here = slice(size, size := size + len(part.values))
             (tails[here], heads[here]), values[here] = ends, part.values
-    arcs = scipy.sparse.coo_array((values[:size], (tails[:size], heads[:size])), (int(numbers.max()) + 1,) * 2)
+    arcs = scipy.sparse.coo_array((values[:size], (tails[:size], heads[:size])), (count, count))
     arcs.has_canonical_format = True  # no pair is listed twice
     return arcs
 

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactrisk.data import Array
-from exactrisk.proof.cliques import ONE, Rules
+from exactrisk.proof.cliques import ONE, Rules, Shortcuts
 from exactrisk.proof.graph import matrix, renumbered
 from exactrisk.threats import Geometry, Pairs
 
@@ -95,13 +95,15 @@ class Work(NamedTuple):
         return work
 
 
-def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, halt: Array) -> tuple[int, int, bool]:
+def peel(
+    roots: Array, bonds: Bonds, rules: Rules, shortcuts: Shortcuts, work: Work, found: Array, halt: Array
+) -> tuple[int, int, bool]:
     """As `cliques.walk`. The bar is part of the lacks, and a climb names each group that beats those before it."""
-    members, excesses, lacking, row_sums, ties = work.members, work.excesses, work.lacking, work.row_sums, work.ties
-    blocks, block_counts, tops, bests, ranking = work.blocks, work.block_counts, work.tops, work.bests, work.ranking
-    children, child_counts = work.children, work.child_counts
+    members, excesses, lacking, row_sums, ties, blocks, block_counts, tops, bests, ranking, children, child_counts = (
+        work
+    )
     rows, labels, lacks, table = bonds
-    groups, finished, cut, steps = 0, 0, False, rules.steps
+    groups, finished, cut, steps = 0, 0, False, shortcuts.steps
     width = len(rows) // len(labels)  # BLOCK. Loops are vectorized only if it is no constant, and indices are unsigned.
 
     def affinity(i: int, j: int, k: int) -> int:
@@ -176,7 +178,7 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
                     continue
                 if halt[0] or steps < 0 or groups == len(found):
                     return groups, finished, cut
-                if named >= rules.quota > 1:
+                if named >= shortcuts.quota > 1:
                     cut = True
                     break
                 child_counts[size] -= 1
@@ -188,7 +190,7 @@ def peel(roots: Array, bonds: Bonds, rules: Rules, work: Work, found: Array, hal
                 if size + 1 >= fewest and excess / (size + 1) > record:
                     for i in range(len(members)):
                         found[groups, i] = rows[members[i]] if i <= size else -1
-                    named, groups, record = named + 1, groups + 1, excess / (size + 1) if rules.climb else 0.0
+                    named, groups, record = named + 1, groups + 1, excess / (size + 1) if shortcuts.climb else 0.0
                 if size + 1 < k:
                     find_tops(size + 1, point)
                     steps -= block_counts[size] + 200

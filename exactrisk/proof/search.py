@@ -15,7 +15,7 @@ import numpy as np
 
 from exactrisk.data import Array, Rationals
 from exactrisk.proof import cliques, quadratic
-from exactrisk.proof.cliques import ONE, Points, Rules
+from exactrisk.proof.cliques import ONE, Points, Rules, Shortcuts
 from exactrisk.proof.graph import Graph, is_dense
 from exactrisk.runtime import Kernel, current, in_threads, reserve
 from exactrisk.runtime.kernels import SMALL_JOB, Loop
@@ -61,7 +61,7 @@ class _Arranged(NamedTuple):
 
     kernel: Kernel
     inputs: tuple[Any, ...]
-    make_work: Callable[[], Any]  # each thread needs scratch arrays of its own
+    make_work: Callable[[], tuple[Any, ...]]  # each thread needs scratch arrays of its own
     numbers: Array  # by row of the data, its point
     roots: Array
     depth: int  # members in a group, at most
@@ -122,7 +122,7 @@ class Search:
         return _Arranged(
             kernel=linked(cliques.walk, tuple(loops.items())),
             inputs=(graph, points, pruner.frame, pruner.constants),
-            make_work=partial(cliques.Work.make, graph, depth, self.classes, pruner.memo_width),
+            make_work=partial(cliques.make_work, graph, depth, self.classes, pruner.memo_width),
             numbers=numbers,
             roots=self.rows[order[degrees[order] > 0]],
             depth=depth,
@@ -140,7 +140,7 @@ class Search:
         return _Arranged(
             kernel=linked(quadratic.peel, ()),
             inputs=(bonds,),
-            make_work=partial(quadratic.Work.make, bonds, depth, self.classes),
+            make_work=lambda: (quadratic.Work.make(bonds, depth, self.classes),),
             numbers=numbers,
             roots=self.rows,
             depth=depth,
@@ -176,9 +176,9 @@ class Search:
         # and members that are worth nothing are part of no smallest violated group.
         bar, dead = (effort.bar * ONE, -1.0) if hard else ((effort.bar - 1e-10) * ONE, -1e-10 * ONE)
         descend = effort.climb or effort.every or not hard
-        rules = Rules(bar, dead, hard, descend, effort.climb, effort.nodes, effort.quota, steps)
+        rules, shortcuts = Rules(bar, dead, hard, descend), Shortcuts(effort.climb, effort.nodes, effort.quota, steps)
         found = np.empty((room, loop.depth), np.int64)
-        arguments = loop.numbers[roots], *loop.inputs, rules, loop.make_work(), found, current().halt
+        arguments = loop.numbers[roots], *loop.inputs, rules, shortcuts, *loop.make_work(), found, current().halt
         count, finished, cut = loop.kernel(*arguments, steps=loop.least_steps if trial else UNLIMITED)
         self.finished += roots[:finished].tolist()
         filled = found[:count] >= 0

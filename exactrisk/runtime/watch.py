@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from fractions import Fraction
 from functools import partial
 from typing import Any, TypeVar
@@ -113,6 +113,13 @@ class Watch:
             siblings.discard(self)
             _current.reset(token)
 
+    @contextmanager
+    def until_over(self) -> Iterator[None]:
+        """Likewise, but leave the block quietly once this watch is over, and let the job around it go on."""
+        with suppress(Stopped), self.nested():
+            yield
+        tick()
+
 
 def _seconds(time_limit: float | None) -> float:
     try:
@@ -152,12 +159,9 @@ def _ticked(job: Callable[[], Returned]) -> Returned:
     return job()
 
 
-@contextmanager
-def for_at_most(seconds: float) -> Iterator[None]:
+def for_at_most(seconds: float) -> AbstractContextManager[None]:
     """Leave the block quietly after this long, and let the job go on."""
-    with suppress(Stopped), Watch(seconds).nested():
-        yield
-    tick()
+    return Watch(seconds).until_over()
 
 
 def interruptible(job: Callable[[], Returned], time_limit: float | None = None) -> Returned:

@@ -11,11 +11,9 @@ far, usually make them two.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache
 from itertools import product
 from typing import NamedTuple, cast
 
@@ -31,7 +29,8 @@ from exactrisk.lp.program import LinearProgram
 from exactrisk.proof.check import group_costs
 from exactrisk.proof.conflicts import ConflictStore
 from exactrisk.proof.graph import Graph
-from exactrisk.runtime import current, tick
+from exactrisk.runtime import tick
+from exactrisk.runtime.watch import Watch
 from exactrisk.solvers.randomized.dense import fits_one_table
 from exactrisk.solvers.randomized.estimate import Estimate, Guess
 from exactrisk.solvers.randomized.fast import solve_fast
@@ -67,56 +66,8 @@ def slope(low: Outcome, high: Outcome) -> Fraction:
 
 def solve_wasserstein(ledger: Ledger, hints: Groups | None = None) -> Groups:
     """Close the gap of a ledger whose threat has an allowance. Returns groups that make good `hints`."""
-    if 2 * len(ledger.rows) < len(ledger.data):
-        return _solve_without_twins(ledger, hints)
-    return _solve_in_rounds(ledger, hints, ledger.defence.multiplier)
-
-
-def _solve_without_twins(ledger: Ledger, hints: Groups | None) -> Groups:
-    """Each round checks several attacks, which name every row. So the rounds get one row for each set of twins."""
-    data, rows = ledger.data, ledger.rows
-    inner = Ledger(ledger.geometry.threat.on(replace(data, weights=ledger.weights).subset(rows)))
-    place = np.where(ledger.weights.numerators[data.twins] > 0, np.searchsorted(rows, data.twins), -1)
-
-    def hand_over() -> None:
-        ledger.finder.learn(inner.finder, rows)  # other witnesses could give other costs
-        if inner.lower > ledger.lower:
-            ledger.offer_plan(inner.attack.groups.renumbered(rows), inner.attack.masses)
-        if inner.upper < ledger.upper:
-            potentials = Rationals.join([inner.defence.potentials, Rationals.of([0])]).take(place)
-            ledger.offer_potentials(potentials, inner.defence.multiplier)
-
-    def report() -> None:
-        if ledger.checkpoint_is_due() or 0 < inner.upper - inner.lower <= current().gap:
-            with ledger.checkpoint():
-                hand_over()
-
-    known = Groups.join([ledger.attack.groups, hints or Groups.of([])])
-    known = known.take((known.sizes > 1) & (known.sums((place < 0).astype(int)) == 0))
-    found = _solve_in_rounds(inner, known.renumbered(place), ledger.defence.multiplier, report)
-    hand_over()
-    return found.renumbered(rows)
-
-
-def _solve_in_rounds(
-    ledger: Ledger, hints: Groups | None, start: Fraction, report: Callable[[], None] = lambda: None
-) -> Groups:
-    """From the multiplier `start`, unless it is 0. `report` is called whenever a bound may have improved."""
-    rounds = _Rounds(ledger, hints, report)
-    multiplier, crowded = _first_multiplier(ledger, rounds.allowance)
-    multiplier = start or multiplier
-    if multiplier * rounds.allowance >= 1:  # the allowance may pay for any meeting at all
-        with suppress(_RoundOver):
-            stack_classes(rounds.penalty(multiplier / 10))
-    if crowded and len(ledger.rows) >= AIM_FROM and ledger.lower < ledger.upper:
-        multiplier = rounds.aim(multiplier)
-    while ledger.lower < ledger.upper and multiplier not in rounds.solved:
-        reachable = rounds.solve_penalty(multiplier)
-        if ledger.upper - ledger.lower > reachable:
-            multiplier = rounds.next_multiplier(multiplier)
-        if ledger.upper - ledger.lower <= reachable:
-            break
-    return rounds.groups
+    rounds = _MergedRounds if 2 * len(ledger.rows) < len(ledger.data) else _Rounds
+    return rounds(ledger, hints or Groups.of([])).run(ledger.defence.multiplier)
 
 
 def _first_multiplier(ledger: Ledger, allowance: Fraction) -> tuple[Fraction, bool]:
@@ -139,64 +90,77 @@ def _first_multiplier(ledger: Ledger, allowance: Fraction) -> tuple[Fraction, bo
     return 1 / (max(tau * Fraction(9, 8), allowance) or Fraction(1)), sum(cost < tau for cost in costs) > len(costs) / 3
 
 
-class _RoundOver(Exception):
-    """The ball's bounds have met, so the present penalty need not be solved to its end."""
+class _Round(Ledger):
+    """The ledger of one penalty. The ball takes in each of its bounds at once, so that a deadline loses nothing."""
 
-
-class _PenaltyLedger(Ledger):
-    """The ledger of one round. It reports each new bound at once, so that a deadline loses nothing."""
-
-    report: Callable[[], None]
+    def __init__(self, rounds: _Rounds, multiplier: Fraction) -> None:
+        ball = rounds.ledger
+        super().__init__(ball.geometry.under(ball.geometry.threat.priced(multiplier)), rounds.store)
+        self.rounds, self.multiplier = rounds, multiplier
+        self.finder, self.estimate = ball.finder, ball.estimate  # no witness depends on tau
 
     def offer_attack(self, groups: Groups, masses: Rationals) -> Fraction:
         lower = super().offer_attack(groups, masses)
-        self.report()
+        self.rounds.take_in(self)
         return lower
 
     def offer_potentials(self, potentials: Rationals, multiplier: Fraction = Fraction(0)) -> Fraction:
         upper = super().offer_potentials(potentials)
-        self.report()
+        self.rounds.take_in(self)
         return upper
 
 
 class _Rounds:
-    """What the rounds share: their attacks, their groups and their conflicts."""
+    """The ball's ledger, and what the rounds share: their attacks, their groups and their conflicts."""
 
-    def __init__(self, ledger: Ledger, hints: Groups | None, report: Callable[[], None]) -> None:
-        self.ledger, self.geometry, self.report = ledger, ledger.geometry, report
-        self.allowance, self.allowance_above = cast(tuple[Fraction, Fraction], self.geometry.threat.allowance)
+    def __init__(self, ledger: Ledger, hints: Groups) -> None:
+        self.ledger, self.groups, self.store = ledger, hints, ConflictStore()
+        self.allowance, self.allowance_above = cast(tuple[Fraction, Fraction], ledger.geometry.threat.allowance)
         self.latest = Outcome.of(ledger, ledger.attack.groups, ledger.attack.masses)
         self.outcomes = [Outcome.of(ledger, *as_attack(ledger.data, Groups.of([]), Rationals.of([]))), self.latest]
-        self.groups = Groups.of([]) if hints is None else hints
         self.solved: list[Fraction] = []
-        self.store = ConflictStore()
+        self.leeway = Fraction(0)  # the gap that enclosed costs leave, and that further rounds would not close
+        self.watch = Watch()
 
-    def penalty(self, multiplier: Fraction) -> _PenaltyLedger:
-        penalty = _PenaltyLedger(self.geometry.under(self.geometry.threat.priced(multiplier)), self.store)
-        penalty.finder, penalty.estimate = self.ledger.finder, self.ledger.estimate  # no witness depends on tau
-        penalty.report = partial(self._report, penalty, multiplier)
-        return penalty
+    @property
+    def is_open(self) -> bool:
+        return self.ledger.upper - self.ledger.lower > self.leeway
 
-    def _report(self, penalty: Ledger, multiplier: Fraction) -> None:
+    def run(self, start: Fraction) -> Groups:
+        """From the multiplier `start`, unless it is 0."""
+        multiplier, crowded = _first_multiplier(self.ledger, self.allowance)
+        multiplier = start or multiplier
+        with self.watch.until_over():
+            if multiplier * self.allowance >= 1:  # the allowance may pay for any meeting at all
+                stack_classes(_Round(self, multiplier / 10))
+            if crowded and len(self.ledger.rows) >= AIM_FROM and self.is_open:
+                multiplier = self.aim(multiplier)
+            while self.is_open and multiplier not in self.solved:
+                self.solve_penalty(multiplier)
+                if self.is_open:
+                    multiplier = self.next_multiplier(multiplier)
+        return self.groups
+
+    def take_in(self, penalty: _Round) -> None:
+        """Give the ball the bounds that follow from this penalty's."""
         ledger = self.ledger
-        ledger.adopt_potentials(penalty, multiplier)
+        ledger.adopt_potentials(penalty, penalty.multiplier)
         if penalty.attack.masses is not self.latest.masses:
             self.latest = Outcome.of(ledger, penalty.attack.groups, penalty.attack.masses)
             self._mix_in([self.latest])
         ledger.estimate = penalty.estimate
-        self.report()
-        if ledger.lower == ledger.upper:
-            raise _RoundOver
+        if ledger.lower == ledger.upper:  # the penalty's own gap may take far longer to close
+            self.watch.stop()
 
     def aim(self, multiplier: Fraction) -> Fraction:
         """A better multiplier, found in floats: it is steered by what the attack of a local search spends."""
         ledger, guess = self.ledger, Guess.of(self.ledger, self.groups)
         rows = ledger.rows if fits_one_table(ledger) else np.random.default_rng(0).permutation(ledger.rows)[:AIM_ROWS]
         allowance, gain, excess = self.allowance * ledger.weights.take(rows).sum(), 1 / 3, 0.0
-        wide = self.penalty(multiplier / 16).geometry
+        wide = _Round(self, multiplier / 16).geometry
         graph = cache(lambda: Graph.of_matrix(wide.pair_table(estimate.rows)))
         for step in range(1, AIM_STEPS + 1):
-            penalty = self.penalty(multiplier)
+            penalty = _Round(self, multiplier)
             estimate = Estimate(penalty, rows, lambda _: graph())
             estimate.adopt(guess, settled=False)
             for _ in range(2):
@@ -206,29 +170,24 @@ class _Rounds:
             gain /= 2 if before * excess < 0 else 1
             multiplier *= Fraction(round(1000 * math.exp(gain * excess)), 1000)
             if step % 3 == 0:
-                with suppress(_RoundOver):
-                    penalty.offer_plan(guess.groups, Rationals.below(np.clip(guess.masses, 0, 1), 1 << 40))
-                if abs(excess) < 0.02 or ledger.lower == ledger.upper:
+                penalty.offer_plan(guess.groups, Rationals.below(np.clip(guess.masses, 0, 1), 1 << 40))
+                if abs(excess) < 0.02:
                     break
         self.groups, ledger.estimate = Groups.join([self.groups, guess.groups]), guess.potentials
         return multiplier
 
-    def solve_penalty(self, multiplier: Fraction) -> Fraction:
-        """One round. Returns the gap that enclosed costs leave, and that further rounds would not close."""
-        ledger, penalty = self.ledger, self.penalty(multiplier)
-        found, best = [], max(self.outcomes, key=lambda one: one.error - multiplier * one.cost)
+    def solve_penalty(self, multiplier: Fraction) -> None:
+        penalty, best = _Round(self, multiplier), max(self.outcomes, key=lambda one: one.error - multiplier * one.cost)
         is_widest = not self.store.covers(penalty.geometry)
-        with suppress(_RoundOver):
-            penalty.offer_attack(best.groups, best.masses)
-            found.append(solve_fast(penalty, self.groups))
-            self.solved.append(multiplier)
-        if is_widest and self.store.covers(penalty.geometry):
+        penalty.offer_attack(best.groups, best.masses)
+        found = [solve_fast(penalty, self.groups)]
+        if is_widest:
             pairs = penalty.conflicts().pairs
-            cheapest = np.argsort(pairs.values, kind="stable")[: PAIRS_PER_ROW * len(ledger.rows)]
+            cheapest = np.argsort(pairs.values, kind="stable")[: PAIRS_PER_ROW * len(penalty.rows)]
             found.append(Groups.columns(pairs.first[cheapest], pairs.second[cheapest]))
         self.groups = Groups.join([self.groups, penalty.attack.groups, *found])
-        width = penalty.upper - penalty.lower + multiplier * (self.allowance_above - self.allowance)
-        return 2 * width if multiplier in self.solved else Fraction(0)
+        self.solved.append(multiplier)
+        self.leeway = 2 * (penalty.upper - penalty.lower + multiplier * (self.allowance_above - self.allowance))
 
     def _chord(self) -> tuple[Outcome, Outcome | None]:
         """The attacks within and beyond the allowance whose mix causes the most error, if one beyond helps."""
@@ -259,7 +218,7 @@ class _Rounds:
         # Where the attack fell short, the dearer groups are not known yet, and only a cautious step is taken.
         shortfall = math.sqrt(self.latest.cost / self.allowance) if self.latest.cost < self.allowance else 1
         cautious = last * Fraction(round(100 * min(max(shortfall, 0.25), 0.9)), 100)
-        pool = Pool(self.penalty(cautious))
+        pool = Pool(_Round(self, cautious))
         pool.add(self.groups.renumbered(self.ledger.data.twins))
         self.groups = pool.groups
         factor, attacks = _best_in_pool(self.ledger, pool, self.allowance * cautious)
@@ -272,6 +231,38 @@ class _Rounds:
         return max(guess, cautious)
 
 
+class _MergedRounds(_Rounds):
+    """Each round checks several attacks, which name every row. So these get one row for each set of twins."""
+
+    def __init__(self, whole: Ledger, hints: Groups) -> None:
+        data, self.whole = whole.data, whole
+        self.place = np.where(whole.weights.numerators[data.twins] > 0, np.searchsorted(whole.rows, data.twins), -1)
+        known = Groups.join([whole.attack.groups, hints])
+        known = known.take((known.sizes > 1) & (known.sums((self.place < 0).astype(int)) == 0))
+        merged = replace(data, weights=whole.weights).subset(whole.rows)
+        super().__init__(Ledger(whole.geometry.threat.on(merged)), known.renumbered(self.place))
+
+    def run(self, start: Fraction) -> Groups:
+        found = super().run(start)
+        self._hand_over()
+        return found.renumbered(self.whole.rows)
+
+    def take_in(self, penalty: _Round) -> None:
+        super().take_in(penalty)
+        if self.whole.checkpoint_is_due() or 0 < self.ledger.upper - self.ledger.lower <= self.watch.gap:
+            with self.whole.checkpoint():
+                self._hand_over()
+
+    def _hand_over(self) -> None:
+        merged, whole = self.ledger, self.whole
+        whole.finder.learn(merged.finder, whole.rows)  # other witnesses could give other costs
+        if merged.lower > whole.lower:
+            whole.offer_plan(merged.attack.groups.renumbered(whole.rows), merged.attack.masses)
+        if merged.upper < whole.upper:
+            potentials = Rationals.join([merged.defence.potentials, Rationals.of([0])]).take(self.place)
+            whole.offer_potentials(potentials, merged.defence.multiplier)
+
+
 def _best_in_pool(ledger: Ledger, pool: Pool, allowance: Fraction) -> tuple[Fraction, list[Outcome]]:
     """The multiplier of the best attack on a pool's groups, and the exact attacks on either side of that one.
 
@@ -281,9 +272,7 @@ def _best_in_pool(ledger: Ledger, pool: Pool, allowance: Fraction) -> tuple[Frac
     groups, count = pool.groups, len(ledger.data)
     if not len(groups):
         return Fraction(0), []
-    uses = scipy.sparse.csc_array(
-        (np.ones(len(groups.rows), np.int64), groups.rows, groups.starts), (count, len(groups))
-    )
+    uses = groups.incidence(count)
     matrix = scipy.sparse.hstack(
         [scipy.sparse.vstack([uses, pool.prices[None] - 1]), scipy.sparse.eye_array(count + 1)]
     )

@@ -110,8 +110,14 @@ class L2Ball(BallGeometry):
         return Pruner(loops, constants=self.constants(0.03), memo_width=width)
 
     def enclose(self, groups: Groups, distances: Array, tolerance: float) -> tuple[Array, Array]:
-        arguments = (groups.starts, distances, self.constants(tolerance), int(groups.sizes.max(initial=1)))
-        return enclosing.enclose_all(*arguments, steps=40 * len(distances))
+        """For each group, 1 if it surely fits, -1 if it surely does not, else 0; and a line of its members' shares."""
+        largest = int(groups.sizes.max(initial=1))
+        pruner = Pruner(constants=self.constants(tolerance), memo_width=enclosing.SHARES + 2 * largest)
+        costs, memos = enclosing.floors_of(
+            groups, distances, pruner, enclosing.enclose_each, enclosing.SHARES + largest
+        )
+        fits = memos[:, enclosing.OUTER] <= pruner.constants[0]
+        return np.where(costs > 0, -1, fits), memos[:, enclosing.SHARES :]
 
     def _meet(self, groups: Groups, distances: Array, witnesses: Witnesses) -> Array:
         verdicts = self.enclose(groups, distances, 1.0)[0]

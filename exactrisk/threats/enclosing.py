@@ -11,6 +11,9 @@ import numpy as np
 
 from exactrisk.data import Array, Rationals
 from exactrisk.runtime import Kernel, tick
+from exactrisk.threats.base import Pruner
+from exactrisk.threats.base import no_floor as floor
+from exactrisk.threats.groups import Groups
 
 # A memo row holds the two squared radii, the largest Dl that a newcomer may have, then the shares and their Dl.
 INNER, OUTER, REACH, SHARES = range(4)
@@ -73,27 +76,33 @@ def stretch(
     return math.inf if mean > memo[size - 1, REACH] else 0.0
 
 
-def _enclose_all(starts: Array, distances: Array, constants: Array, largest: int) -> tuple[Array, Array]:
-    """For each group, 1 if it surely fits, -1 if it surely does not, else 0; and its members' shares."""
-    verdicts, shares = np.zeros(len(starts) - 1, np.int8), np.zeros(starts[-1])
-    pair, memo = np.zeros((largest, largest)), np.zeros((largest, SHARES + 2 * largest))
+def each_floor(
+    starts: Array, rows: Array, values: Array, frame: Array, constants: Array, pair: Array, memo: Array, found: Array
+) -> None:
+    """Write each group's floor into its line of `found`, and after it the start of its last memo row."""
     cursor = 0
-    for group in range(len(verdicts)):
-        count = starts[group + 1] - starts[group]
-        for later in range(count):
+    for group in range(len(found)):
+        members, cost = rows[starts[group] : starts[group + 1]], 0.0
+        for later in range(len(members)):
             for earlier in range(later):
-                pair[later, earlier] = pair[earlier, later] = distances[cursor]
+                pair[later, earlier] = pair[earlier, later] = values[cursor]
+                cost = math.inf if values[cursor] == math.inf else cost
                 cursor += 1
-            if verdicts[group] == 0 and enclose(pair, constants, starts, later + 1, pair, memo) > 0:
-                verdicts[group] = -1
-        if verdicts[group] == 0 and memo[count - 1, OUTER] <= constants[0]:
-            verdicts[group] = 1
-        for member in range(count):
-            shares[starts[group] + member] = memo[count - 1, SHARES + member]
-    return verdicts, shares
+            if cost < math.inf:
+                cost = floor(frame, constants, members, later + 1, pair, memo)
+        for place in range(found.shape[1]):
+            found[group, place] = memo[len(members) - 1, place - 1] if place else cost
 
 
-enclose_all = Kernel(_enclose_all, enclose=enclose)
+enclose_each = Kernel(each_floor, floor=enclose)
+
+
+def floors_of(groups: Groups, values: Array, pruner: Pruner, kernel: Kernel, kept: int = 0) -> tuple[Array, Array]:
+    """The groups' floors, and `kept` entries of their memos, by a kernel of `each_floor`. `values` follow `pairs()`."""
+    depth, found = int(groups.sizes.max(initial=1)), np.zeros((len(groups), 1 + kept))
+    scratch = np.zeros((depth, depth)), np.zeros((depth, pruner.memo_width))
+    kernel(groups.starts, groups.rows, values, pruner.frame, pruner.constants, *scratch, found, steps=40 * len(values))
+    return found[:, 0], found[:, 1:]
 
 
 def smallest_ball(distances: Array) -> tuple[Fraction, Array]:

@@ -11,12 +11,10 @@ import math
 from fractions import Fraction
 
 import numpy as np
-import scipy.sparse
 
 from exactrisk.data import Array, Rationals, integers
-from exactrisk.lp.exact import solve_exactly
-from exactrisk.lp.highs import new_highs
-from exactrisk.lp.program import LinearProgram
+from exactrisk.lp.basic import first_limit
+from exactrisk.lp.highs import basis_of, new_highs
 
 
 class Cuts:
@@ -43,57 +41,49 @@ class Cuts:
         return Rationals(point, whole)
 
     def smallest_ball(self) -> tuple[Fraction, Rationals, Array]:
-        """The exact radius, the centre's shares of the cuts, and whole weights that prove the radius."""
-        start = (self.signs < 0) @ self.widths
-        crossed, weights = self._guess(start) or self._solve(start)
-        shares = Rationals.of(map(Fraction, crossed.numerators, self.widths * crossed.denominator))
-        return Fraction(self._least_sum(weights), sum(weights)), shares, weights // math.gcd(*weights)
+        """The exact radius, the centre's shares of the cuts, and whole weights that prove the radius.
 
-    def _least_sum(self, weights: Array) -> int:
-        """The least weighted sum of distances: each cut is paid by its lighter side."""
-        return self.widths @ (sum(weights) - np.abs(weights @ self.signs)) // 2
-
-    def _guess(self, start: Array) -> tuple[Rationals, Array] | None:
-        """The solution at HiGHS's basis, if it is exactly optimal."""
+        The variables are how far each cut is crossed, the radius, and each member's slack. Each lies between 0 and
+        its limit, and those outside the basis are at 0 or else `full`. Where floats have missed the optimal basis,
+        the dual simplex method goes on in integers, and Bland's rule ends it.
+        """
         size, count = self.signs.shape
         matrix = np.column_stack([self.signs, np.full(size, -1), np.eye(size, dtype=int)])
-        total, width = max(start), count + 1 + size
-        rhs = (-start / total).astype(float)
-        upper = np.append((self.widths / total).astype(float), np.full(size + 1, math.inf))
-        highs = new_highs()
-        highs.setOptionValue("presolve", "off")
-        highs.addCols(count + 1, 1.0 * (np.arange(count + 1) == count), np.zeros(count + 1), upper, 0, [], [], [])
-        entries = (np.arange(size) * (count + 1), np.tile(np.arange(count + 1), size), matrix[:, : count + 1].ravel())
-        highs.addRows(size, np.full(size, -math.inf), rhs, size * (count + 1), *entries)
-        highs.run()
-        basis = highs.getBasicVariables()[1]
-        basis = np.where(basis >= 0, basis, count - basis)
-        determinant = round(abs(np.linalg.det(matrix[:, basis])))
-        if not 0 < determinant < 1 << 40:
-            return None
-        adjugate = integers(np.rint(np.linalg.inv(matrix[:, basis]) * determinant).astype(np.int64))
-        values = np.zeros(width, dtype=object)
-        values[:count] = self.widths * (2 * np.array(highs.getSolution().col_value[:count]) > upper[:count])
-        values[basis] = 0
-        basic = adjugate @ (-start - self.signs @ values[:count])
-        values *= determinant
-        values[basis] = basic
-        crossed = np.minimum(np.maximum(values[:count], 0), self.widths * determinant)
-        weights = np.maximum(-adjugate[basis == count].sum(axis=0), 0)
-        reach = max(start * determinant + self.signs @ crossed)
-        if weights.any() and reach * sum(weights) == self._least_sum(weights) * determinant:
-            return Rationals(crossed, determinant), weights
-        return None
+        limits = np.append(self.widths, integers([2 * sum(self.widths)] * (size + 1)))  # the last are never reached
+        distances = (self.signs < 0) @ self.widths  # from member 0, where nothing is crossed
+        basis, full = _float_basis(matrix[:, : count + 1], limits[: count + 1], distances)
+        while True:
+            inverse, unit = _inverse(matrix[:, basis])
+            weights = -inverse[basis.tolist().index(count)]
+            costs = weights @ matrix
+            full = (costs < 0) | (full & (costs == 0))
+            full[basis] = False
+            values = limits * full * unit
+            values[basis] = inverse @ (-distances - matrix[:, full] @ limits[full])
+            if not len(wrong := np.flatnonzero((values < 0) | (values > limits * unit))):
+                shares = Rationals.of(map(Fraction, values[:count], self.widths * unit))
+                return Fraction(values[count], unit), shares, weights // math.gcd(*weights)
+            leaving, too_high = basis == wrong[0], values[wrong[0]] > 0
+            rates = (inverse[leaving][0] @ matrix) * np.where(full == too_high, -1, 1)
+            rates[basis] = 0
+            basis[leaving], full[wrong[0]] = first_limit(np.abs(costs), rates), too_high
 
-    def _solve(self, start: Array) -> tuple[Rationals, Array]:
-        size, count = self.signs.shape
-        blocks = [[self.signs, np.full((size, 1), -1)], [scipy.sparse.eye_array(count, dtype=int), None]]
-        program = LinearProgram(
-            scipy.sparse.block_array(blocks, format="csc", dtype=np.int64),
-            np.full(size + count, "<"),
-            Rationals(np.append(-start, self.widths)),
-            Rationals.whole(np.arange(count + 1) == count),
-            np.zeros(count + 1, dtype=bool),
-        )
-        vertex = solve_exactly(program)
-        return vertex.values.take(slice(count)), -vertex.duals.numerators[:size]
+
+def _float_basis(matrix: Array, limits: Array, distances: Array) -> tuple[Array, Array]:
+    """HiGHS's basis, and which variables it has nearer their limit than 0. The matrix lacks the slacks."""
+    (size, count), scale, highs = matrix.shape, max(distances), new_highs()
+    upper, rhs = (limits / scale).astype(float), (-distances / scale).astype(float)
+    highs.setOptionValue("presolve", "off")
+    highs.addCols(count, np.eye(1, count, count - 1)[0], np.zeros(count), upper, 0, [], [], [])
+    entries = np.arange(size) * count, np.tile(np.arange(count), size), matrix.ravel()
+    highs.addRows(size, np.full(size, -math.inf), rhs, matrix.size, *entries)
+    highs.run()
+    return basis_of(highs), np.append(2 * np.array(highs.getSolution().col_value) > upper, np.zeros(size, bool))
+
+
+def _inverse(matrix: Array) -> tuple[Array, int]:
+    """As whole numbers over a positive one."""
+    from flint import fmpq_mat
+
+    numerators, denominator = fmpq_mat(matrix.tolist()).inv().numer_denom()
+    return integers(list(map(int, numerators.entries()))).reshape(matrix.shape), int(denominator)

@@ -21,7 +21,6 @@ from exactrisk.proof.conflicts import ConflictStore
 from exactrisk.proof.verify import confirm
 from exactrisk.results.proof import Proof
 from exactrisk.runtime.kernels import Kernel
-from exactrisk.solvers import wasserstein
 from exactrisk.solvers.deterministic.early import Cliques
 
 PACKAGE = Path(exactrisk.__file__).parent
@@ -58,8 +57,8 @@ def test_fractions_that_would_overflow_or_change_sign_are_refused():
 
 
 def test_a_slip_in_the_wasserstein_solver_gives_no_bound(monkeypatch):
-    report = wasserstein._Rounds._report
-    monkeypatch.setattr(wasserstein._Rounds, "_report", lambda own, penalty, price: report(own, penalty, price / 2))
+    adopt = Ledger.adopt_potentials
+    monkeypatch.setattr(Ledger, "adopt_potentials", lambda own, penalty, price: adopt(own, penalty, price / 2))
     with pytest.raises(RuntimeError, match="slipped"):
         solve(load("iris"), Wasserstein("0.3"))
 

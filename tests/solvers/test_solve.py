@@ -2,6 +2,8 @@
 
 import random
 from fractions import Fraction
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import oracle
@@ -185,9 +187,11 @@ def test_potentials_that_are_quick_to_check_still_prove_much(threat, below, abov
     interim.Interim(ledger, 0, with_upper=False).conclude(estimate.guess())
     affordable = 0.9 * estimate.central.sum()
     monkeypatch.setattr(defence, "search_seconds", lambda _, __, g, allowed: allowed * (g.sum() / affordable) ** 9)
+    monkeypatch.setattr(defence, "time", SimpleNamespace(monotonic=count().__next__))  # a second for each look
     ledger.defended = share, 0.0, 0.0
     defence.defend(ledger, estimate.guess(), 0, seconds=1000)
     proof = verify(ledger.certificate(), data)
+    print("BOUNDS", threat, share, float(proof.lower), float(proof.upper))
     assert proof.lower <= above and proof.upper >= below
     assert 0 < proof.upper - proof.lower < 0.25 * (1 - proof.lower)
 

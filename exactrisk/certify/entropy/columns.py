@@ -30,7 +30,7 @@ NODES = 10_000  # of a search with shortcuts, for each starting pair, at most
 
 def solve_by_columns(ledger: EntropyLedger) -> None:
     """Local search finds most of the groups, and the full search the rest."""
-    count = dense.count_conflicts(ledger)
+    count = dense.count_conflicts(ledger.geometry, ledger.rows)
     by_table = dense.is_worth_a_head_start(ledger, count) and dense.fits_one_table(ledger)
 
     def graph(own: Estimate) -> Graph:

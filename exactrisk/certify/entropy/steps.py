@@ -62,7 +62,7 @@ def interior_point(groups: Groups, weights: Array, gap: float) -> tuple[Array, A
     from scipy.sparse.linalg import splu
 
     count = len(weights)
-    members = scipy.sparse.csr_array((np.ones(len(groups.rows)), groups.rows, groups.starts), (len(groups), count))
+    members = groups.incidence(count).T.astype(float)
     potentials = np.full(count, 1 / (groups.sizes.max() + 1))
     masses = np.full(len(groups), weights.max() * groups.sizes.max())
     # `primal` and `dual` pair up: the potentials with their cover, then the slacks with the masses.

@@ -11,11 +11,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from exactrisk.data import Array, Dataset
+from exactrisk.data import Array, Dataset, Rationals
 from exactrisk.proof.tree import Branch, Cover, Node, Split
 from exactrisk.runtime import reserve, tick
 from exactrisk.solvers.deterministic.covers import NOISE, Relaxation
 from exactrisk.solvers.deterministic.graphs import Subgraph
+from exactrisk.solvers.graph.crowns import find_crown
 from exactrisk.threats import Groups
 
 NOTHING = Groups.of([])
@@ -31,14 +32,13 @@ class Case:
         from scipy.sparse.csgraph import connected_components
 
         self.winners, self.settled = graph.rows, 0
-        self.cover = Cover(NOTHING, NOTHING, graph.weights.take(slice(0)))
-        self.pairs = self.cover
+        self.cover = self.pairs = Cover(NOTHING, NOTHING, Rationals.of([]))
         self.parts: list[Part] = []
         if not len(graph):
             return
-        winners, core, pairs, masses = graph.crown()
+        winners, core, pairs, masses = find_crown(graph.conflicts, graph.weights, graph.labels)
         self.winners, self.settled = graph.rows[winners], graph.weight(winners)
-        self.pairs = Cover(_renumbered(pairs, graph.rows), NOTHING, masses)
+        self.pairs = Cover(pairs.renumbered(graph.rows), NOTHING, masses)
         ends = pairs.rows[::2]
         self.cover = Cover(self.pairs.cliques.take(~core[ends]), NOTHING, masses.take(~core[ends]))
         if not core.any():
@@ -104,7 +104,7 @@ class Case:
                 waiting += [item.cases[1][0], item.cases[0][0], Branch(int(item.graph.rows[item.pivot]))]
             else:
                 cliques, cycles, masses = item.cover
-                nodes.append(Cover(_renumbered(cliques, item.graph.rows), _renumbered(cycles, item.graph.rows), masses))
+                nodes.append(Cover(cliques.renumbered(item.graph.rows), cycles.renumbered(item.graph.rows), masses))
         return tuple(nodes)
 
 
@@ -187,14 +187,11 @@ class Part:
                 break
             before = gap
         cliques, cycles = relaxation.tight(shares)
-        self.hints = _renumbered(cliques, graph.rows), _renumbered(cycles, graph.rows)
-        doubt = np.minimum(shares, 1 - shares).clip(NOISE) * demands
-        self.pivot = int(np.argmax(np.minimum(shares, 1 - shares).clip(NOISE) * (graph.matrix @ doubt + doubt)))
+        self.hints = cliques.renumbered(graph.rows), cycles.renumbered(graph.rows)
+        doubt = np.minimum(shares, 1 - shares).clip(NOISE)
+        at_stake = doubt * demands
+        self.pivot = int(np.argmax(doubt * (graph.matrix @ at_stake + at_stake)))
         yield
-
-
-def _renumbered(sets: Groups, names: Array) -> Groups:
-    return sets.renumbered(names)
 
 
 def _within(sets: Groups, rows: Array) -> Groups:

@@ -48,8 +48,7 @@ class Relaxation:
         """Add the sets that are new, and count them."""
         sets = sets.take(unseen(sets, self.sets.take(self.is_cycle == cycle)))
         limits = sets.sizes // 2 if cycle else np.ones(len(sets), np.int64)
-        entries = np.ones(len(sets.rows), np.int64), (sets.rows, sets.owners)
-        columns = scipy.sparse.csc_array(entries, (len(self.graph), len(sets)))
+        columns = sets.incidence(len(self.graph))
         self.model.add_columns(columns, limits.astype(float))
         self.matrix = scipy.sparse.hstack([self.matrix, columns], format="csc")
         self.sets, self.limits = Groups.join([self.sets, sets]), np.append(self.limits, limits)

@@ -20,8 +20,7 @@ from exactrisk.proof.tree import Cover
 from exactrisk.runtime import tick
 from exactrisk.solvers.deterministic.annealing import Annealer
 from exactrisk.solvers.deterministic.branching import NOTHING, Case
-from exactrisk.solvers.deterministic.ledger import DeterministicLedger
-from exactrisk.solvers.graph.crowns import find_crown
+from exactrisk.solvers.deterministic.graphs import Subgraph
 from exactrisk.solvers.randomized import dense
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
 from exactrisk.threats import Costs, Geometry, Groups, Witnesses
@@ -46,7 +45,7 @@ class Cliques(Geometry):
     meeting_point = moves  # type: ignore[assignment]
 
 
-def bound_early(ledger: DeterministicLedger, root: Case | None = None) -> Groups:
+def bound_early(ledger: Ledger, root: Case | None = None) -> Groups:
     """On the parts of the root, or without one on a table of all pairs. Returns the cliques that were of use."""
     relaxed = Ledger(Cliques(ledger.geometry))
     prover = _Prover(ledger, root)
@@ -74,7 +73,7 @@ def bound_early(ledger: DeterministicLedger, root: Case | None = None) -> Groups
 class _Prover:
     """Offers the cliques and the sets, each with what the root has settled outside its parts."""
 
-    def __init__(self, ledger: DeterministicLedger, root: Case | None) -> None:
+    def __init__(self, ledger: Ledger, root: Case | None) -> None:
         self.ledger, self.root = ledger, root
         self.annealer: tuple[Annealer, Array] | None = None  # with the row of each of its points
         self.rounds, self.due = 0, 2.0
@@ -100,11 +99,11 @@ class _Prover:
             self._fuse(np.concatenate([rows[best], self.root.winners if self.root else rows[:0]]))
 
     def _fuse(self, rows: Array) -> None:
-        """Offer the heaviest set within this one and the ledger's. Their union is bipartite, so one cut finds it."""
+        """Offer the heaviest set within this one and the ledger's."""
         ledger = self.ledger
         held = (ledger.defence.potentials.numerators > 0) & (ledger.weights.numerators > 0)
         conflicts = ledger.conflicts_among(np.union1d(rows, np.flatnonzero(held)))
         first, second, _ = conflicts.pairs
         rough = ~held[first] & ~held[second]  # the table of pairs may have missed these
         kept = conflicts.covered & ~np.isin(np.arange(len(held)), first[rough])
-        ledger.offer_set(np.flatnonzero(find_crown(conflicts.among(kept), ledger.weights, held).winners))
+        ledger.offer_set(np.flatnonzero(Subgraph.of(ledger, conflicts).fuse(kept, held)))

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data import Array, Rationals
-from exactrisk.solvers.graph.crowns import Crown, adjacency, find_crown
+from exactrisk.ledger import Ledger
+from exactrisk.solvers.graph.crowns import adjacency, find_crown
 from exactrisk.threats import Conflicts, Pairs
 
 
@@ -21,6 +22,11 @@ class Subgraph:
     pairs: Pairs
     weights: Rationals
     labels: Array
+
+    @classmethod
+    def of(cls, ledger: Ledger, conflicts: Conflicts) -> Subgraph:
+        """On all rows of the data."""
+        return cls(np.arange(len(ledger.data)), conflicts.pairs, ledger.weights, ledger.data.labels)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -45,9 +51,6 @@ class Subgraph:
     def weight(self, mask: Array | slice) -> int:
         """As a numerator."""
         return sum(self.weights.numerators[mask])
-
-    def crown(self) -> Crown:
-        return find_crown(self.conflicts, self.weights, self.labels)
 
     def greedy(self, preference: Array) -> Array:
         """Take each row in turn, the most preferred first, unless it conflicts with one taken."""

@@ -21,7 +21,6 @@ from exactrisk.runtime import current, for_at_most, tick
 from exactrisk.solvers.deterministic.branching import NOTHING, Case
 from exactrisk.solvers.deterministic.early import bound_early
 from exactrisk.solvers.deterministic.graphs import Subgraph
-from exactrisk.solvers.deterministic.ledger import DeterministicLedger
 from exactrisk.solvers.randomized import dense
 from exactrisk.solvers.randomized.fast import solve_fast
 from exactrisk.solvers.randomized.greedy import find_conflicts, stack_classes
@@ -39,7 +38,6 @@ class Price(NamedTuple):
 
 def solve_deterministic(ledger: Ledger, seed: Certificate | None = None) -> Price | None:
     """Close the ledger's gap, then find the randomized optimum, whose attack the certificate keeps."""
-    assert isinstance(ledger, DeterministicLedger)
     if seed is not None:
         _resume(ledger, seed)
     stack_classes(ledger)
@@ -59,22 +57,22 @@ def solve_deterministic(ledger: Ledger, seed: Certificate | None = None) -> Pric
     return Price(randomized, ledger.upper - randomized.risk)
 
 
-def _resume(ledger: DeterministicLedger, seed: Certificate) -> None:
+def _resume(ledger: Ledger, seed: Certificate) -> None:
     ledger.offer_attack(seed.groups, seed.masses)
     ledger.offer_tree(seed.tree)
     # Two rows that conflict cannot both have a potential above one half.
     ledger.offer_potentials(Rationals.whole(2 * seed.potentials.numerators > seed.potentials.denominator))
 
 
-def _search(ledger: DeterministicLedger) -> None:
-    cliques, count = NOTHING, dense.count_conflicts(ledger)
+def _search(ledger: Ledger) -> None:
+    cliques, count = NOTHING, dense.count_conflicts(ledger.geometry, ledger.rows)
     if dense.is_worth_a_head_start(ledger, count):
         cliques = bound_early(ledger)
         if ledger.lower == ledger.upper:
             return
-    data, conflicts = ledger.data, find_conflicts(ledger, pair_early=not len(cliques))
+    conflicts = find_conflicts(ledger, pair_early=not len(cliques))
     tick("settling easy rows")
-    root = Case(Subgraph(np.arange(len(data)), conflicts.pairs, ledger.weights, data.labels).among(conflicts.covered))
+    root = Case(Subgraph.of(ledger, conflicts).among(conflicts.covered))
     ledger.offer_plan(root.pairs.cliques, root.pairs.masses)
     root.adopt(np.flatnonzero(ledger.defence.potentials.numerators))
     ledger.offer_set(root.chosen)
@@ -86,7 +84,7 @@ def _search(ledger: DeterministicLedger) -> None:
     for part in root.parts:
         part.hints = cliques, NOTHING
     tick("branching")
-    for _ in root.search(data):
+    for _ in root.search(ledger.data):
         if ledger.checkpoint_is_due():
             with ledger.checkpoint():
                 ledger.offer_set(root.chosen)

@@ -12,8 +12,9 @@ import numpy as np
 import scipy.sparse
 
 from exactrisk.data import Array, Rationals
+from exactrisk.proof.graph import sparse
 from exactrisk.solvers.graph.flow import Flow, maximum_flow
-from exactrisk.threats import Conflicts, Groups
+from exactrisk.threats import Conflicts, Groups, Pairs
 
 CROWDED, SAMPLED = 150, 30  # conflicts a row
 RETRIES = 4
@@ -28,10 +29,7 @@ class Crown(NamedTuple):
 
 def adjacency(first: Array, second: Array, count: int) -> Any:
     """The graph of these pairs on `count` rows, as a symmetric CSR array with sorted indices."""
-    ends = np.concatenate([first, second]), np.concatenate([second, first])
-    arcs = scipy.sparse.coo_array((np.ones(2 * len(first), bool), ends), (count, count))
-    arcs.has_canonical_format = True  # no pair is listed twice; the second conversion sorts
-    return arcs.tocsc().tocsr()
+    return sparse([Pairs(first, second, np.ones(len(first), bool))], len(first), count, bool)
 
 
 def find_crown(conflicts: Conflicts, weights: Rationals, labels: Array) -> Crown:

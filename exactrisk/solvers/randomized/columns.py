@@ -16,7 +16,7 @@ from exactrisk.lp.highs import Model
 from exactrisk.proof.search import UNLIMITED, Effort
 from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.pricing import Pricer
-from exactrisk.threats import Conflicts, Groups
+from exactrisk.threats import Conflicts
 
 WARM_UP_FROM = 1500  # conflicts; on fewer, HiGHS is quicker alone
 FINE = 1e-8  # a violation that HiGHS can see
@@ -44,7 +44,7 @@ class Master(Pricer):
         while True:
             tick("linear program")
             new = slice(model.columns - 2 * count, None)
-            model.add_columns(self._incidence(pool.groups.take(new)), pool.prices[new])
+            model.add_columns(self.local(pool.groups.take(new)).incidence(count), pool.prices[new])
             model.optimize(**HIGHS_OPTIONS)
             values, self.potentials = model.solution()
             pool.masses, self.central = values[2 * count :], self.potentials
@@ -74,14 +74,12 @@ class Master(Pricer):
         model.change_costs(rows, self.caps[rows] / CAP_GRID)
         return len(rows)
 
-    def _incidence(self, groups: Groups) -> scipy.sparse.csc_array:
-        entries = np.ones(len(groups.rows), np.int64), self.place[groups.rows], groups.starts
-        return scipy.sparse.csc_array(entries, (len(self.rows), len(groups)))
-
     def _program(self) -> tuple[scipy.sparse.csc_array, Rationals]:
         """The columns and their prices: each row alone, each row's surplus, then the pool."""
         alone = scipy.sparse.eye_array(len(self.rows), dtype=np.int64)
-        matrix = scipy.sparse.hstack([alone, -alone, self._incidence(self.pool.groups)], format="csc")
+        matrix = scipy.sparse.hstack(
+            [alone, -alone, self.local(self.pool.groups).incidence(len(self.rows))], format="csc"
+        )
         ones = np.ones(len(self.rows))
         prices = Rationals.whole(ones) if self.caps is None else Rationals(integers(self.caps), CAP_GRID)
         return matrix, Rationals.join([prices, Rationals.whole(0 * ones), self.pool.exact_prices])

@@ -14,6 +14,7 @@ from exactrisk.proof.graph import Graph
 from exactrisk.runtime import memory, tick
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
 from exactrisk.solvers.randomized.repair import offer_estimate
+from exactrisk.threats import Geometry
 from exactrisk.threats.base import BYTES_PER_CONFLICT
 
 Progress = Callable[[Callable[[], Guess]], None]
@@ -26,14 +27,14 @@ ROUNDS = 16  # of local search on each of several batches
 SAMPLE = 20_000  # pairs
 
 
-def count_conflicts(ledger: Ledger) -> float:
-    """About the number of conflicts, from a sample; or 0 if there cannot be many."""
-    pairs = len(ledger.rows) ** 2 / 2
+def count_conflicts(geometry: Geometry, rows: Array) -> float:
+    """About the number of conflicts among the rows, from a sample; or 0 if there cannot be many."""
+    pairs = len(rows) ** 2 / 2
     if pairs < MANY:
         return 0.0
-    first, second = np.random.default_rng(0).choice(ledger.rows, (2, SAMPLE))
-    apart = ledger.data.labels[first] != ledger.data.labels[second]
-    return pairs * np.count_nonzero(ledger.geometry.pair_values(first[apart], second[apart]) < math.inf) / SAMPLE
+    first, second = np.random.default_rng(0).choice(rows, (2, SAMPLE))
+    apart = geometry.data.labels[first] != geometry.data.labels[second]
+    return pairs * np.count_nonzero(geometry.pair_values(first[apart], second[apart]) < math.inf) / SAMPLE
 
 
 def fits(conflicts: float) -> bool:

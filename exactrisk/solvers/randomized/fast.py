@@ -42,7 +42,7 @@ def solve_fast(ledger: Ledger, hints: Groups | None = None, largest: int = UNLIM
         if ledger.lower == ledger.upper:
             return ledger.attack.groups
 
-    guess, count = Guess.of(ledger, hints), dense.count_conflicts(ledger)
+    guess, count = Guess.of(ledger, hints), dense.count_conflicts(ledger.geometry, ledger.rows)
     interim = Interim(ledger, count, with_upper=every_size)
     start_ahead = partial(dense.head_start, ledger, guess, interim, largest, with_upper=every_size)
     if ahead := dense.is_worth_a_head_start(ledger, count):

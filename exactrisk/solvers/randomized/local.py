@@ -69,16 +69,7 @@ def _explore(
     halt: Array,
 ) -> None:
     """Write each anchor's best violated group, if it meets one, into its line of `found`."""
-    shortlist, place, values, filled, candidates = work.shortlist, work.place, work.values, work.filled, work.candidates
-    sums, kept, picks, rows, link, pair, memo = (
-        work.sums,
-        work.kept,
-        work.picks,
-        work.rows,
-        work.link,
-        work.pair,
-        work.memo,
-    )
+    shortlist, place, values, filled, candidates, sums, kept, picks, rows, link, pair, memo = work
     starts, neighbours, arcs, dense = graph
     potentials, absent = task.potentials, len(shortlist)
 
