@@ -123,7 +123,7 @@ def _decode(fields: dict[str, Any]) -> Certificate:
     if _typed(fields["format"], int, "format") not in (1, FORMAT):
         raise ValueError(f"its format is {excerpt(fields['format'])}, and this release reads formats 1 and {FORMAT}")
     threat = read_threat(_typed(fields["threat"], dict, "threat"))
-    entries = [_typed(entry, dict, "a group") for entry in _typed(fields["groups"], list, "groups")]
+    entries = _objects(fields["groups"], "groups", "a group")
     groups = [tuple(sorted(read_rows(entry["rows"]))) for entry in entries]
     points = {
         group: read_numbers(entry["point"], "a meeting point")
@@ -131,14 +131,13 @@ def _decode(fields: dict[str, Any]) -> Certificate:
         if "point" in entry
     }
     separators = {}
-    for entry in _typed(fields.get("witnesses", []), list, "witnesses"):
-        rows = read_rows(_typed(entry, dict, "a witness")["rows"])
+    for entry in _objects(fields.get("witnesses", []), "witnesses", "a witness"):
+        rows = read_rows(entry["rows"])
         if rows != sorted(set(rows)):
             raise ValueError(f"the rows of a witness must ascend, unlike {excerpt(rows)}")
         separators[tuple(rows)] = read_numbers(entry["values"], "a witness")
-    data = _typed(fields.get("data", {}), dict, "data")
-    options, settled = (_typed(data.get(key, {}), dict, key) for key in ("options", "resolved"))
-    deterministic = _typed(fields.get("deterministic", False), bool, "deterministic")
+    data, deterministic = _optional(fields, "data", dict), _optional(fields, "deterministic", bool)
+    options = _optional(data, "options", dict)
     return Certificate(
         threat=threat,
         lower=read_numbers([fields["lower"]], "lower")[0],
@@ -148,12 +147,12 @@ def _decode(fields: dict[str, Any]) -> Certificate:
         potentials=read_numbers(fields["potentials"], "potentials"),
         witnesses=Witnesses(points, separators),
         options=DataOptions.from_json(options),
-        resolved=DataOptions.from_json(options | settled),
-        reading=_typed(data.get("reading", ""), str, "reading"),
-        rows=_typed(data.get("rows", ""), str, "the rows of the data"),
+        resolved=DataOptions.from_json(options | _optional(data, "resolved", dict)),
+        reading=_optional(data, "reading", str),
+        rows=_optional(data, "rows", str),
         format=fields["format"],
         deterministic=deterministic,
-        tree=tuple(map(_node, _typed(fields.get("tree", []), list, "tree"))) if deterministic else (),
+        tree=tuple(map(_node, _optional(fields, "tree", list))) if deterministic else (),
         multiplier=read_numbers([0 if threat.allowance is None else fields["multiplier"]], "the multiplier")[0],
     )
 
@@ -173,10 +172,8 @@ def _node(fields: Any) -> Node:
         return Branch(*read_rows([fields["branch"]]))
     if "split" in fields:
         return Split(np.array(read_rows(fields["split"])))
-    cliques, cycles = (
-        [_typed(entry, dict, "a clique or a cycle") for entry in _typed(entries, list, "cliques and cycles")]
-        for entries in (fields["cliques"], fields.get("cycles", []))
-    )
+    cliques = _objects(fields["cliques"], "cliques", "a clique")
+    cycles = _objects(fields.get("cycles", []), "cycles", "a cycle")
     return Cover(
         Groups.of(read_rows(entry["rows"]) for entry in cliques),
         Groups.of(read_rows(entry["rows"]) for entry in cycles),
@@ -189,6 +186,14 @@ def _typed(value: Any, kind: type, name: str) -> Any:
         words = {dict: "an object", list: "a list", str: "text", int: "a whole number", bool: "true or false"}
         raise ValueError(f"{name} must be {words[kind]}, not {excerpt(value)}")
     return value
+
+
+def _optional(fields: dict[str, Any], key: str, kind: type) -> Any:
+    return _typed(fields.get(key, kind()), kind, key)
+
+
+def _objects(value: Any, name: str, each: str) -> list[Any]:
+    return [_typed(entry, dict, each) for entry in _typed(value, list, name)]
 
 
 def _text(number: Any, name: str) -> str:

@@ -79,6 +79,7 @@ class Lists(NamedTuple):
     """The node with `size` members has `counts[size]` lists. List j is `candidates[size]` from its head to its end."""
 
     counts: Array
+    hopes: Array
     heads: Array
     ends: Array
     urgencies: Array
@@ -93,14 +94,14 @@ def make_work(graph: Graph, depth: int, classes: int, memo_width: int) -> tuple[
     place = np.full(len(graph.starts), width, np.int32)
     cache = np.empty(0 if graph.dense else min(width * width, CACHED_VALUES) + width, graph.values.dtype)
     point, holders = np.zeros((2, width), np.int64)
-    totals, costs = np.zeros((2, nodes))
+    totals, costs, hopes = np.zeros((3, nodes))
     pair, link, memo = (np.zeros((depth, length)) for length in (depth, width, memo_width))
     heads, ends = np.zeros((2, nodes, classes), np.int64)
     candidates, gains, bests = (np.zeros((nodes, width + classes), kind) for kind in (np.uint32, float, float))
     return (
         Neighbours(point, np.zeros(width), place, cache, holders),
         Members(np.zeros(depth, np.int64), totals, costs, pair, link, memo),
-        Lists(np.zeros(nodes, np.int64), heads, ends, np.zeros(heads.shape), candidates, gains, bests),
+        Lists(np.zeros(nodes, np.int64), hopes, heads, ends, np.zeros(heads.shape), candidates, gains, bests),
     )
 
 
@@ -136,27 +137,30 @@ def walk(
     """
     point, potential, place, cache, holders = near
     members, totals, costs, pair, link, memo = chosen
-    counts, heads, ends, urgencies, candidates, gains, bests = waiting
+    counts, hopes, heads, ends, urgencies, candidates, gains, bests = waiting
     rows, labels, potentials, turns, by_turn = points
     starts, neighbours, values, dense = graph
     table = values if dense else cache
 
     def list_neighbours(root: int, degree: int) -> None:
-        """The node without members lists the neighbours whose turn is later, and then the root, which must be taken."""
-        last, end, label = -1, -1, -1
-        for candidate in range(degree + 1):
-            arc = starts[root] + candidate
-            other = root if candidate == degree else candidate if dense else neighbours[arc]
+        """The node without members lists the neighbours whose turn comes after the root's."""
+        last, end, label, hopes[0] = -1, -1, -1, potentials[root]
+        for candidate in range(degree):
+            other = candidate if dense else neighbours[starts[root] + candidate]
             point[candidate], potential[candidate] = other, potentials[other]
             place[other], holders[candidate] = candidate, -1
-            if candidate == degree or (turns[other] > turns[root] and values[arc] < math.inf):
+            if turns[other] > turns[root] and values[starts[root] + candidate] < math.inf:
                 if labels[other] != label:
                     label, last, end = labels[other], last + 1, end + 1
-                    heads[0, last], urgencies[0, last] = end, other == root
-                candidates[0, end], gains[0, end], bests[0, end] = candidate, potentials[other], potentials[other]
-                ends[0, last] = end = end + 1
-                bests[0, end] = 0.0
-        counts[0], bests[0, end] = last + 1, -math.inf
+                    heads[0, last], urgencies[0, last], hopes[0] = end, 0, hopes[0] + potentials[other]
+                candidates[0, end], bests[0, end], end = candidate, potentials[other], end + 1
+                ends[0, last], bests[0, end] = end, 0.0
+        # The root has the most urgent list to itself, and without the root there is no hope.
+        last, head = last + 1, end + 1
+        point[degree], holders[degree], candidates[0, head] = root, -1, degree
+        potential[degree] = gains[0, head] = bests[0, head] = potentials[root]
+        heads[0, last], ends[0, last], urgencies[0, last] = head, head + 1, 1
+        counts[0], bests[0, head + 1] = last + 1, -math.inf
 
     def values_of(member: int, degree: int) -> tuple[int, int]:
         """Where in the table its pair values with the candidates start, and the steps taken to put them there."""
@@ -174,13 +178,13 @@ def walk(
             table[base + min(place[neighbours[arc]], degree)] = values[arc]
         return base, (last - first) // 2
 
-    def gain_of(candidate: int, size: int, base: int) -> float:
-        """At least what the candidate adds to the members, the last of which has its values at `base`."""
+    def gain_of(candidate: int, size: int, base: int, total: float) -> float:
+        """At least what it adds to the members, whose potentials sum to `total`. The last has its values at `base`."""
         value = table[np.uint64(base) + candidate]
         if value == math.inf:
             return -math.inf
         link[size - 1, candidate] = value
-        due = charge(constants, size, link, candidate, memo, totals[size] / ONE, costs[size], pair)
+        due = charge(constants, size, link, candidate, memo, total, costs[size], pair)
         return potential[candidate] - ONE * due
 
     def spare_after(size: int, taken: int, base: int, spare: float) -> float:
@@ -194,7 +198,7 @@ def walk(
                 position, end = heads[size, j], ends[size, j]
                 spare -= bests[size, position]
                 while position < end and spare + bests[size, position] > 0:
-                    if gain_of(candidates[size, position], size + 1, base) > -math.inf:
+                    if gain_of(candidates[size, position], size + 1, base, totals[size + 1] / ONE) > -math.inf:
                         spare += bests[size, position]
                         break
                     position += 1
@@ -215,7 +219,7 @@ def walk(
 
     def list_survivors(size: int, taken: int, base: int, spare: float) -> None:
         """The lists of a new node. A candidate that falls `spare` short of its class's best cannot help."""
-        lists, end = 0, 0
+        lists, end, hopes[size], total = 0, 0, 0.0, totals[size] / ONE
         for j in range(counts[size - 1]):
             if j == taken:
                 continue
@@ -225,7 +229,7 @@ def walk(
                 candidate = candidates[size - 1, position]
                 if potential[candidate] <= least:
                     break
-                gain = gain_of(candidate, size, base)
+                gain = gain_of(candidate, size, base, total)
                 candidates[size, end], gains[size, end] = candidate, np.ceil(gain)  # whole, so that sums are exact
                 end += int(gain > -math.inf)
             if end > head:
@@ -233,7 +237,7 @@ def walk(
                 for position in range(end - 1, head - 1, -1):
                     bests[size, position] = max(gains[size, position], bests[size, position + 1])
                 heads[size, lists], ends[size, lists] = head, end
-                urgencies[size, lists] = urgency(size, lists)
+                hopes[size], urgencies[size, lists] = hopes[size] + bests[size, head], urgency(size, lists)
                 lists, end = lists + 1, end + 1
         counts[size] = lists
 
@@ -256,19 +260,18 @@ def walk(
                 break
 
             # Go back if there is no hope. Otherwise strike off the first candidate of the most urgent list.
-            taken, highest, hope = -1, -math.inf, 0.0
-            for j in range(counts[size]):
-                hope += bests[size, heads[size, j]]
-                if urgencies[size, j] > highest:
-                    taken, highest = j, urgencies[size, j]
-            worth = totals[size] - ONE * costs[size]
-            if taken < 0 or worth + hope <= bar:
+            taken, highest, worth = -1, -math.inf, totals[size] - ONE * costs[size]
+            if worth + hopes[size] > bar:
+                for j in range(counts[size]):
+                    if urgencies[size, j] > highest:
+                        taken, highest = j, urgencies[size, j]
+            if taken < 0:
                 size -= 1
                 continue
             head = heads[size, taken]
-            heads[size, taken] += 1
+            newcomer, others = candidates[size, head], hopes[size] - bests[size, head]
+            heads[size, taken], hopes[size] = head + 1, others + bests[size, head + 1]
             urgencies[size, taken] = urgency(size, taken)
-            newcomer, others = candidates[size, head], hope - bests[size, head]
             if worth + gains[size, head] + others <= bar:
                 continue
 
@@ -297,6 +300,6 @@ def walk(
                     size += 1
                     list_survivors(size, taken, base, spare)
 
-        for candidate in range(degree + 1):
+        for candidate in range(degree):
             place[point[candidate]] = len(point)
     return groups, len(roots), cut

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactrisk.data import Array
-from exactrisk.proof.cliques import ONE, Rules, Shortcuts
+from exactrisk.proof.cliques import ONE, Shortcuts
 from exactrisk.proof.graph import matrix, renumbered
 from exactrisk.threats import Geometry, Pairs
 
@@ -96,7 +96,7 @@ class Work(NamedTuple):
 
 
 def peel(
-    roots: Array, bonds: Bonds, rules: Rules, shortcuts: Shortcuts, work: Work, found: Array, halt: Array
+    roots: Array, bonds: Bonds, shortcuts: Shortcuts, work: Work, found: Array, halt: Array
 ) -> tuple[int, int, bool]:
     """As `cliques.walk`. The bar is part of the lacks, and a climb names each group that beats those before it."""
     members, excesses, lacking, row_sums, ties, blocks, block_counts, tops, bests, ranking, children, child_counts = (

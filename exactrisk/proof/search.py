@@ -115,13 +115,17 @@ class Search:
         order = (
             np.lexsort((self.rows, -potentials)) if by_turn else cliques.root_order(potentials, self.labels, degrees)
         )
-        loops = dict(pruner.loops)
-        if self.effort.every and not geometry.hard:  # a penalty's charge skips groups with a violated part
+        effort, hard, loops = self.effort, geometry.hard, dict(pruner.loops)
+        if effort.every and not hard:  # a penalty's charge skips groups with a violated part
             loops.pop("charge", None)
+        # Sums are exact under a hard threat. Under a soft one, a lower bar makes up for their rounding,
+        # and members that are worth nothing are part of no smallest violated group.
+        bar, dead = (effort.bar * ONE, -1.0) if hard else ((effort.bar - 1e-10) * ONE, -1e-10 * ONE)
+        rules = Rules(bar, dead, hard, descend=effort.climb or effort.every or not hard)
         points = Points(self.rows, self.labels, potentials, np.argsort(order), by_turn)
         return _Arranged(
             kernel=linked(cliques.walk, tuple(loops.items())),
-            inputs=(graph, points, pruner.frame, pruner.constants),
+            inputs=(graph, points, pruner.frame, pruner.constants, rules),
             make_work=partial(cliques.make_work, graph, depth, self.classes, pruner.memo_width),
             numbers=numbers,
             roots=self.rows[order[degrees[order] > 0]],
@@ -171,14 +175,10 @@ class Search:
 
     def _run(self, roots: Array, room: int, steps: int, trial: bool = False) -> tuple[Groups, Array, bool]:
         """The groups found, the roots that are left, and whether a shortcut was taken."""
-        effort, hard, loop = self.effort, self.geometry.hard, self._arranged
-        # Sums are exact under a hard threat. Under a soft one, a lower bar makes up for their rounding,
-        # and members that are worth nothing are part of no smallest violated group.
-        bar, dead = (effort.bar * ONE, -1.0) if hard else ((effort.bar - 1e-10) * ONE, -1e-10 * ONE)
-        descend = effort.climb or effort.every or not hard
-        rules, shortcuts = Rules(bar, dead, hard, descend), Shortcuts(effort.climb, effort.nodes, effort.quota, steps)
+        effort, loop = self.effort, self._arranged
+        shortcuts = Shortcuts(effort.climb, effort.nodes, effort.quota, steps)
         found = np.empty((room, loop.depth), np.int64)
-        arguments = loop.numbers[roots], *loop.inputs, rules, shortcuts, *loop.make_work(), found, current().halt
+        arguments = loop.numbers[roots], *loop.inputs, shortcuts, *loop.make_work(), found, current().halt
         count, finished, cut = loop.kernel(*arguments, steps=loop.least_steps if trial else UNLIMITED)
         self.finished += roots[:finished].tolist()
         filled = found[:count] >= 0

@@ -13,7 +13,6 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
 from itertools import product
 from typing import NamedTuple, cast
 
@@ -28,7 +27,6 @@ from exactrisk.lp.highs import Model
 from exactrisk.lp.program import LinearProgram
 from exactrisk.proof.check import group_costs
 from exactrisk.proof.conflicts import ConflictStore
-from exactrisk.proof.graph import Graph
 from exactrisk.runtime import tick
 from exactrisk.runtime.watch import Watch
 from exactrisk.solvers.randomized.dense import fits_one_table
@@ -157,11 +155,10 @@ class _Rounds:
         ledger, guess = self.ledger, Guess.of(self.ledger, self.groups)
         rows = ledger.rows if fits_one_table(ledger) else np.random.default_rng(0).permutation(ledger.rows)[:AIM_ROWS]
         allowance, gain, excess = self.allowance * ledger.weights.take(rows).sum(), 1 / 3, 0.0
-        wide = _Round(self, multiplier / 16).geometry
-        graph = cache(lambda: Graph.of_matrix(wide.pair_table(estimate.rows)))
+        graph = Estimate(_Round(self, multiplier / 16), rows, None).graph  # one wide table serves every step
         for step in range(1, AIM_STEPS + 1):
-            penalty = _Round(self, multiplier)
-            estimate = Estimate(penalty, rows, lambda _: graph())
+            estimate = Estimate(penalty := _Round(self, multiplier), rows, None)
+            estimate.graph = graph
             estimate.adopt(guess, settled=False)
             for _ in range(2):
                 estimate.explore()

@@ -50,7 +50,7 @@ class Cuts:
         size, count = self.signs.shape
         matrix = np.column_stack([self.signs, np.full(size, -1), np.eye(size, dtype=int)])
         limits = np.append(self.widths, integers([2 * sum(self.widths)] * (size + 1)))  # the last are never reached
-        distances = (self.signs < 0) @ self.widths  # from member 0, where nothing is crossed
+        distances: Array = (self.signs < 0) @ self.widths  # from member 0, where nothing is crossed
         basis, full = _float_basis(matrix[:, : count + 1], limits[: count + 1], distances)
         while True:
             inverse, unit = _inverse(matrix[:, basis])

@@ -33,10 +33,9 @@ class Finder(Witnesses):
 
     def learn(self, other: Finder, rows: Array) -> None:
         """Take over all that was found on a part of the data, whose ascending `rows` these are."""
-        for group, point in other._known.points.items():
-            self._known.points[tuple(rows[list(group)].tolist())] = point
-        for group, separator in other._known.separators.items():
-            self._known.separators[tuple(rows[list(group)].tolist())] = separator
+        own, their = self._known, other._known
+        for kept, found in ((own.points, their.points), (own.separators, their.separators)):
+            kept.update(zip(Groups.of(found).renumbered(rows), found.values(), strict=True))
 
     def point(self, group: Group) -> Rationals:
         """Under an l1 ball, an exact point of least radius. Under a penalty, one of nearly least cost."""
@@ -58,13 +57,16 @@ class _Known(Witnesses):
         super().__init__()
         self.geometry = geometry
 
-
-class _L1Balls(_Known):
     def point(self, group: Group) -> Rationals:
         if group not in self.points:
             self._solve(group)
         return self.points[group]
 
+    def _solve(self, group: Group) -> None:
+        raise NotImplementedError
+
+
+class _L1Balls(_Known):
     def separating(self, group: Group) -> Iterator[tuple[Group, Rationals]]:
         if group not in self.points and not any(super().separating(group)):
             self._solve(group)
@@ -84,11 +86,6 @@ class _L1Balls(_Known):
 
 
 class _Enclosures(_Known):
-    def point(self, group: Group) -> Rationals:
-        if group not in self.points:
-            self._solve([group])
-        return self.points[group]
-
     def separating(self, group: Group) -> Iterator[tuple[Group, Rationals]]:
         self.point(group)
         yield group, self.separators[group]
@@ -100,11 +97,11 @@ class _Enclosures(_Known):
             reserve(100 * len(new) * entries, "the groups' witnesses", "Lower tau or use fewer rows.")
             count = max(1, BATCH // (size * max(entries, size * size)))
             for start in range(0, len(new), count):
-                self._solve(new[start : start + count])
+                self._solve(*new[start : start + count])
 
-    def _solve(self, groups: list[Group]) -> None:
+    def _solve(self, *groups: Group) -> None:
         threat, step = self.geometry.threat, self.geometry.data.points.step
-        found = enclose(self.geometry.whole(groups), self.geometry.metric.norm, float(threat.power))
+        found = enclose(self.geometry.whole(list(groups)), self.geometry.metric.norm, float(threat.power))
         for group, (point, duals) in zip(groups, found, strict=True):
             tick()
             self.separators[group] = Rationals(integers(duals.ravel()))

@@ -12,12 +12,14 @@ from cases import CASES, random_cases
 
 from exactrisk import Ball, InputError, NotOptimalError, Penalty, load, solve, verify
 from exactrisk.data.dataset import as_dataset
+from exactrisk.data.rationals import Rationals
 from exactrisk.ledger.ledger import Ledger
-from exactrisk.proof.graph import Graph
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.solvers.graph import crowns
 from exactrisk.solvers.randomized import columns, defence, dense, fast, interim
 from exactrisk.solvers.randomized.estimate import FEW, Estimate
+from exactrisk.threats import Groups
+from exactrisk.witnesses import cuts
 
 RANDOM = random_cases(120)
 
@@ -174,14 +176,14 @@ def test_column_generation_agrees_with_the_whole_program(classes, width, threat)
 
 
 @pytest.mark.parametrize(
-    ("threat", "below", "above"), [(Ball(27), 0.780493886, 0.780493887), (Penalty(1500), 0, 1)], ids=repr
+    ("threat", "optimum", "loss"), [(Ball(27), 0.7804938866, 0.04), (Penalty(1500), 0.3389089268, 0.1)], ids=repr
 )
 @pytest.mark.parametrize("share", [0.6, 1])
-def test_potentials_that_are_quick_to_check_still_prove_much(threat, below, above, share, monkeypatch):
+def test_potentials_that_are_quick_to_check_still_prove_much(threat, optimum, loss, share, monkeypatch):
     """No search is allowed to seem affordable on all rows at full scale."""
     data = load("digits", per_class=30)
     ledger = Ledger(threat.on(data))
-    estimate = Estimate(ledger, ledger.rows, lambda own: Graph.of_matrix(ledger.geometry.pair_table(own.rows)))
+    estimate = Estimate(ledger, ledger.rows, None)
     while estimate.explore() > FEW:
         pass
     interim.Interim(ledger, 0, with_upper=False).conclude(estimate.guess())
@@ -191,9 +193,8 @@ def test_potentials_that_are_quick_to_check_still_prove_much(threat, below, abov
     ledger.defended = share, 0.0, 0.0
     defence.defend(ledger, estimate.guess(), 0, seconds=1000)
     proof = verify(ledger.certificate(), data)
-    print("BOUNDS", threat, share, float(proof.lower), float(proof.upper))
-    assert proof.lower <= above and proof.upper >= below
-    assert 0 < proof.upper - proof.lower < 0.25 * (1 - proof.lower)
+    assert optimum - 0.005 < proof.lower <= optimum + 1e-9
+    assert optimum + 0.005 < proof.upper < optimum + loss  # the trivial bound is 0.9
 
 
 def test_a_crossover_in_another_process_reaches_the_optimum(monkeypatch):
@@ -220,3 +221,29 @@ def test_a_crown_from_a_sample_of_the_conflicts_is_the_crown(seed, monkeypatch):
     assert (sampled.core == whole.core).all() and sampled.masses.sum() == whole.masses.sum()
     assert ledger.weights.take(sampled.winners).sum() == ledger.weights.take(whole.winners).sum()
     assert not len(ledger.conflicts().among(sampled.winners))
+
+
+def test_a_plan_may_list_a_group_twice():
+    ledger = Ledger(Ball(1).on(as_dataset([0, 1, 9, 10], [0, 1, 0, 1])))
+    masses = Rationals.of([Fraction(1, 8), Fraction(1, 8), 1])  # the last overdraws its rows
+    assert ledger.offer_plan(Groups.of([(0, 1), (0, 1), (2, 3)]), masses) == Fraction(1, 2)
+
+
+@pytest.mark.parametrize("size", [2, 4, 5, 8])
+@pytest.mark.parametrize("lengths", [(1,), (1, 10**12, 10**30)], ids=["ties", "beyond floats"])
+@pytest.mark.parametrize("guessed", [True, False], ids=["from HiGHS's basis", "from member 0"])
+def test_an_l1_ball_comes_with_a_centre_and_weights_that_meet(size, lengths, guessed, monkeypatch):
+    def at_member_0(matrix, *_):
+        rows, radius = len(matrix), matrix.shape[1] - 1
+        return np.append(radius, radius + 1 + np.arange(1, rows)), np.zeros(radius + 1 + rows, bool)
+
+    if not guessed:
+        monkeypatch.setattr(cuts, "_float_basis", at_member_0)
+    rng = random.Random(size)
+    for _ in range(20):
+        points = np.array([[rng.randrange(3) * rng.choice(lengths) for _ in range(6)] for _ in range(size)], object)
+        program = cuts.Cuts(points)
+        radius, shares, weights = program.smallest_ball()
+        assert np.abs(points - np.array(program.point(shares))).sum(axis=1).max() == radius
+        least_sum = sum(min(weights @ np.abs(column - value) for value in column) for column in points.T)
+        assert min(weights) >= 0 and least_sum == radius * sum(weights) > 0

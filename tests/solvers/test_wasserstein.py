@@ -9,8 +9,11 @@ import pytest
 from cases import EXACT_PENALTIES, OTHER_PENALTIES, random_cases
 
 from exactrisk import InputError, Penalty, Wasserstein, breakpoints, load, solve, verify
+from exactrisk.data.rationals import Rationals
 from exactrisk.ledger.ledger import Ledger
+from exactrisk.runtime.watch import current, tick
 from exactrisk.solvers import wasserstein
+from exactrisk.threats import Groups
 
 
 def brute_force(case, allowance):
@@ -143,3 +146,30 @@ def test_a_gap_stops_a_run_on_copies(monkeypatch):
     iris = load("iris")
     solution = solve(np.tile(iris.X, (3, 1)), np.tile(iris.y, 3), Wasserstein("0.7"), gap=0.2)
     assert 0 < solution.upper - solution.lower <= 0.2
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_round_that_is_cut_short_has_handed_over_its_bounds(copies, monkeypatch):
+    iris, fast = load("iris"), wasserstein.solve_fast
+
+    def cut_short(penalty, hints):
+        fast(penalty, hints)
+        current().outer.stop()  # as the deadline does
+        tick()
+
+    monkeypatch.setattr(wasserstein, "solve_fast", cut_short)
+    monkeypatch.setattr(Ledger, "checkpoint_is_due", lambda self: True)
+    solution = solve(np.tile(iris.X, (copies, 1)), np.tile(iris.y, copies), Wasserstein("0.7"))
+    assert solution.stop_reason == "time limit" and 0 < solution.lower < solution.upper < Fraction(2, 3)
+
+
+def test_a_round_ends_once_the_ball_is_solved(monkeypatch):
+    def never_finished(penalty, hints):
+        penalty.offer_plan(Groups.of([(0, 1)]), Rationals.of([Fraction(1, 2)]))
+        tick()
+        pytest.fail("the penalty was solved further")
+
+    monkeypatch.setattr(wasserstein, "stack_classes", lambda _: None)
+    monkeypatch.setattr(wasserstein, "solve_fast", never_finished)
+    solution = solve([0, 2], [0, 1], Wasserstein(1))
+    assert solution.risk == Fraction(1, 2) and solution.stop_reason is None

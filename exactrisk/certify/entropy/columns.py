@@ -13,11 +13,10 @@ from exactrisk.data import Array, Rationals
 from exactrisk.errors import SolverError
 from exactrisk.proof.check import violations
 from exactrisk.proof.cliques import ONE
-from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import UNLIMITED, Effort, Search
 from exactrisk.runtime import tick
 from exactrisk.solvers.randomized import dense
-from exactrisk.solvers.randomized.estimate import FEW, Estimate
+from exactrisk.solvers.randomized.estimate import FEW
 from exactrisk.solvers.randomized.repair import offer_estimate
 from exactrisk.threats import Groups
 
@@ -32,14 +31,8 @@ def solve_by_columns(ledger: EntropyLedger) -> None:
     """Local search finds most of the groups, and the full search the rest."""
     count = dense.count_conflicts(ledger.geometry, ledger.rows)
     by_table = dense.is_worth_a_head_start(ledger, count) and dense.fits_one_table(ledger)
-
-    def graph(own: Estimate) -> Graph:
-        if by_table:
-            return Graph.of_matrix(ledger.geometry.pair_table(own.rows))
-        return Graph.of_pairs(ledger.conflicts().pairs, own.place)
-
     tick("conflicts")
-    estimate = EntropyEstimate(ledger, ledger.rows, graph)
+    estimate = EntropyEstimate(ledger, ledger.rows, None if by_table else ledger.conflicts())
     interim = EntropyInterim(ledger, estimate)
     if by_table or len(ledger.conflicts()) > CROWDED * max(len(ledger.rows), FEW_ROWS):
         while estimate.explore() > FEW:
@@ -76,9 +69,8 @@ class _Finisher:
                         raise SolverError(f"the gap stays at {float(ledger.upper - ledger.lower):.3g}")
             if patience > 0:
                 estimate.sweep(sweeps)
-                gains = estimate.gains(estimate.potentials)
-                slack = np.clip(100 * gains.max(initial=0), 0.001, 0.02)
-                estimate.pool.set_aside((estimate.pool.masses == 0) & (gains < -slack), keep=False)
+                worst = estimate.gains(estimate.potentials).max(initial=0)
+                estimate.prune(np.clip(100 * worst, 0.001, 0.02), keep=False)
             else:
                 estimate.solve(AIM)
                 patience = -1

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from exactrisk.certify.entropy.steps import ascend, covering, interior_point
 from exactrisk.data import Array, Rationals
 from exactrisk.ledger import Ledger
-from exactrisk.proof.graph import Graph
 from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.estimate import Estimate
-from exactrisk.threats import Groups
+from exactrisk.threats import Conflicts, Groups
 
 LIGHTEST = 1e-12  # of the mean weight. Only the estimates see this floor; the bounds use the true weights.
 YOUTH = 6  # rounds of local search before it may be said to stall
@@ -22,8 +19,8 @@ SWEEPS_PER_STEP = 0.25  # a sweep costs about four first-order steps
 class EntropyEstimate(Estimate):
     """Beside the pool, each row is a group of its own, which bounds its potential by 1."""
 
-    def __init__(self, ledger: Ledger, rows: Array, graph: Callable[[Estimate], Graph]) -> None:
-        super().__init__(ledger, rows, graph)
+    def __init__(self, ledger: Ledger, rows: Array, conflicts: Conflicts | None) -> None:
+        super().__init__(ledger, rows, conflicts)
         self.demand = np.maximum((self.weights * (len(rows) / self.weights.sum())).floats(), LIGHTEST)
         self.unit = max(float(self.weights.sum()), 1e-300) / len(rows)
         self.alone, self.rounds = self.demand, 0

@@ -17,7 +17,6 @@ from exactrisk.certify.entropy.estimate import EntropyEstimate
 from exactrisk.certify.entropy.ledger import EntropyLedger
 from exactrisk.data import Array
 from exactrisk.errors import LimitError
-from exactrisk.proof.graph import Graph
 from exactrisk.runtime import current, for_at_most, tick
 from exactrisk.solvers.randomized.defence import SEARCHES, search_seconds
 from exactrisk.solvers.randomized.estimate import FEW
@@ -100,7 +99,7 @@ class EntropyInterim:
 
     def _solved(self, rows: Array, patience: float) -> EntropyEstimate:
         conflicts = self.ledger.conflicts_among(rows)
-        part = EntropyEstimate(self.ledger, rows, lambda own: Graph.of_pairs(conflicts.pairs, own.place))
+        part = EntropyEstimate(self.ledger, rows, conflicts)
         if len(conflicts):
             part.adopt(self.estimate.guess())
             part.alone = part.demand / 4

@@ -7,14 +7,12 @@ rounds and not by the clock, so a run that finishes always gives the same certif
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 from typing import NoReturn
 
 import numpy as np
 
 from exactrisk.data import Array, Rationals
 from exactrisk.ledger import Ledger
-from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import UNLIMITED
 from exactrisk.proof.tree import Cover
 from exactrisk.runtime import tick
@@ -53,16 +51,9 @@ def bound_early(ledger: Ledger, root: Case | None = None) -> Groups:
         guess = dense.head_start(relaxed, Guess.of(relaxed, ledger.attack.groups), prover.step, UNLIMITED)
     else:
         rows = ledger.rows if root is None else np.concatenate([part.graph.rows for part in root.parts])
-
-        @cache
-        def graph(own: Estimate) -> Graph:
-            if root is None:
-                return Graph.of_matrix(ledger.geometry.pair_table(own.rows))
-            return Graph.of_pairs(ledger.conflicts().pairs, own.place)
-
-        estimate = Estimate(relaxed, rows, graph)
+        estimate = Estimate(relaxed, rows, None if root is None else ledger.conflicts())
         estimate.adopt(Guess.of(ledger))
-        prover.annealer = Annealer(graph(estimate), estimate.demand), estimate.rows
+        prover.annealer = Annealer(estimate.graph, estimate.demand), estimate.rows
         while estimate.explore() > FEW and ledger.lower < ledger.upper:
             prover.step(estimate.guess)
         guess = estimate.guess()

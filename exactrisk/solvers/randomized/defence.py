@@ -19,7 +19,6 @@ from exactrisk.data import Array
 from exactrisk.errors import LimitError
 from exactrisk.ledger import Ledger
 from exactrisk.proof.cliques import ONE
-from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import Effort, Search
 from exactrisk.runtime import for_at_most
 from exactrisk.runtime.watch import cores
@@ -110,7 +109,7 @@ def _thinned(ledger: Ledger, guess: Guess, share: float, deadline: float) -> tup
     if not len(conflicts):
         potentials[rows] = 1
         return potentials, conflicts, guess
-    estimate = Estimate(ledger, rows, lambda own: Graph.of_pairs(conflicts.pairs, own.place))
+    estimate = Estimate(ledger, rows, conflicts)
     estimate.pool.costs = partial(rough_costs, ledger.geometry)
     settled = share == 1 and not guess.is_rough and not ledger.geometry.needs_witness(len(ledger.data.classes))
     estimate.adopt(guess, settled)

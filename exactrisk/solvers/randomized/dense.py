@@ -10,7 +10,6 @@ import numpy as np
 
 from exactrisk.data import Array
 from exactrisk.ledger import Ledger
-from exactrisk.proof.graph import Graph
 from exactrisk.runtime import memory, tick
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
 from exactrisk.solvers.randomized.repair import offer_estimate
@@ -59,16 +58,11 @@ def head_start(ledger: Ledger, guess: Guess, interim: Progress, largest: int, wi
     size = _batch_size()
     batches = np.array_split(np.random.default_rng(0).permutation(ledger.rows), -(-len(ledger.rows) // size))
     done: list[Guess] = []
-
-    def table_of(estimate: Estimate) -> Graph:
-        table = ledger.geometry.pair_table(estimate.rows)
-        if len(batches) == 1 and with_upper:
-            _offer_one_class(ledger, estimate.rows, table)
-        return Graph.of_matrix(table)
-
     for rows in batches:
         tick("distances")
-        estimate = Estimate(ledger, rows, table_of, largest)
+        estimate = Estimate(ledger, rows, None, largest)
+        if len(batches) == 1 and with_upper:
+            _offer_one_class(ledger, estimate.rows, estimate.graph.values.reshape(len(rows), -1))
         estimate.adopt(guess)
         rounds = 0
         while estimate.explore() > FEW / 2 and (len(batches) == 1 or (rounds := rounds + 1) < ROUNDS):

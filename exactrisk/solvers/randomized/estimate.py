@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.first_order import improve
 from exactrisk.solvers.randomized.local import THOROUGH, LocalSearch
 from exactrisk.solvers.randomized.pool import Pool, best_of
-from exactrisk.threats import Groups
+from exactrisk.threats import Conflicts, Groups
 
 STEPS = 45  # between two rounds of local search; they take about a quarter of a round's time
 SMOOTHING = 0.3  # the newest potentials' share in the central ones
@@ -50,12 +51,13 @@ class Guess(NamedTuple):
 
 
 class Estimate:
-    """The problem on some of the rows. Its own arrays number them class by class, and their typical weight is 1."""
+    """The problem on some of the rows. Its own arrays number them class by class, and their typical weight is 1.
 
-    def __init__(
-        self, ledger: Ledger, rows: Array, graph: Callable[[Estimate], Graph], largest: int = UNLIMITED
-    ) -> None:
-        self.ledger, self.largest, self._graph = ledger, largest, graph
+    Without a list of their `conflicts`, local search works on a table of rough values of all their pairs.
+    """
+
+    def __init__(self, ledger: Ledger, rows: Array, conflicts: Conflicts | None, largest: int = UNLIMITED) -> None:
+        self.ledger, self.largest, self._conflicts = ledger, largest, conflicts
         self.rows = rows[np.argsort(ledger.data.labels[rows], kind="stable")]
         self.place = np.full(len(ledger.data), -1)
         self.place[self.rows] = np.arange(len(rows))
@@ -68,6 +70,12 @@ class Estimate:
         self.central, self._averaged = self.potentials, 0
         self.is_rough = False  # whether local search still finds violated groups everywhere
         self._search: LocalSearch | None = None
+
+    @cached_property
+    def graph(self) -> Graph:
+        if self._conflicts is None:
+            return Graph.of_matrix(self.ledger.geometry.pair_table(self.rows))
+        return Graph.of_pairs(self._conflicts.pairs, self.place)
 
     @property
     def explored(self) -> int:
@@ -129,17 +137,17 @@ class Estimate:
         """Bring back the best groups of the reserve that are violated by more than this, and count them."""
         return self.pool.recall(self.by_row(self.potentials), least_gain, INTAKE * len(self.rows))
 
-    def prune(self, slack: float) -> None:
-        self.pool.set_aside((self.pool.masses == 0) & (self.gains(self.central) <= -slack))
+    def prune(self, slack: float, keep: bool = True) -> None:
+        self.pool.set_aside((self.pool.masses == 0) & (self.gains(self.central) <= -slack), keep)
 
     def explore(self) -> float:
         """One round of local search and first-order steps. Returns the new groups for each row and unit of effort."""
         tick("local search")
-        search = self._search or LocalSearch(self.ledger.geometry, self._graph(self), self.rows, self.largest)
+        search = self._search or LocalSearch(self.ledger.geometry, self.graph, self.rows, self.largest)
         found = search.round(self.central, self.local(self.pool.groups), self.pool.masses)
         effort, added = search.effort, self.take_in(found, self.central, 0.0) / len(self.rows)
         self.improve(STEPS * effort)
-        self.pool.set_aside((self.pool.masses == 0) & (self.gains(self.central) <= -NEARLY_TIGHT), keep=False)
+        self.prune(NEARLY_TIGHT, keep=False)
         self._search, self.is_rough = search, self.is_young or added > 0.5 * effort
         if not self.is_young and added < 5 * FEW:
             search.effort = THOROUGH

@@ -14,7 +14,6 @@ import numpy as np
 from exactrisk.data import Array
 from exactrisk.ledger import Ledger
 from exactrisk.proof.cliques import ONE
-from exactrisk.proof.graph import Graph
 from exactrisk.proof.search import UNLIMITED, Effort, Search
 from exactrisk.runtime import tick
 from exactrisk.solvers.randomized.estimate import FEW, NEARLY_TIGHT, Estimate
@@ -41,7 +40,7 @@ class Pricer(Estimate):
 
     def __init__(self, ledger: Ledger, conflicts: Conflicts, largest: int) -> None:
         rows = np.flatnonzero(conflicts.covered)
-        super().__init__(ledger, rows, lambda own: Graph.of_pairs(conflicts.pairs, own.place), largest)
+        super().__init__(ledger, rows, conflicts, largest)
         self.conflicts, self.random = conflicts, np.random.default_rng(0)
         self.visited = np.zeros(len(self.place), dtype=bool)  # the roots of the search in progress, by row of the data
         self.margin = MARGIN if ledger.geometry.hard else MARGIN / 4  # under a penalty a margin costs far more time
