@@ -9,7 +9,6 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from exactrisk.data import Array, Rationals
 
@@ -83,9 +82,11 @@ class Groups:
         """For each of `count` rows, the total mass of its groups."""
         return masses.take(self.owners).totals(self.rows, count)
 
-    def incidence(self, count: int) -> scipy.sparse.csc_array:
-        """A line for each of `count` rows and a column for each group, with 1 at its members."""
-        return scipy.sparse.csc_array((np.ones_like(self.rows), (self.rows, self.owners)), (count, len(self)))
+    def incidence(self, count: int) -> Any:
+        """A sparse matrix: a line for each of `count` rows, and a column for each group with 1 at its members."""
+        from scipy.sparse import csc_array  # not at start-up
+
+        return csc_array((np.ones_like(self.rows), (self.rows, self.owners)), (count, len(self)))
 
     def pairs(self) -> tuple[Array, Array, Array]:
         """Every pair within a group, as (group, earlier member, later member), ordered by the later."""
