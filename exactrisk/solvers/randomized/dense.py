@@ -10,10 +10,10 @@ import numpy as np
 
 from exactrisk.data import Array
 from exactrisk.ledger import Ledger
-from exactrisk.proof.graph import Graph
 from exactrisk.runtime import memory, tick
 from exactrisk.solvers.randomized.estimate import FEW, Estimate, Guess
 from exactrisk.solvers.randomized.repair import offer_estimate
+from exactrisk.threats import Geometry
 from exactrisk.threats.base import BYTES_PER_CONFLICT
 
 Progress = Callable[[Callable[[], Guess]], None]
@@ -26,14 +26,14 @@ ROUNDS = 16  # of local search on each of several batches
 SAMPLE = 20_000  # pairs
 
 
-def count_conflicts(ledger: Ledger) -> float:
-    """About the number of conflicts, from a sample; or 0 if there cannot be many."""
-    pairs = len(ledger.rows) ** 2 / 2
+def count_conflicts(geometry: Geometry, rows: Array) -> float:
+    """About the number of conflicts among the rows, from a sample; or 0 if there cannot be many."""
+    pairs = len(rows) ** 2 / 2
     if pairs < MANY:
         return 0.0
-    first, second = np.random.default_rng(0).choice(ledger.rows, (2, SAMPLE))
-    apart = ledger.data.labels[first] != ledger.data.labels[second]
-    return pairs * np.count_nonzero(ledger.geometry.pair_values(first[apart], second[apart]) < math.inf) / SAMPLE
+    first, second = np.random.default_rng(0).choice(rows, (2, SAMPLE))
+    apart = geometry.data.labels[first] != geometry.data.labels[second]
+    return pairs * np.count_nonzero(geometry.pair_values(first[apart], second[apart]) < math.inf) / SAMPLE
 
 
 def fits(conflicts: float) -> bool:
@@ -58,16 +58,11 @@ def head_start(ledger: Ledger, guess: Guess, interim: Progress, largest: int, wi
     size = _batch_size()
     batches = np.array_split(np.random.default_rng(0).permutation(ledger.rows), -(-len(ledger.rows) // size))
     done: list[Guess] = []
-
-    def table_of(estimate: Estimate) -> Graph:
-        table = ledger.geometry.pair_table(estimate.rows)
-        if len(batches) == 1 and with_upper:
-            _offer_one_class(ledger, estimate.rows, table)
-        return Graph.of_matrix(table)
-
     for rows in batches:
         tick("distances")
-        estimate = Estimate(ledger, rows, table_of, largest)
+        estimate = Estimate(ledger, rows, None, largest)
+        if len(batches) == 1 and with_upper:
+            _offer_one_class(ledger, estimate.rows, estimate.graph.values.reshape(len(rows), -1))
         estimate.adopt(guess)
         rounds = 0
         while estimate.explore() > FEW / 2 and (len(batches) == 1 or (rounds := rounds + 1) < ROUNDS):
