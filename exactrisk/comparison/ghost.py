@@ -38,6 +38,10 @@ class Ghost(Result):
     def facts(self) -> list[Fact]:
         return [*data_terms(self.strata.data), ("Shape of the tensor", str(self.tensor.shape))]
 
+    def records(self) -> list[Record]:
+        """One for each place along an axis."""
+        return [{"row": row, "marginal": mass} for row, mass in zip(self.rows, self.marginals[0], strict=True)]
+
     @property
     def rows(self) -> Array:
         """What each axis runs over: the rows that have weight, then the ghost as -1."""

@@ -16,7 +16,6 @@ import numpy as np
 import scipy.sparse
 
 from exactrisk.data import Array
-from exactrisk.formulations.groups import incidence
 from exactrisk.runtime import tick
 from exactrisk.threats import Groups
 
@@ -41,7 +40,7 @@ class Scaling:
 
     def __init__(self, groups: Groups, prices: Array, weights: Array, classes: Array) -> None:
         self.groups, self.prices, self.weights = groups, prices, weights
-        self.members = incidence(groups, len(weights)).T.astype(float)
+        self.members = groups.incidence(len(weights)).T.astype(float)
         self.seats = self.members.T.tocsr()
         self.blocks = []  # for each class: its rows, their groups end to end, and where each row's start
         for label in np.unique(classes):

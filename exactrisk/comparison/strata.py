@@ -14,10 +14,10 @@ import scipy.sparse
 from exactrisk.comparison.scaling import Scaling
 from exactrisk.data import Array, Dataset, Rationals
 from exactrisk.errors import InputError, LimitError
-from exactrisk.formulations.groups import all_groups, incidence
+from exactrisk.formulations.groups import all_groups
 from exactrisk.ledger import Ledger
 from exactrisk.runtime import reserve
-from exactrisk.text import Fact, Result, data_terms
+from exactrisk.text import Fact, Record, Result, data_terms
 from exactrisk.threats import Group, Groups
 
 REMEDY = "Lower the budget, use fewer rows, or cap the size of a group (`largest=`); solve needs no such list."
@@ -121,9 +121,14 @@ class Strata(Result):
     def facts(self) -> list[Fact]:
         return [*data_terms(self.data), ("Groups", f"{len(self.groups):,}")]
 
+    def records(self) -> list[Record]:
+        return [
+            {"rows": " ".join(map(str, rows)), "cost": cost} for rows, cost in zip(self.groups, self.costs, strict=True)
+        ]
+
     def incidence(self) -> scipy.sparse.csc_array:
         """A in the constraint A m = w: one row a point, one column a group."""
-        return incidence(self.groups, len(self.data)).astype(float)
+        return self.groups.incidence(len(self.data)).astype(float)
 
     def transport(self) -> tuple[Array, Array, Array]:
         """For two classes: marginals a and b and costs M, whose optimal transport costs 1 minus the risk.

@@ -13,7 +13,7 @@ import scipy.sparse
 
 from exactrisk.data import Array, Rationals, excerpt
 from exactrisk.errors import LimitError
-from exactrisk.formulations.groups import all_groups, choices, incidence
+from exactrisk.formulations.groups import all_groups, choices
 from exactrisk.formulations.names import Family, Index
 from exactrisk.ledger import Ledger
 from exactrisk.lp.program import LinearProgram
@@ -172,7 +172,7 @@ class Formulation(ABC):
 
     def members(self, groups: Groups) -> scipy.sparse.csc_array:
         """What a unit of mass on each group takes from the weights of the `rows`."""
-        return incidence(groups.renumbered(self.place), len(self.rows))
+        return groups.renumbered(self.place).incidence(len(self.rows))
 
     def class_words(self, label: int) -> str:
         return f"class {excerpt(self.data.classes[label])}"

@@ -23,7 +23,7 @@ from exactrisk.ledger import Ledger
 from exactrisk.lp import files, modelling
 from exactrisk.lp.branching import best_binary, is_feasible
 from exactrisk.lp.exact import solve_exactly
-from exactrisk.lp.program import LinearProgram, dual, dual_signs, slacks
+from exactrisk.lp.program import RELATIONS, LinearProgram, dual, dual_signs, slacks
 from exactrisk.lp.readable import readable
 from exactrisk.lp.rows import Row, with_rows
 from exactrisk.points.atoms import Meeting, summed
@@ -220,22 +220,37 @@ class Program(Result):
         listed = {"matrix": np.column_stack([*matrix.coords, matrix.data])}
         return {"program": self.title, "risk_formula": self.risk_formula()} | names | vars(self.lp) | listed
 
+    def facts(self) -> list[Fact]:
+        statement = terms(self.form.data, self.form.geometry.threat)
+        return [("Program", self.summary()), *statement, ("Risk", self.risk_formula())]
+
+    def records(self) -> list[Record]:
+        """One for each constraint."""
+        sides = enumerate(zip(self.constraints, self.lp.senses, self.lp.rhs, strict=True))
+        return [
+            {"constraint": name, "sense": RELATIONS[sense], "rhs": rhs, "meaning": self.constraints.meaning(k)}
+            for k, (name, sense, rhs) in sides
+        ]
+
     def text(self, more: Sequence[Fact] = (), limit: int | None = None) -> str:
         """The program in fractions: all of it, or at most `limit` terms a sum and lines a list."""
+        return "\n".join(map(printable, [*self._heading(), *map(": ".join, more), "", *self._body(limit)]))
+
+    def _body(self, limit: int | None) -> list[str]:
         lp = self.lp
         signs = [
             f"{symbol} {'is 0 or 1' if span.start < lp.binaries else 'free' if lp.free[span.start] else '>= 0'}"
             for symbol, span in modelling.spans(self.variables.blocks)
         ]
         where = [*self.variables.examples(), *self.constraints.examples(), *islice(self.form.legend(), limit)]
-        body = [*readable(lp, self.variables, self.constraints, limit), f"   {', '.join(signs)}"]
-        return "\n".join(map(printable, [*self._heading(), *map(": ".join, more), "", *body, "", *where]))
+        return [*readable(lp, self.variables, self.constraints, limit), f"   {', '.join(signs)}", "", *where]
 
     def __str__(self) -> str:
         return self.text(limit=SHOWN)
 
     def _repr_html_(self) -> str:
-        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(str(self))}</pre>'
+        body = escape("\n".join(map(printable, self._body(SHOWN))))
+        return f'{super()._repr_html_()}<pre class="tex2jax_ignore mathjax_ignore">{body}</pre>'
 
 
 class ProgramSolution(Result):

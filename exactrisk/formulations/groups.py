@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 import numpy as np
-import scipy.sparse
 
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
 from exactrisk.ledger import Ledger
 from exactrisk.proof.cliques import ONE
 from exactrisk.proof.search import Effort, Search
-from exactrisk.runtime import reserve, tick
+from exactrisk.runtime import blocks, reserve, tick
 from exactrisk.threats import Groups
 from exactrisk.threats.abilities import Located
 from exactrisk.threats.groups import spans
@@ -56,9 +55,8 @@ def all_groups(
     tick("costing groups")
     groups, costs = [Groups.columns(rows)], [Rationals.whole(np.zeros(len(rows)))]
     for table in tables:
-        for start in range(0, len(table), BLOCK):
-            tick()
-            block = Groups.columns(*table[start : start + BLOCK].T)
+        for part in blocks(len(table), 1, BLOCK):
+            block = Groups.columns(*table[part].T)
             values, kept = ledger.geometry.ceilings(block, ledger.finder)
             if useful_only:
                 kept = kept & (values.numerators < (table.shape[1] - 1) * values.denominator)
@@ -70,11 +68,6 @@ def all_groups(
 def choices(labels: Array) -> int:
     """How many groups there are if all can meet: non-empty choices of at most one point a class."""
     return int(np.prod(np.bincount(labels).astype(object) + 1)) - 1
-
-
-def incidence(groups: Groups, count: int) -> scipy.sparse.csc_array:
-    """The matrix with `count` rows that has a column for each group, with a 1 for each of its members."""
-    return scipy.sparse.csc_array((np.ones_like(groups.rows), groups.rows, groups.starts), (count, len(groups)))
 
 
 def _in_order(table: Array) -> Array:
@@ -118,7 +111,7 @@ def _choices(ledger: Ledger, rows: Array, largest: int, check: Callable[[float],
         table = np.column_stack([np.repeat(table, counts, axis=0), spans(starts, counts)])
         if isinstance(geometry, Located):
             reach = np.packbits(geometry.reachable(rows), axis=1)
-            blocks = np.array_split(table, 1 + table.size * reach.shape[1] // 10**7)
-            table = np.vstack([block[np.bitwise_and.reduce(reach[block], axis=1).any(axis=1)] for block in blocks])
+            parts = np.array_split(table, 1 + table.size * reach.shape[1] // 10**7)
+            table = np.vstack([part[np.bitwise_and.reduce(reach[part], axis=1).any(axis=1)] for part in parts])
         check(found := found + len(table))
         yield _in_order(rows[table])

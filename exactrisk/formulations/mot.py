@@ -17,7 +17,6 @@ import numpy as np
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
 from exactrisk.formulations.base import REMEDY, Formulation, GroupMasses, constant, minimize, scatter
-from exactrisk.formulations.groups import incidence
 from exactrisk.formulations.names import Family, Index
 from exactrisk.formulations.tuples import GHOST, Tuples, check_subsets, coupling, entries
 from exactrisk.ledger import Ledger
@@ -81,7 +80,7 @@ class Mot(Formulation):
         self.check_size(side**classes, side**classes * classes)
         self.tensor = tensor = GhostTensor(self.ledger, self.ledger.weights, self.limit, REMEDY)
         self.table = tensor.rows[tensor.places.T]
-        self.lp = minimize(tensor.costs, incidence(tensor.cells(), side * classes), "=", tensor.marginals)
+        self.lp = minimize(tensor.costs, tensor.cells().incidence(side * classes), "=", tensor.marginals)
         self.variables = [
             Family(
                 ("pi", "the coupling's mass on the tuple ({})"),

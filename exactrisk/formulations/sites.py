@@ -23,11 +23,10 @@ from exactrisk.formulations.base import (
     stack,
     support,
 )
-from exactrisk.formulations.groups import incidence
 from exactrisk.formulations.names import Index
 from exactrisk.points.atoms import Atoms, Meeting, place_words, summed
 from exactrisk.points.codec import named
-from exactrisk.runtime import reserve, tick
+from exactrisk.runtime import blocks, reserve, tick
 from exactrisk.threats import Group, Groups
 from exactrisk.threats.base import each
 
@@ -44,7 +43,7 @@ def distinct(first: Array, second: Array) -> tuple[Array, Array, Array]:
 
 def totals(bins: Array) -> scipy.sparse.csc_array:
     """The matrix that adds up the variables in each bin."""
-    return incidence(Groups.columns(bins), bins.max() + 1)
+    return Groups.columns(bins).incidence(bins.max() + 1)
 
 
 class OnSites(Formulation):
@@ -86,10 +85,10 @@ class OnSites(Formulation):
         reserve((len(groups.rows) + 2 * len(groups)) * count / 8, "the moves to the meeting points", REMEDY)
         table = np.tile(np.packbits(np.ones(count, dtype=bool)), (count, 1))
         if geometry.hard or self.prune:
-            for block in np.array_split(np.arange(count), 1 + count**2 // 10**6):
-                tick()
-                values = geometry.pair_values(np.repeat(self.rows[block], count), np.tile(self.rows, len(block)))
-                table[block] = np.packbits(values.reshape(len(block), count) < np.inf, axis=1)
+            for block in blocks(count, count, 10**6):
+                some = self.rows[block]
+                values = geometry.pair_values(np.repeat(some, count), np.tile(self.rows, len(some)))
+                table[block] = np.packbits(values.reshape(-1, count) < np.inf, axis=1)
         return np.bitwise_and.reduceat(table[self.place[groups.rows]], groups.starts[:-1])
 
     def price_moves(self, candidates: Iterable[Array], members: Array) -> None:

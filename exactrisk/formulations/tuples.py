@@ -9,7 +9,7 @@ import numpy as np
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
 from exactrisk.formulations.base import REMEDY, GroupMasses, constant, minimize, support
-from exactrisk.formulations.groups import all_groups, incidence
+from exactrisk.formulations.groups import all_groups
 from exactrisk.ledger import Ledger
 from exactrisk.lp.exact import solve_exactly
 from exactrisk.points.atoms import summed
@@ -104,6 +104,6 @@ def _cheapest(owners: Array, subsets: Array, prices: Rationals, width: int) -> R
         tick()
         columns, places = np.nonzero(subsets[batch, None] >> np.arange(width) & 1)
         seats, rows = np.unique(owners[batch][columns] * width + places, return_inverse=True)
-        matrix = incidence(Groups.sized(np.bincount(columns), rows), len(seats))
+        matrix = Groups.sized(np.bincount(columns), rows).incidence(len(seats))
         masses.append(solve_exactly(minimize(prices.take(batch), matrix, "=", constant(len(seats), 1))).values)
     return Rationals.join(masses)

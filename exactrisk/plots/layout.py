@@ -11,7 +11,7 @@ import numpy as np
 
 from exactrisk.data import Array
 from exactrisk.points.attack import Attack
-from exactrisk.points.gaps import blocks
+from exactrisk.runtime import blocks
 from exactrisk.threats import Geometry
 from exactrisk.threats.abilities import Located, Outlined
 

@@ -13,10 +13,9 @@ from exactrisk.data import Array, Dataset, Rationals, brief
 from exactrisk.errors import InputError, NotOptimalError
 from exactrisk.points.codec import OBJECT, Codec, codec_of, exact_cells, meetings, named, simplest
 from exactrisk.points.files import write_arrays_csv, write_npz
-from exactrisk.points.gaps import blocks
 from exactrisk.points.rounding import as_given, float_type, resolves
 from exactrisk.proof.certificate import Certificate
-from exactrisk.runtime import PathLike, reserve
+from exactrisk.runtime import PathLike, blocks, reserve
 from exactrisk.runtime.files import suffix_of
 from exactrisk.text import Fact, Record, Result, terms, value
 from exactrisk.threats import Geometry, Groups

@@ -11,15 +11,13 @@ from typing import Literal
 import numpy as np
 
 from exactrisk.data import Array, ExactArray
-from exactrisk.points.gaps import blocks
 from exactrisk.points.neighbours import Links, Neighbours, nearest_rows
+from exactrisk.runtime import blocks
 from exactrisk.threats import Box, Geometry
 from exactrisk.threats.abilities import free_moves
 from exactrisk.threats.norms import L2
 
-ROUNDING = Fraction(
-    1, 2**20
-)  # a box that is missed by this share of a column's largest entry counts as narrowly missed
+ROUNDING = Fraction(1, 2**20)  # a box that is missed by this share of a column's largest entry is narrowly missed
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 SHOWN = 32  # categories of a column that the nearest row tells apart
 

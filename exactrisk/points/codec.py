@@ -16,8 +16,9 @@ from exactrisk.data.arrays import in_order
 from exactrisk.data.columns import plain_array
 from exactrisk.data.exact_array import largest
 from exactrisk.errors import InputError
-from exactrisk.points.gaps import blocks, exact_prices
+from exactrisk.points.gaps import exact_prices
 from exactrisk.points.rounding import as_given, fit, radius
+from exactrisk.runtime import blocks
 from exactrisk.threats import Geometry, Groups, Witnesses
 from exactrisk.threats.abilities import Charted, Located, QuickMeetings, free_moves
 from exactrisk.threats.base import each

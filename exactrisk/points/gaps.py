@@ -9,8 +9,8 @@ import numpy as np
 
 from exactrisk.data import Array, ExactArray, Rationals, float_below
 from exactrisk.data.exact_array import largest
+from exactrisk.runtime import blocks
 from exactrisk.threats import Costs, Geometry
-from exactrisk.threats.blocks import blocks
 from exactrisk.threats.metric import ULP
 from exactrisk.threats.norms import LINF, Norm
 

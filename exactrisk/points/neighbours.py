@@ -12,8 +12,8 @@ import numpy as np
 
 from exactrisk.data import Array, ExactArray
 from exactrisk.data.exact_array import largest
-from exactrisk.points.gaps import blocks, exact_prices, on_one_grid, prices, within
-from exactrisk.runtime import reserve, tick
+from exactrisk.points.gaps import exact_prices, on_one_grid, prices, within
+from exactrisk.runtime import blocks, reserve, tick
 from exactrisk.threats import Geometry
 from exactrisk.threats.metric import ULP, Metric
 from exactrisk.threats.norms import L2, Norm

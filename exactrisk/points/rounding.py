@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from exactrisk.data import Array, Dataset, ExactArray
-from exactrisk.points.gaps import blocks, exact_prices, within
-from exactrisk.runtime import tick
+from exactrisk.points.gaps import exact_prices, within
+from exactrisk.runtime import blocks, tick
 from exactrisk.threats import Geometry, Groups
 from exactrisk.threats.abilities import Boxed, Charted, free_moves
 from exactrisk.threats.metric import ULP

@@ -1,5 +1,6 @@
 """Compilation, threads, deadlines, memory and files. Nothing here knows the mathematics."""
 
+from exactrisk.runtime.blocks import blocks
 from exactrisk.runtime.files import PathLike, atomic, write_text
 from exactrisk.runtime.kernels import Kernel
 from exactrisk.runtime.memory import reserve
@@ -10,6 +11,7 @@ __all__ = [
     "Kernel",
     "PathLike",
     "atomic",
+    "blocks",
     "current",
     "for_at_most",
     "in_threads",

@@ -14,9 +14,8 @@ import numpy as np
 from exactrisk.data import Array, Dataset, Rationals, float_below
 from exactrisk.data.rationals import freeze
 from exactrisk.errors import CertificateError
-from exactrisk.runtime import reserve, tick
+from exactrisk.runtime import blocks, reserve, tick
 from exactrisk.runtime.kernels import Loop
-from exactrisk.threats.blocks import blocks
 from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import Metric
 from exactrisk.threats.threat import Threat

@@ -33,11 +33,10 @@ from exactrisk.data import (
 )
 from exactrisk.data.arrays import as_pandas
 from exactrisk.errors import InputError
-from exactrisk.runtime import Kernel, in_threads
+from exactrisk.runtime import Kernel, blocks, in_threads
 from exactrisk.runtime.quoting import fingerprint
 from exactrisk.threats.abilities import FreeMoves
 from exactrisk.threats.base import Costs, Geometry, Witnesses
-from exactrisk.threats.blocks import blocks
 from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import STRIDE, ULP, Metric, float_frame
 from exactrisk.threats.prefilter import Tile, candidate_tiles
@@ -435,7 +434,7 @@ class BoxGeometry(Geometry):
     def pair_budgets(self, first: Array, second: Array) -> Array:
         frame, unit = self._filter[:2]
         reach, needs = self._unit_reach.astype(float) / float(unit), np.empty(len(first))
-        for block in np.array_split(np.arange(len(first)), 1 + len(first) * len(self.slide) // 100_000):
+        for block in blocks(len(first), len(self.slide)):
             a, b = first[block], second[block]
             gaps = np.subtract(frame[b], frame[a], dtype=float)
             needs[block] = self._needs(gaps, reach[:, 2 * self.attacked[a] + self.attacked[b]])

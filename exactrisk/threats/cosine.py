@@ -18,9 +18,8 @@ import numpy as np
 
 from exactrisk.data import Array, Dataset, ExactArray, Rationals, integers
 from exactrisk.errors import InputError
-from exactrisk.runtime import reserve
+from exactrisk.runtime import blocks, reserve
 from exactrisk.threats.base import Costs, Geometry, Pruner, Witnesses, each
-from exactrisk.threats.blocks import blocks
 from exactrisk.threats.enclosing import row_reduced, smallest_ball
 from exactrisk.threats.groups import Group, Groups, Pairs
 from exactrisk.threats.metric import ULP, Metric
@@ -194,7 +193,7 @@ class CosineGeometry(Geometry):
 
     @cached_property
     def _squares(self) -> Array:
-        parts = np.array_split(np.arange(len(self.data)), 1 + self.data.points.values.size // 100_000)
+        parts = blocks(len(self.data), self.data.dimension)
         return np.concatenate([L2.lengths(self.data.points.whole(part)) for part in parts])
 
     def least_signs(self, rows: Array, slopes: Array, products: Array, offsets: Array) -> Array:

@@ -15,8 +15,7 @@ import numpy as np
 from exactrisk.data import Array, ExactArray, Rationals, float_above, float_below, integers
 from exactrisk.data.rationals import freeze
 from exactrisk.errors import CertificateError, InputError
-from exactrisk.runtime import Kernel, in_threads, reserve
-from exactrisk.threats.blocks import blocks
+from exactrisk.runtime import Kernel, blocks, in_threads, reserve
 from exactrisk.threats.groups import Group, Pairs
 from exactrisk.threats.norms import HAMMING, LINF, NORMS
 from exactrisk.threats.prefilter import Tile, candidate_tiles

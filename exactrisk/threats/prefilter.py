@@ -15,8 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactrisk.data import Array
-from exactrisk.runtime import reserve, tick
-from exactrisk.threats.blocks import blocks
+from exactrisk.runtime import blocks, reserve, tick
 
 BATCH = 32 << 20  # pairs screened between hand-overs
 DIRECTIONS = (30, 62, 94, 126, 190)

@@ -11,8 +11,8 @@ import numpy as np
 
 from exactrisk.data import Array, Dataset, ExactArray, Number, Rationals, brief
 from exactrisk.errors import InputError
+from exactrisk.runtime import blocks
 from exactrisk.threats.base import Conflicts, Geometry
-from exactrisk.threats.blocks import blocks
 from exactrisk.threats.groups import Group, Pairs
 from exactrisk.threats.metric import Metric
 from exactrisk.threats.norms import HAMMING, L2, NORMS, check_metric

@@ -12,7 +12,7 @@ from exactrisk.certify.audit.model import UserModel
 from exactrisk.data import Array, Rationals, read
 from exactrisk.data.floats import NO_GRID
 from exactrisk.points.codec import places_of
-from exactrisk.points.gaps import blocks
+from exactrisk.runtime import blocks
 
 PROBES = 64
 NEAR_TIE = 1e-5  # of the scores' size; the model's own rounding may settle such a case differently

@@ -21,7 +21,7 @@ from exactrisk.certify.audit.enclosure import Enclosure
 from exactrisk.certify.audit.linear import LinearModel
 from exactrisk.certify.audit.losses import loss
 from exactrisk.data import Array
-from exactrisk.points.gaps import blocks
+from exactrisk.runtime import blocks
 from exactrisk.threats import Geometry
 from exactrisk.threats.abilities import Boxed, Charted
 

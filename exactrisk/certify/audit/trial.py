@@ -16,10 +16,9 @@ from exactrisk.certify.audit.model import Answers, UserModel
 from exactrisk.data import Array, Dataset, Rationals, excerpt, listing, whole_number
 from exactrisk.errors import InputError
 from exactrisk.points.codec import codec_of
-from exactrisk.points.gaps import blocks
 from exactrisk.points.rounding import float_type
 from exactrisk.results.solution import Solution
-from exactrisk.runtime import tick
+from exactrisk.runtime import blocks, tick
 from exactrisk.threats import Geometry
 
 COST_ERROR = 1e-12  # covers the rounding in a cost that is computed in floats

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ import numpy as np
 from exactrisk.api import optimize
 from exactrisk.certify.curves.family import BudgetFamily
 from exactrisk.certify.curves.truncation import Truncation, truncated
-from exactrisk.data import Array, brief
+from exactrisk.data import brief
 from exactrisk.errors import LimitError
 from exactrisk.ledger import Ledger, LongCall
 from exactrisk.ledger.starts import resume
@@ -30,6 +29,7 @@ from exactrisk.proof.check import Violation
 from exactrisk.results.solution import Solution
 from exactrisk.runtime import tick
 from exactrisk.runtime.memory import free_bytes
+from exactrisk.solvers.randomized.dense import count_conflicts
 from exactrisk.solvers.randomized.greedy import stack_classes
 from exactrisk.threats import Groups, Threat
 from exactrisk.threats.base import BYTES_PER_CONFLICT
@@ -40,7 +40,6 @@ SHORTEST, LONGEST_QUICK = 0.4, 5.0  # seconds in a turn; a shorter one would be 
 FEW_CONFLICTS, MOST_CONFLICTS = 2_000_000, 50_000_000  # in a pass over the distances that budgets share
 CONFLICTS_A_SECOND = 200_000  # of the time left, which keeps that pass to a small part of it
 TERMS_A_SECOND = 5e10  # about, in that pass; each pair costs as much as 50 more features
-SAMPLED_PAIRS = 100_000
 
 
 @dataclass(eq=False)
@@ -231,11 +230,9 @@ class Schedule:
         self.call.subject = self.tasks[index].threat.describe()
         later = [self.tasks[i].threat for i in self._open() if i > index]
         threats = [self.tasks[index].threat, *later]
-        reach = len(threats)
-        if len(self.family.rows) ** 2 / 2 > FEW_CONFLICTS:
-            most = min(MOST_CONFLICTS, free_bytes() / BYTES_PER_CONFLICT / 2)
-            cheap = max(FEW_CONFLICTS, CONFLICTS_A_SECOND * self.call.remaining, 4 * self._conflict_count(threats[0]))
-            reach = bisect_right(threats, min(cheap, most), key=self._conflict_count)
+        most = min(MOST_CONFLICTS, free_bytes() / BYTES_PER_CONFLICT / 2)
+        cheap = max(FEW_CONFLICTS, CONFLICTS_A_SECOND * self.call.remaining, 4 * self._conflict_count(threats[0]))
+        reach = bisect_right(threats, min(cheap, most), key=self._conflict_count)
         try:
             if reach:
                 self.family.widen(threats[reach - 1])
@@ -245,11 +242,4 @@ class Schedule:
 
     def _conflict_count(self, threat: Threat) -> float:
         tick("conflicts")
-        values = self.family.geometry.under(threat).pair_values(*self._sample)
-        return float(np.count_nonzero(values < np.inf)) / SAMPLED_PAIRS * len(self.family.rows) ** 2 / 2
-
-    @cached_property
-    def _sample(self) -> tuple[Array, Array]:
-        first, second = np.random.default_rng(0).choice(self.family.rows, (2, SAMPLED_PAIRS))
-        across = self.family.data.labels[first] != self.family.data.labels[second]
-        return first[across], second[across]
+        return count_conflicts(self.family.geometry.under(threat), self.family.rows, FEW_CONFLICTS)

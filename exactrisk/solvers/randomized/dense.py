@@ -26,10 +26,10 @@ ROUNDS = 16  # of local search on each of several batches
 SAMPLE = 20_000  # pairs
 
 
-def count_conflicts(geometry: Geometry, rows: Array) -> float:
-    """About the number of conflicts among the rows, from a sample; or 0 if there cannot be many."""
+def count_conflicts(geometry: Geometry, rows: Array, many: float = MANY) -> float:
+    """About the number of conflicts among the rows, from a sample; or 0 if there cannot be `many`."""
     pairs = len(rows) ** 2 / 2
-    if pairs < MANY:
+    if pairs < many:
         return 0.0
     first, second = np.random.default_rng(0).choice(rows, (2, SAMPLE))
     apart = geometry.data.labels[first] != geometry.data.labels[second]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from exactrisk.data import Array, Dataset, Number, Rationals, as_array, as_dataset, brief, excerpt, listing, read
 from exactrisk.errors import InputError
+from exactrisk.formulations.sites import totals
 from exactrisk.lp.exact import solve_exactly
 from exactrisk.lp.program import LinearProgram
 from exactrisk.runtime import interruptible, reserve
@@ -196,10 +197,6 @@ def _charged(world: Line | Finite, places: Array, labels: Array, losses: Array, 
     return cells
 
 
-def _incidence(rows: Array) -> Any:
-    return scipy.sparse.csc_array((np.ones(len(rows), np.int64), (rows, np.arange(len(rows)))))
-
-
 def _maximize(matrix: Any, rhs: Rationals, gains: Rationals) -> Rationals:
     senses, free = np.full(len(rhs), "="), np.zeros(len(gains), dtype=bool)
     return solve_exactly(LinearProgram(matrix, senses, rhs, gains, free, maximize=True)).values
@@ -209,7 +206,7 @@ def _best_kernel(moves: Moves, masses: Rationals, gains: Rationals) -> Rationals
     """(4): each source chooses a probability for each of its moves. Returns the mass that takes each move."""
     weights = masses.numerators[moves.sources]
     ones = Rationals.whole(np.ones(len(masses)))
-    kernel = _maximize(_incidence(moves.sources), ones, Rationals(weights * gains.numerators))
+    kernel = _maximize(totals(moves.sources), ones, Rationals(weights * gains.numerators))
     return Rationals(weights * kernel.numerators, masses.denominator * kernel.denominator)
 
 
@@ -217,7 +214,7 @@ def _best_measures(moves: Moves, classes: Array, masses: Rationals, losses: Arra
     """(5): a new measure for each class, coupled to the old on the moves. Returns cells, classes, masses."""
     seats, seat = np.unique(moves.cells * losses.shape[1] + classes, return_inverse=True)
     measure = -scipy.sparse.eye_array(len(seats), dtype=np.int64)
-    matrix = scipy.sparse.block_array([[_incidence(moves.sources), None], [_incidence(seat), measure]])
+    matrix = scipy.sparse.block_array([[totals(moves.sources), None], [totals(seat), measure]])
     rhs = Rationals.join([masses, Rationals.whole(np.zeros(len(seats)))])
     gains = Rationals.join([Rationals.whole(np.zeros(len(seat))), Rationals(losses.ravel()[seats])])
     cells, labels = np.divmod(seats, losses.shape[1])
@@ -252,7 +249,7 @@ def capacity_inequality(
     *,
     space: Space = None,
     locations: Iterable[Any] | None = None,
-    weights: Any = None,
+    weights: Weights = None,
 ) -> Capacity:
     """The four terms of v(A | B) + v(A & B) <= v(A) + v(B) (Lemma 5.3), for the sample `X`.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from exactrisk.runtime import tick
+from exactrisk.runtime.watch import tick
 
 CELLS = 1 << 18  # numbers in a block, which then stays in the cache
 
