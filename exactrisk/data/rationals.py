@@ -141,6 +141,14 @@ class Rationals:
         return cls(integers(np.asarray(values, dtype=np.int64)))
 
     @classmethod
+    def zeros(cls, count: int) -> Rationals:
+        return cls(np.zeros(count, dtype=object))
+
+    @classmethod
+    def ones(cls, count: int) -> Rationals:
+        return cls(np.ones(count, dtype=object))
+
+    @classmethod
     def below(cls, values: Array, denominator: int = 1 << 40) -> Rationals:
         """Floats of modest size, rounded down to a grid."""
         return cls(integers(np.floor(values * denominator).astype(np.int64)), denominator)
@@ -172,11 +180,13 @@ class Rationals:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(list(self), dtype=dtype or object)
 
-    def __add__(self, other: Rationals) -> Rationals:
+    def __add__(self, other: Rationals | int) -> Rationals:
+        if isinstance(other, int):
+            return Rationals(self.numerators + other * self.denominator, self.denominator)
         denominator = math.lcm(self.denominator, other.denominator)
         return Rationals(self.over(denominator) + other.over(denominator), denominator)
 
-    def __sub__(self, other: Rationals) -> Rationals:
+    def __sub__(self, other: Rationals | int) -> Rationals:
         return self + other * -1
 
     def __mul__(self, factor: Fraction | int) -> Rationals:

@@ -187,10 +187,6 @@ def minimize(costs: Rationals, matrix: Any, senses: Array | str, rhs: Rationals)
     return LinearProgram(matrix, np.full(len(rhs), senses), rhs, costs, np.zeros(len(costs), dtype=bool))
 
 
-def constant(count: int, value: int) -> Rationals:
-    return Rationals(np.full(count, value, dtype=object))
-
-
 def scatter(count: int, entries: Iterable[tuple[int, Fraction]]) -> Rationals:
     """A vector with each amount added at its index."""
     listed = list(entries)

@@ -8,7 +8,7 @@ Pairs are enough, since a larger group holds two defended rows only if one of it
 from __future__ import annotations
 
 from exactrisk.data import Rationals
-from exactrisk.formulations.base import REMEDY, constant, minimize
+from exactrisk.formulations.base import REMEDY, minimize
 from exactrisk.formulations.groups import all_groups
 from exactrisk.formulations.multimarginal import Multimarginal
 from exactrisk.ledger import Ledger
@@ -28,7 +28,7 @@ class Pairwise(Multimarginal):
                 "the deterministic program", "it needs moves that are free or impossible, as under a ball"
             )
         self._groups = groups = all_groups(self.ledger, 2, self.limit, remedy=REMEDY)[0]
-        self.lp = minimize(constant(len(groups), 1), self.members(groups), ">", self.weights)
+        self.lp = minimize(Rationals.ones(len(groups)), self.members(groups), ">", self.weights)
         self.name_groups()
 
     def whole_optimum(self) -> Rationals:

@@ -16,7 +16,7 @@ import numpy as np
 from exactrisk.data import Dataset, Number, Rationals, brief, excerpt, integers
 from exactrisk.errors import InputError, SolverError
 from exactrisk.formulations.added import check_name, name_row, read_row
-from exactrisk.formulations.base import Formulation, GroupMasses, constant, support
+from exactrisk.formulations.base import Formulation, GroupMasses, support
 from exactrisk.formulations.graph import graph_of
 from exactrisk.formulations.names import SHOWN, Names
 from exactrisk.ledger import Ledger
@@ -151,7 +151,7 @@ class Program(Result):
         duals = form.from_potentials(form.pooled(potentials))
         if self.deterministic:
             self.value(duals)
-            return ProgramSolution(self, duals, constant(0, 0))
+            return ProgramSolution(self, duals, Rationals.zeros(0))
         attacker = self.dual() if self.is_dual else self
         solution = ProgramSolution(attacker, form.from_plan(_plan_of(source)), duals)
         attacker.value(solution.values)
@@ -320,7 +320,7 @@ class ProgramSolution(Result):
         form, ledger = self.program.form, self.program.form.ledger
         own = form.to_potentials(self._own(dual=True))
         own = Rationals(np.maximum(own.numerators, 0), own.denominator)
-        potentials = constant(len(form.data), 0).replace(form.rows, own).take(form.data.twins)
+        potentials = Rationals.zeros(len(form.data)).replace(form.rows, own).take(form.data.twins)
         if not self.program.deterministic:
             _offer(ledger, self.plan)
         multiplier = Fraction(0)
@@ -362,11 +362,11 @@ def _optimum(program: Program) -> ProgramSolution:
         values = best_binary(lp) if program.is_changed else form.whole_optimum()
         if values is None:
             raise _infeasible(program)
-        return ProgramSolution(program, values, constant(0, 0))
+        return ProgramSolution(program, values, Rationals.zeros(0))
     if program.is_dual and not program.is_changed:
         return _optimum(program.dual()).dual()
     if not program.variables:
-        return ProgramSolution(program, constant(0, 0), constant(len(lp.rhs), 0))
+        return ProgramSolution(program, Rationals.zeros(0), Rationals.zeros(len(lp.rhs)))
     found = _from_default_method(program) or _from_scratch(program)
     return found if program.is_changed else replace(found, duals=form.tidy(found.duals))
 

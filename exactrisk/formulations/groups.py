@@ -53,7 +53,7 @@ def all_groups(
     largest = min(largest or len(rows), len(np.unique(ledger.data.labels[rows])))
     tables = list(find(ledger, rows, largest, check)) if largest > 1 else []
     tick("costing groups")
-    groups, costs = [Groups.columns(rows)], [Rationals.whole(np.zeros(len(rows)))]
+    groups, costs = [Groups.columns(rows)], [Rationals.zeros(len(rows))]
     for table in tables:
         for part in blocks(len(table), 1, BLOCK):
             block = Groups.columns(*table[part].T)

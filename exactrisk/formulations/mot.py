@@ -16,7 +16,7 @@ import numpy as np
 
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
-from exactrisk.formulations.base import REMEDY, Formulation, GroupMasses, constant, minimize, scatter
+from exactrisk.formulations.base import REMEDY, Formulation, GroupMasses, minimize, scatter
 from exactrisk.formulations.names import Family, Index
 from exactrisk.formulations.tuples import GHOST, Tuples, check_subsets, coupling, entries
 from exactrisk.ledger import Ledger
@@ -52,7 +52,7 @@ class GhostTensor:
         self.tuples = Tuples(ledger, points, self.rows[cells[:, self.ascending].T])
         self.tuple_of = (np.cumsum(ascends) - 1)[twin]
         self.costs = (self.tuples.costs * Fraction(1, classes)).take(self.tuple_of)
-        self.marginals = Rationals.join([weights.take(points), constant(1, 1)] * classes) * HALF  # end to end
+        self.marginals = Rationals.join([weights.take(points), Rationals.ones(1)] * classes) * HALF  # end to end
 
     def cells(self) -> Groups:
         """Each cell, as the group of the entries of the `marginals` to which it adds."""
@@ -127,7 +127,7 @@ class Mot(Formulation):
         return Rationals(sums[:-1] + sums[-1], duals.denominator)
 
     def from_potentials(self, potentials: Rationals) -> Rationals:
-        return Rationals.join([potentials * Fraction(1, self.classes), constant(1, 0)] * self.classes)
+        return Rationals.join([potentials * Fraction(1, self.classes), Rationals.zeros(1)] * self.classes)
 
     def objects(self, values: Rationals, duals: Rationals) -> dict[str, Any]:
         rows = entries(self.tensor.rows)

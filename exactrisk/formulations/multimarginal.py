@@ -7,7 +7,7 @@ maximize  sum_i w_i g_i         subject to  sum over i in G of g_i <= 1 + c_G
 from __future__ import annotations
 
 from exactrisk.data import Rationals
-from exactrisk.formulations.base import Formulation, GroupMasses, constant, scatter, support
+from exactrisk.formulations.base import Formulation, GroupMasses, scatter, support
 from exactrisk.formulations.names import Family, Index
 from exactrisk.threats import Group
 
@@ -23,7 +23,7 @@ class Multimarginal(Formulation):
     def build(self) -> None:
         groups, costs = self.list_groups(self.limit // 2)
         self.check_size(len(groups), len(groups.rows))
-        self.set_program(constant(len(groups), 1), costs, self.members(groups), "=", self.weights)
+        self.set_program(Rationals.ones(len(groups)), costs, self.members(groups), "=", self.weights)
         self.name_groups()
 
     def name_groups(self) -> None:

@@ -18,7 +18,6 @@ from exactrisk.formulations.base import (
     REMEDY,
     Formulation,
     GroupMasses,
-    constant,
     scatter,
     stack,
     support,
@@ -119,10 +118,10 @@ class OnSites(Formulation):
         rows, columns = matrix.shape
         self.set_program(
             Rationals.whole(np.arange(columns) < len(self.site)),
-            Rationals.join([constant(columns - len(self.prices), 0), self.prices]),
+            Rationals.join([Rationals.zeros(columns - len(self.prices)), self.prices]),
             matrix,
             np.where(np.arange(rows) < len(self.rows), "=", sense),
-            Rationals.join([self.weights, constant(rows - len(self.rows), 0)]),
+            Rationals.join([self.weights, Rationals.zeros(rows - len(self.rows))]),
         )
 
     def meetings(self, values: Rationals) -> Iterator[Meeting]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from exactrisk.data import Rationals
 from exactrisk.errors import InputError
-from exactrisk.formulations.base import Formulation, GroupMasses, constant, minimize, scatter, stack, support
+from exactrisk.formulations.base import Formulation, GroupMasses, minimize, scatter, stack, support
 from exactrisk.formulations.names import Family, Index
 from exactrisk.lp.program import LinearProgram
 from exactrisk.lp.rows import Row, with_rows
@@ -86,7 +86,7 @@ class Strassen(Formulation):
 
     def bound_dual(self, plain: LinearProgram) -> LinearProgram:
         count = len(self.rows)
-        caps = [Row(np.array([k]), constant(1, 1), "<", Fraction(1)) for k in range(count)]
+        caps = [Row(np.array([k]), Rationals.ones(1), "<", Fraction(1)) for k in range(count)]
         return replace(with_rows(plain, caps)[0], free=np.zeros(count, dtype=bool))
 
     def tidy(self, duals: Rationals) -> Rationals:
@@ -97,7 +97,7 @@ class Strassen(Formulation):
     def to_potentials(self, duals: Rationals) -> Rationals:
         """g is w on the lighter class, and 1 - v on the heavier."""
         heavy = slice(len(self.mu), None)
-        return duals.replace(heavy, constant(len(self.nu), 1) - duals.take(heavy))
+        return duals.replace(heavy, Rationals.ones(len(self.nu)) - duals.take(heavy))
 
     def from_potentials(self, potentials: Rationals) -> Rationals:
         return self.to_potentials(potentials)  # which is its own inverse

@@ -8,7 +8,7 @@ import numpy as np
 
 from exactrisk.data import Array, Rationals
 from exactrisk.errors import LimitError
-from exactrisk.formulations.base import REMEDY, GroupMasses, constant, minimize, support
+from exactrisk.formulations.base import REMEDY, GroupMasses, minimize, support
 from exactrisk.formulations.groups import all_groups
 from exactrisk.ledger import Ledger
 from exactrisk.lp.exact import solve_exactly
@@ -67,7 +67,7 @@ class Tuples:
         lines = patterns.view(f"V{patterns.shape[1] * patterns.itemsize}").ravel()
         _, first, self._pattern = np.unique(lines, return_index=True, return_inverse=True)
         owners, subsets = np.nonzero(patterns[first] >= 0)
-        prices = self.group_costs.take(patterns[first[owners], subsets]) + constant(len(owners), 1)
+        prices = self.group_costs.take(patterns[first[owners], subsets]) + 1
         shares = _cheapest(owners, subsets, prices, table.shape[1])
         paid = Rationals(shares.numerators * prices.numerators, shares.denominator * prices.denominator)
         self.costs = paid.totals(owners, len(first)).reduced().take(self._pattern)
@@ -105,5 +105,5 @@ def _cheapest(owners: Array, subsets: Array, prices: Rationals, width: int) -> R
         columns, places = np.nonzero(subsets[batch, None] >> np.arange(width) & 1)
         seats, rows = np.unique(owners[batch][columns] * width + places, return_inverse=True)
         matrix = Groups.sized(np.bincount(columns), rows).incidence(len(seats))
-        masses.append(solve_exactly(minimize(prices.take(batch), matrix, "=", constant(len(seats), 1))).values)
+        masses.append(solve_exactly(minimize(prices.take(batch), matrix, "=", Rationals.ones(len(seats)))).values)
     return Rationals.join(masses)

@@ -24,7 +24,7 @@ class Basic:
         rows, self.count = matrix.shape
         self.matrix, self.rhs, self.costs, self.free = matrix, rhs, costs, free
         self.whole = scipy.sparse.hstack([matrix, scipy.sparse.eye_array(rows, dtype=np.int64)], format="csc")
-        self.zeros = Rationals.whole(np.zeros(self.count + rows))
+        self.zeros = Rationals.zeros(self.count + rows)
         self.duals, self.reduced = self.zeros.take(slice(rows)), costs
         self.move(basis)
 

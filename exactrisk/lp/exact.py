@@ -32,7 +32,7 @@ def solve_exactly(program: LinearProgram) -> Vertex:
     slacks = scipy.sparse.csc_array((signs, (loose, np.arange(len(loose)))), (rows, len(loose)))
     matrix = scipy.sparse.hstack([program.matrix, slacks], format="csc", dtype=np.int64)
     direction = -1 if program.maximize else 1
-    costs = Rationals.join([program.costs * direction, Rationals.whole(np.zeros(len(loose)))])
+    costs = Rationals.join([program.costs * direction, Rationals.zeros(len(loose))])
     free = np.append(program.free, np.zeros(len(loose), dtype=bool))
     model = Model(matrix, scaled(program.rhs), scaled(costs), np.where(free, -math.inf, 0))
     model.optimize("ipx" if rows >= INTERIOR_FROM else "simplex")

@@ -67,7 +67,7 @@ def with_rows(program: LinearProgram, rows: Iterable[Row]) -> tuple[LinearProgra
         added.append(Added(scale, len(blocks) - 1))
     places, columns, values = np.array(entries, dtype=np.int64).reshape(-1, 3).T
     below = scipy.sparse.csr_array((values, (places, columns)), (len(rhs), width))
-    longer = with_free_variables(program, Rationals.whole(np.zeros(width - program.matrix.shape[1])))
+    longer = with_free_variables(program, Rationals.zeros(width - program.matrix.shape[1]))
     return replace(
         longer,
         matrix=scipy.sparse.vstack([longer.matrix, below], format="csr"),

@@ -71,10 +71,8 @@ def draw_tints(ax: Any, regions: Regions, extent: tuple[float, ...]) -> Key:
 
 def draw_chances(ax: Any, network: Network, classifier: Classifier) -> Key:
     chances = classifier.predict_proba(network.geometry.locations)
-    colours, areas = (
-        list(map(colour_of, range(chances.shape[1]))),
-        np.full(len(chances), min(PIE**2, 10_000 / len(chances))),
-    )
+    colours = list(map(colour_of, range(chances.shape[1])))
+    areas = np.full(len(chances), min(PIE**2, 10_000 / len(chances)))
     draw_pies(ax, network.nodes, chances, colours, areas, lw=0, alpha=0.55)
     pie = Line2D([], [], ls="", marker="o", ms=12, fillstyle="left", mfc="0.6", markerfacecoloralt="0.85", mew=0)
     return [(pie, "the chance of each answer")]

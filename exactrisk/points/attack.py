@@ -159,10 +159,8 @@ class Attack(Result):
 
     def coordinates(self, groups: Array) -> Array:
         """Where some groups meet, in doubles, to draw. A mixed table has codes for its text and NaN for its gaps."""
-        points, width = (
-            meetings(self.geometry, self.members.take(groups), self.certificate.witnesses),
-            self.data.dimension,
-        )
+        points = meetings(self.geometry, self.members.take(groups), self.certificate.witnesses)
+        width = self.data.dimension
         return np.where(points[:, width:] > 0, np.nan, points[:, :width]) if self.data.mixed else points
 
     def place(self, entries: Array, dtype: DTypeLike | None = None) -> Array:

@@ -42,10 +42,8 @@ class Codec:
 
     def flat(self, Z: Any, name: str) -> Array:
         """New points as cells. A data frame's columns are matched by name."""
-        data, is_series = (
-            self.data,
-            getattr(Z, "ndim", None) == 1,
-        )  # of points with one feature, so its index names rows
+        data = self.data
+        is_series = getattr(Z, "ndim", None) == 1  # of points with one feature, so its index names rows
         cells = as_array(Z if is_series else in_order(Z, data.columns, name), name)
         if not cells.ndim or cells.size != len(cells) * data.dimension:
             names = f" ({listing(data.columns)})" if data.columns else ""

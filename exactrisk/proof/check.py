@@ -114,7 +114,7 @@ def group_costs(geometry: Geometry, groups: Groups, masses: Rationals, witnesses
     costs = geometry.ceilings(movers, witnesses)
     if not costs.finite.all():
         refuse(moved[~costs.finite], f"cannot meet ({geometry.threat.describe()})")
-    return Rationals.whole(np.zeros(len(groups))).replace(moved, costs.values)
+    return Rationals.zeros(len(groups)).replace(moved, costs.values)
 
 
 def potentials_bound(
@@ -223,7 +223,7 @@ def violations(
             tick()
             groups, sums = named.take(block), totals.take(block)
             costs = geometry.floors(groups.sorted(), witnesses)
-            limits = costs.values + Rationals.whole(np.ones(len(groups)))
+            limits = costs.values + 1
             broken = np.flatnonzero(costs.finite & ((sums - limits).numerators > 0))
             if len(broken):
                 yield groups.take(broken), sums.take(broken), limits.take(broken)

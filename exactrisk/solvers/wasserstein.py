@@ -280,7 +280,7 @@ def _best_in_pool(ledger: Ledger, pool: Pool, allowance: Fraction) -> tuple[Frac
     multiplier = Fraction(round(-duals[-1] * 10**9), 10**9)
     ties = np.flatnonzero((objective - duals @ matrix)[: len(groups)] < float(SAME))
     errors = Rationals.whole(groups.sizes[ties] - 1)
-    costs = pool.exact_prices.take(ties) - Rationals.whole(np.ones(len(ties)))
+    costs = pool.exact_prices.take(ties) - 1
     attacks = []
     for price in (multiplier + NUDGE, multiplier - NUDGE) if len(ties) else ():
         senses, free = np.full(count, "<"), np.zeros(len(ties), dtype=bool)

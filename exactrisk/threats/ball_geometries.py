@@ -178,7 +178,7 @@ class L1Ball(BallGeometry):
         meets = np.ones(len(groups), dtype=bool)
         meets[small] = self.ceilings(groups.take(small), witnesses).finite
         meets[~small] = [
-            not self.separates(group, Rationals.whole(np.ones(len(group))))
+            not self.separates(group, Rationals.ones(len(group)))
             and not any(self.separates(*separator) for separator in witnesses.separating(group))
             for group in each(groups.take(~small))
         ]

@@ -59,7 +59,7 @@ class Costs(NamedTuple):
 
     @classmethod
     def free(cls, meets: Array) -> Costs:
-        return cls(Rationals(np.zeros(len(meets), dtype=object)), meets)
+        return cls(Rationals.zeros(len(meets)), meets)
 
 
 @dataclass(frozen=True, eq=False)

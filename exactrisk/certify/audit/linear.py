@@ -32,10 +32,8 @@ class LinearModel:
         if not table.ndim or not table.size:
             raise InputError(f"coef needs one row a class, or one row for two classes; its shape is {table.shape}")
         table = table.reshape(len(table) if table.ndim > 1 else 1, -1)
-        weights, offsets = (
-            read(table, "coef", NO_GRID),
-            read(as_array(intercept, "intercept").ravel(), "intercept", NO_GRID),
-        )
+        weights = read(table, "coef", NO_GRID)
+        offsets = read(as_array(intercept, "intercept").ravel(), "intercept", NO_GRID)
         if len(offsets.values) not in (1, len(table)):
             raise InputError(f"intercept needs {len(table)} numbers, one a row of coef, not {len(offsets.values)}")
         if ties not in TIES:
@@ -61,7 +59,7 @@ class LinearModel:
         import pandas
 
         order = in_order(pandas.Series(range(len(columns)), self.names), columns, "coef").to_numpy()
-        ones = Rationals.whole(np.ones(len(order)))
+        ones = Rationals.ones(len(order))
         return self.behind(len(order), np.argsort(order), ones, ones * 0)
 
     def behind(self, width: int, sources: Array, factors: Rationals, shifts: Rationals) -> LinearModel:

@@ -32,11 +32,9 @@ class Trial:
         self, model: UserModel, geometry: Geometry, bounds: Bounds | None, batch_size: int, dtype: Any
     ) -> None:
         self.model, self.geometry, self.bounds = model, geometry, bounds
-        self.data, self.threat, self.batch_size = (
-            geometry.data,
-            geometry.threat,
-            whole_number(batch_size, "batch_size", 1),
-        )
+        self.data = geometry.data
+        self.threat = geometry.threat
+        self.batch_size = whole_number(batch_size, "batch_size", 1)
         self.dtype = _batch_type(self.data, dtype, floats_only=model.torch is not None)
         self.codec, self.rows = codec_of(geometry), np.arange(len(self.data))
         self.costs = np.full(len(self.data), math.inf)

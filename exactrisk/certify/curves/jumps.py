@@ -38,12 +38,10 @@ class JumpFinder:
     def __init__(self, family: BudgetFamily, call: LongCall, feature: str) -> None:
         if not (family.geometry.hard and isinstance(family.geometry, Stepped)):
             raise InputError(f"{feature} cannot serve the {family.threat.family}; use a curve")
-        self.family, self.geometry, self.call, self.full = (
-            family,
-            family.geometry,
-            call,
-            family.geometry.full_strength(),
-        )
+        self.family = family
+        self.geometry = family.geometry
+        self.call = call
+        self.full = family.geometry.full_strength()
         self._reach = cache(self._least_for_attack)
         self._hints: Groups | None = None
 

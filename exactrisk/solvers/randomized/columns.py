@@ -76,13 +76,11 @@ class Master(Pricer):
 
     def _program(self) -> tuple[scipy.sparse.csc_array, Rationals]:
         """The columns and their prices: each row alone, each row's surplus, then the pool."""
-        alone = scipy.sparse.eye_array(len(self.rows), dtype=np.int64)
-        matrix = scipy.sparse.hstack(
-            [alone, -alone, self.local(self.pool.groups).incidence(len(self.rows))], format="csc"
-        )
-        ones = np.ones(len(self.rows))
-        prices = Rationals.whole(ones) if self.caps is None else Rationals(integers(self.caps), CAP_GRID)
-        return matrix, Rationals.join([prices, Rationals.whole(0 * ones), self.pool.exact_prices])
+        count = len(self.rows)
+        alone = scipy.sparse.eye_array(count, dtype=np.int64)
+        matrix = scipy.sparse.hstack([alone, -alone, self.local(self.pool.groups).incidence(count)], format="csc")
+        prices = Rationals.ones(count) if self.caps is None else Rationals(integers(self.caps), CAP_GRID)
+        return matrix, Rationals.join([prices, Rationals.zeros(count), self.pool.exact_prices])
 
     def _start_model(self, progress: Callable[[], None]) -> Model:
         """HiGHS at an optimal basis for the pool."""

@@ -227,10 +227,8 @@ class LocalSearch:
             8 * self.rounds,
             self.geometry.hard,
         )
-        draws, found = (
-            self.random.random((count, 2 + self.effort * TRIALS * (DROPPED + 2))),
-            np.full((count, self.depth), -1),
-        )
+        draws = self.random.random((count, 2 + self.effort * TRIALS * (DROPPED + 2)))
+        found = np.full((count, self.depth), -1)
 
         def explore(part: slice) -> None:
             inputs = np.arange(count)[part], self.graph, task, self.pruner.frame, self.pruner.constants

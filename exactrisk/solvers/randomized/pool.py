@@ -80,7 +80,7 @@ class Pool:
         new = unseen(groups, self.groups)
         groups = groups.take(new).sorted()
         costs = self.costs(groups)
-        prices = costs.values + Rationals.whole(np.ones(len(groups)))
+        prices = costs.values + 1
         kept = np.flatnonzero(costs.finite & (prices.numerators < integers(groups.sizes) * prices.denominator))
         self._append(Columns(groups.take(kept), prices.take(kept), prices.take(kept).floats()))
         if masses is not None:

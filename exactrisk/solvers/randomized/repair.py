@@ -26,7 +26,7 @@ def offer_estimate(ledger: Ledger, estimate: Array, conflicts: Conflicts | None 
     efforts = [Effort(), Effort(climb=True), Effort(climb=True, quota=1)]
     while True:
         found = violations(ledger.geometry, Rationals(integers(grid), int(ONE)), ledger.finder, conflicts, efforts[-1])
-        lowered = _lowered(grid, ((groups, limits - Rationals.whole([1])) for groups, _, limits in found))
+        lowered = _lowered(grid, ((groups, limits - 1) for groups, _, limits in found))
         try:
             return _offer(ledger, lowered)
         except Violation:

@@ -205,7 +205,7 @@ def _maximize(matrix: Any, rhs: Rationals, gains: Rationals) -> Rationals:
 def _best_kernel(moves: Moves, masses: Rationals, gains: Rationals) -> Rationals:
     """(4): each source chooses a probability for each of its moves. Returns the mass that takes each move."""
     weights = masses.numerators[moves.sources]
-    ones = Rationals.whole(np.ones(len(masses)))
+    ones = Rationals.ones(len(masses))
     kernel = _maximize(totals(moves.sources), ones, Rationals(weights * gains.numerators))
     return Rationals(weights * kernel.numerators, masses.denominator * kernel.denominator)
 
@@ -215,8 +215,8 @@ def _best_measures(moves: Moves, classes: Array, masses: Rationals, losses: Arra
     seats, seat = np.unique(moves.cells * losses.shape[1] + classes, return_inverse=True)
     measure = -scipy.sparse.eye_array(len(seats), dtype=np.int64)
     matrix = scipy.sparse.block_array([[totals(moves.sources), None], [totals(seat), measure]])
-    rhs = Rationals.join([masses, Rationals.whole(np.zeros(len(seats)))])
-    gains = Rationals.join([Rationals.whole(np.zeros(len(seat))), Rationals(losses.ravel()[seats])])
+    rhs = Rationals.join([masses, Rationals.zeros(len(seats))])
+    gains = Rationals.join([Rationals.zeros(len(seat)), Rationals(losses.ravel()[seats])])
     cells, labels = np.divmod(seats, losses.shape[1])
     return cells, labels, _maximize(matrix.tocsc(), rhs, gains).take(slice(len(seat), None))
 
