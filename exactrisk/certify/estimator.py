@@ -63,6 +63,11 @@ class OptimalClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Array:
         return self._classifier_for(X).predict(X)
 
+    def score(self, X: Data, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
+        if isinstance(X, Dataset):
+            return self._classifier_for(X.X).score(X, y, sample_weight)
+        return super().score(X, y, sample_weight)
+
     def _threat(self) -> Threat:
         return Ball(0) if self.threat is None else self.threat
 

@@ -19,7 +19,7 @@ from exactrisk.text import Fact, Result, terms
 GRID = 10**12
 
 
-class PopulationBound(Result):
+class PopulationBound(Result, eq=True):
     """With probability `confidence`, the population's optimal risk is at least `lower`.
 
     `margin` is what was taken off the sample's bound, rounded up. If `fixed_shares`, the population is

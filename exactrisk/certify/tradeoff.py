@@ -33,6 +33,24 @@ class Support(NamedTuple):
     risk: Fraction
 
 
+def plot_tradeoff(result: Tradeoff, ax: OptionalAxes = None, *, label: str | None = None) -> Any:
+    """The frontier, above the shaded rates that are proved impossible. With a `label`, several can share axes."""
+    axes = new_axes(ax, (5.2, 4.8))
+    colour, (first, second) = colour_of(len(axes.lines)), np.array(result.vertices, dtype=float).T
+    grid = np.union1d(first, np.linspace(0, first[-1], 200))
+    limits = ((float(risk) - float(t) * grid) / float(1 - t) for t, risk in result.supports)
+    shade = "impossible" if label is None else None
+    axes.fill_between(grid, 0, np.max([0 * grid, *limits], axis=0), color=colour, alpha=0.15, lw=0, label=shade)
+    style, name = ("o-", "best possible") if result.status == "optimal" else ("o:", "best found")
+    axes.plot(first, second, style, ms=3.5, color=colour, clip_on=False, label=plain(label or name))
+    edge, (across, up) = min(1.0, 1.1 * float(max(axes.dataLim.max))) or 1.0, map(plain, result._rate_names())
+    axes.set(xlim=(0, edge), ylim=(0, edge), xlabel=across, ylabel=up, aspect="equal")
+    if label is None:
+        axes.set_title(plain(result.threat.describe()), fontsize="medium", wrap=True)
+    axes.legend(fontsize="small")
+    return axes
+
+
 class Tradeoff(Result):
     """Each of the `vertices` is reached by some classifier, and no classifier gets below any of the `supports`.
 
@@ -83,25 +101,7 @@ class Tradeoff(Result):
         less = ", less the attacker's cost" if self.threat.subtracts_cost else ""
         return [f"miss rate of {listing([label])}{less}" for label in self.classes]
 
-    def plot(self, ax: OptionalAxes = None, *, label: str | None = None) -> Any:
-        """The frontier, above the shaded rates that are proved impossible. With a `label`, several can share axes."""
-        axes = new_axes(ax, (5.2, 4.8))
-        colour, (first, second) = colour_of(len(axes.lines)), np.array(self.vertices, dtype=float).T
-        grid = np.union1d(first, np.linspace(0, first[-1], 200))
-        limits = ((float(risk) - float(t) * grid) / float(1 - t) for t, risk in self.supports)
-        shade = "impossible" if label is None else None
-        axes.fill_between(grid, 0, np.max([0 * grid, *limits], axis=0), color=colour, alpha=0.15, lw=0, label=shade)
-        style, name = ("o-", "best possible") if self.status == "optimal" else ("o:", "best found")
-        axes.plot(first, second, style, ms=3.5, color=colour, clip_on=False, label=plain(label or name))
-        edge, (across, up) = min(1.0, 1.1 * float(max(axes.dataLim.max))) or 1.0, map(plain, self._rate_names())
-        axes.set(xlim=(0, edge), ylim=(0, edge), xlabel=across, ylabel=up, aspect="equal")
-        if label is None:
-            axes.set_title(plain(self.threat.describe()), fontsize="medium", wrap=True)
-        axes.legend(fontsize="small")
-        return axes
-
-
-plot_tradeoff = Tradeoff.plot
+    plot = plot_tradeoff
 
 
 @takes_dataset

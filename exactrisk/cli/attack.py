@@ -24,6 +24,5 @@ def run(arguments: Namespace) -> Reply:
         suffix_of(path, ATTACK_FORMATS, "the attack")
     solution = finished(arguments, solve, *read_problem(arguments), **given(arguments, "gap", "start"))
     attack = solution.attack
-    return Reply(
-        solution, facts=attack.facts(), entries=as_json(attack.entries()), save=path and partial(attack.save, path)
-    )
+    facts = [*attack.facts(), *([("Saved as", path)] if path else ())]
+    return Reply(solution, facts=facts, entries=as_json(attack.entries()), save=path and partial(attack.save, path))

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import re
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from exactrisk.text import Fact, Record, Result
 
 FALSE_CERTIFICATE, BAD_INPUT, FAILURE, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141  # exit statuses
+OTHER_FLAGS = {"mixed": "--move", "categorical": "--metric hamming"}  # for what `load` is told of the threat
 
 
 @dataclass
@@ -66,6 +70,10 @@ def with_flags(message: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         name, value = match[1].replace("_", "-"), match[2]
-        return {"": f"--{name}", "True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}")
+        if name in OTHER_FLAGS or value in ("", "True", "False"):
+            return OTHER_FLAGS.get(name, f"--no-{name}" if value == "False" else f"--{name}")
+        with suppress(ValueError, SyntaxError):  # text is quoted as a shell wants it
+            value = shlex.quote(printable(str(ast.literal_eval(value))))
+        return f"--{name} {value}"
 
     return re.sub(r"`([a-z_]+)=([^`\n]*)`", flag, message)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from exactrisk.cli.data_options import add_data_options, announce, given_options
 from exactrisk.cli.paths import Input
-from exactrisk.cli.reply import Reply
+from exactrisk.cli.reply import Reply, with_flags
 from exactrisk.cli.running import add_shared
 from exactrisk.errors import CertificateError
 from exactrisk.io.verify import verify_against
@@ -26,7 +26,8 @@ def verified(arguments: Namespace) -> Proof:
         return verify_against(claim, arguments.data, None, None, None, given_options(arguments), announce)
     except CertificateError as error:
         if arguments.json:
-            print(json.dumps({"status": "invalid", "lower": None, "upper": None, "risk": None, "flaw": str(error)}))
+            flaw = with_flags(str(error))
+            print(json.dumps({"status": "invalid", "lower": None, "upper": None, "risk": None, "flaw": flaw}))
         raise
 
 

@@ -201,8 +201,9 @@ class _Job:
                 coupling = masses.reshape(self.program.costs.shape)
         if largest is not None and largest < len(data.classes):
             notes.append(f"the estimate is for groups of at most {largest} rows, L*({largest}); the bounds are for all")
+        reason = proved.stop_reason or (None if converged else "iteration limit")
         return SinkhornSolution(
-            **vars(replace(proved, notes=tuple(notes))),
+            **vars(replace(proved, notes=tuple(notes), stop_reason=reason)),
             reg=self.reg,
             plain=self.plain,
             errors=np.array(self.errors[:count]),

@@ -85,8 +85,8 @@ class DataOptions:
 
 
 def typed(names: Sequence[str]) -> str:
-    """The value of an option in a message, such as `a,b`."""
-    return shlex.quote(listing(names, separator=","))
+    """The value of an option in a message, such as `'a,b'`."""
+    return repr(listing(names, separator=","))
 
 
 def _frozen(given: dict[str, Any]) -> dict[str, Any]:

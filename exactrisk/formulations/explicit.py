@@ -343,7 +343,15 @@ class ProgramSolution(Result):
         return self.program.form.meetings(self.masses)
 
     def entries(self) -> Record:
-        return {"program": self.program.title, "objective": self.objective, "values": self.nonzero()}
+        risk = None if self.program.is_changed else self.risk
+        return {"program": self.program.title, "objective": self.objective, "risk": risk, "values": self.nonzero()}
+
+    def header(self) -> Sequence[str]:
+        return "variable", "value"
+
+    def records(self) -> list[Record]:
+        """The variables that are not 0."""
+        return [{"variable": name, "value": value} for name, value in self.nonzero().items()]
 
 
 def _offer(ledger: Ledger, plan: GroupMasses) -> None:

@@ -17,7 +17,7 @@ from exactrisk.points.rounding import in_float_range, radius
 from exactrisk.proof.certificate import Certificate
 from exactrisk.runtime import reserve, tick
 from exactrisk.text import Fact, Record, Result, terms
-from exactrisk.threats import Geometry
+from exactrisk.threats import Data, Geometry
 from exactrisk.threats.abilities import Boxed, Charted, Located
 from exactrisk.threats.norms import L2
 
@@ -83,8 +83,10 @@ class Classifier(Result):
         """The likeliest class of each point; the first, where several tie."""
         return self.classes_[self.predict_proba(Z).argmax(axis=1)]
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy of `predict` on points that nobody attacks."""
+    def score(self, X: Data, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict` on points that nobody attacks. A `Dataset` brings its labels and its weights."""
+        if isinstance(X, Dataset):
+            return self.score(X.X, X.y, X.weights.floats() if sample_weight is None else sample_weight)
         predicted, labels = self.predict(X), as_array(y, "y").ravel()
         if len(labels) != len(predicted):
             raise InputError(f"X has {len(predicted)} rows, so y needs as many labels, not {len(labels)}")

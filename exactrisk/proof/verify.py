@@ -16,6 +16,7 @@ Claim: TypeAlias = Certificate | PathLike | dict[str, Any]  # a certificate, its
 
 
 def as_certificate(source: Claim) -> Certificate:
+    source = getattr(source, "certificate", source)  # a solution stands for its own
     if isinstance(source, Certificate):
         source = source.to_json()  # the reader enforces the shapes that the checker relies on
     return Certificate.load(source) if isinstance(source, str | os.PathLike) else Certificate.from_json(source)

@@ -12,6 +12,13 @@ from exactrisk.text.statements import terms_line
 from exactrisk.threats import Threat
 
 
+def known_risk(lower: Fraction, upper: Fraction, subject: str = "the risk") -> Fraction:
+    if lower != upper:
+        known = f"between {brief(lower)} and {brief(upper)}"
+        raise NotOptimalError(f"{subject} is only known to lie {known}; use .lower and .upper")
+    return lower
+
+
 class Bounded:
     """Bounds on a risk."""
 
@@ -26,15 +33,12 @@ class Bounded:
     @property
     def risk(self) -> Fraction:
         """Raises `NotOptimalError` unless the bounds meet."""
-        if self.lower != self.upper:
-            known = f"between {brief(self.lower)} and {brief(self.upper)}"
-            raise NotOptimalError(f"the risk is only known to lie {known}; use .lower and .upper")
-        return self.lower
+        return known_risk(self.lower, self.upper)
 
     def bounds_record(self) -> Record:
-        """The risk, or None if it is only bounded; both bounds; and the status."""
+        """Both bounds; the risk, or None if it is only bounded; and the status."""
         risk = self.lower if self.lower == self.upper else None
-        return {"risk": risk, "lower": self.lower, "upper": self.upper, "status": self.status}
+        return {"lower": self.lower, "upper": self.upper, "risk": risk, "status": self.status}
 
 
 class Proof(Bounded, Result):

@@ -8,12 +8,13 @@ from typing import Any, Self, TypeVar, overload
 
 from exactrisk.results.proof import Proof
 from exactrisk.text import Result
+from exactrisk.text.result import first_stop
 
 Member = TypeVar("Member", bound=Proof)
 
 
 class Series(Result, Sequence[Member]):
-    """A sequence whose slices are of its own kind."""
+    """A sequence whose slices are of its own kind. Its notes are about the whole, so a slice has none."""
 
     solutions: tuple[Member, ...]
 
@@ -30,7 +31,8 @@ class Series(Result, Sequence[Member]):
         return self._sliced(index) if isinstance(index, slice) else self.solutions[index]
 
     def _sliced(self, index: slice) -> Any:
-        return replace(self, solutions=self.solutions[index])
+        part = self.solutions[index]
+        return replace(self, solutions=part, notes=(), stop_reason=first_stop(part))
 
     @property
     def status(self) -> str:

@@ -19,6 +19,16 @@ from exactrisk.text import Fact, Record, value
 from exactrisk.threats import Geometry
 
 
+def plot_attack(solution: Solution, ax: OptionalAxes = None, *, balls: bool = True, legend: bool = True) -> Any:
+    """The points with their balls and potentials g, and an arrow from each member of a group to its meeting point.
+
+    More than two features are projected, and then no ball is drawn, since overlaps would mislead.
+    """
+    from exactrisk.plots.scene import draw_attack
+
+    return draw_attack(solution.attack, ax, balls, legend)
+
+
 class Solution(Proof):
     """Proved bounds on the optimal risk, with the attack and the classifier that prove them."""
 
@@ -77,14 +87,7 @@ class Solution(Proof):
     def classifier(self) -> Classifier:
         return Classifier.of(self.certificate, self.geometry)
 
-    def plot(self, ax: OptionalAxes = None, *, balls: bool = True, legend: bool = True) -> Any:
-        """The points with their balls and potentials g, and an arrow from each member of a group to its meeting point.
-
-        More than two features are projected, and then no ball is drawn, since overlaps would mislead.
-        """
-        from exactrisk.plots.scene import draw_attack
-
-        return draw_attack(self.attack, ax, balls, legend)
+    plot = plot_attack
 
     def _method_objects(self) -> MethodObjects | None:
         return MethodObjects(self.details, self.method) if hasattr(self.details, "program") else None
@@ -105,6 +108,3 @@ class Solution(Proof):
         sizes = ", ".join(f"{count:,} of size {size}" for size, count in self.group_sizes.items())
         objects = self._method_objects()
         return [*facts, ("Groups in the attack", sizes), *(objects.facts() if objects else ())]
-
-
-plot_attack = Solution.plot

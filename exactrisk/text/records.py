@@ -17,6 +17,14 @@ from exactrisk.threats import Groups, Threat
 Record = dict[str, Any]
 Fact = tuple[str, str]  # a heading, and what is said under it
 
+LABELS = (
+    "label",
+    "first",
+    "second",
+    "first_class",
+    "second_class",
+)  # these columns hold names, even if they are numbers
+
 
 def as_json(thing: Any) -> Any:
     """Fractions become strings such as "7/150", arrays lists, and whatever JSON lacks becomes text."""
@@ -69,6 +77,8 @@ def _for_frame(name: str, entry: Any) -> Any:
 
 def cell_text(name: str, entry: Any) -> str:
     """An entry as a printed table shows it."""
+    if name in LABELS and entry is not None:
+        return str(entry)
     if isinstance(entry, Fraction):
         if rounding := _rounding(name):
             return decimal(entry, 9, rounding, pad=True)

@@ -19,18 +19,18 @@ if TYPE_CHECKING:
 
 @dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
 class _Frozen:
-    """Each subclass is a frozen dataclass."""
+    """Each subclass is a frozen dataclass. With `eq=True` it compares by its fields."""
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, eq: bool = False) -> None:
         super().__init_subclass__()
-        dataclass(frozen=True, eq=False, repr=False)(cls)
+        dataclass(frozen=True, eq=eq, repr=False)(cls)
 
 
 class Result(_Frozen):
     """A result states its `entries`, its `facts` and its `records`. Text, HTML, JSON, frame and CSV follow from those.
 
     `stop_reason` is None if the call has `finished`. Otherwise it is "time limit", "gap", "interrupted",
-    "size limit" or "solver failure", and the `notes` say more.
+    "size limit", "iteration limit" or "solver failure", and the `notes` say more.
     """
 
     notes: tuple[str, ...] = field(default=(), kw_only=True, repr=False)

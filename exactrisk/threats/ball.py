@@ -29,7 +29,7 @@ class Ball(RootedThreat):
         if self.metric == "l2":
             self.degree = 2
         elif eps_squared is not None:
-            raise InputError(f"eps_squared is for l2 only; give eps for {self.metric}")
+            raise InputError(f"`eps_squared=` is for l2 only; give `eps=` for {self.metric}")
         self._take_budget(eps, eps_squared)
         self.eps, self.eps_squared = self.budget, self.strength if self.budget is None else self.budget**2
         if self.categorical:

@@ -255,7 +255,7 @@ def changed(row, column, cell, header=True):
     ("content", "options", "message"),
     [
         (changed(3, 1, ""), {}, r"line 5 \(data row 3\), column 'width': the cell is empty; fill"),
-        (changed(3, 1, "tall"), {}, r"(?s)line 5 .*'width': 'tall' is not a finite number.*`drop=width`"),
+        (changed(3, 1, "tall"), {}, r"(?s)line 5 .*'width': 'tall' is not a finite number.*`drop='width'`"),
         (changed(3, 0, "NaN"), {}, r"line 5 .*'length': the value is missing \('NaN'"),
         (changed(3, 0, "-inf"), {}, r"line 5 .*'length': '-inf'"),
         (changed(3, 0, "1e999999"), {}, r"line 5 .*'length'.*limit of 1000; rescale"),
@@ -286,7 +286,7 @@ def changed(row, column, cell, header=True):
         ("Made by,Ann\n\n" + text([i, 2, "ab"[i % 2]] for i in range(9)), {}, r"line 1: .*has 2 names"),
         ("400,410,420\n" + text([*row[:2], 0] for row in ROWS), {"label": 2, "features": "0,1"}, r"names or data"),
         ("0,1,2\n5,5,0\n3,1,2\n", {}, r"line 1: .*column names or data"),
-        ("patient_id,x,label\n7,1,a\n7,2,b\n", {}, r"'patient_id'.*`drop=patient_id`"),
+        ("patient_id,x,label\n7,1,a\n7,2,b\n", {}, r"'patient_id'.*`drop='patient_id'`"),
         ("x,class,target\n1,2,3\n", {}, r"class, target could each be the label"),
         ("x,x,label\n1,2,a\n", {"drop": "x"}, r"columns 0, 1 .*position"),
         (PLAIN, {"label": "sort"}, r"`label='sort'`.*length, width, kind"),
@@ -318,7 +318,7 @@ def test_no_message_names_a_flag():
 
 def test_options_in_a_message_become_their_flags():
     options = DataOptions(label="pet kind", features=("a", "b"), header=False, skip_rows=1, complete_rows=True)
-    assert options.keywords().startswith("`label='pet kind'` `features=a,b` `header=False`")
+    assert options.keywords().startswith("`label='pet kind'` `features='a,b'` `header=False`")
     assert with_flags(options.keywords()) == options.flags()
 
 
@@ -543,7 +543,7 @@ def test_a_unit_is_no_separator(read):
 def test_numerals_that_the_file_calls_categories(tmp_path):
     frame = pd.DataFrame({"zone": pd.Categorical(["1", "2"]), "code": ["007", "7"], "x": 0, "label": ["a", "b"]})
     frame.to_parquet(tmp_path / "a.parquet")
-    with pytest.raises(InputError, match=r"calls zone text or categories.*`move=zone=0`"):
+    with pytest.raises(InputError, match=r"calls zone text or categories.*`move='zone=0'`"):
         load(tmp_path / "a.parquet", mixed={"*": 1})
     assert load(tmp_path / "a.parquet", mixed={"*": 1, "zone": 0}).X[:, 1].tolist() == ["007", "7"]
 

@@ -129,7 +129,7 @@ def test_what_was_typed_and_what_was_resolved_must_agree():
     forged = json.loads(json.dumps(solve(load("wine", scale=factors), Ball("3/2")).certificate.to_json()))
     assert verify(forged, "wine").risk == Fraction(1, 178)
     forged["data"]["resolved"]["scale"], forged["data"]["options"]["scale"] = forged["data"]["options"]["scale"], "std"
-    with pytest.raises(CertificateError, match="does not follow from `scale=std`"):
+    with pytest.raises(CertificateError, match="does not follow from `scale='std'`"):
         verify(forged, "wine")
     with pytest.raises(CertificateError, match="potentials"):  # an option of one's own does not bring the factors back
         verify(forged, "wine", label=-1)

@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import exactrisk as er
 from exactrisk.cli import main
@@ -152,6 +153,8 @@ def test_a_slice_of_steps_knows_the_risk_only_on_its_own_range():
     for outside, word in (("2.4", "start"), ("3.125", "end")):
         with pytest.raises(er.InputError, match=f"{word} at"):
             middle.risk_at(outside)
+    assert middle.risk_at(eps_squared=Fraction(625, 64) - Fraction(1, 10**30)) == Fraction(1, 2)
+    assert "complete below eps = 3.125" in str(middle) and "complete below eps = 3.125" in str(middle[1:])
     assert steps[2:].risk_at(100) == Fraction(2, 3)
     assert type(steps[::2]) is er.Curve  # it leaves out a jump, so the risk in between is not known
 
@@ -216,3 +219,55 @@ def test_public_parameters_say_what_to_pass():
         if re.fullmatch(r"(typing\.)?Any", str(parameter.annotation)) and parameter.kind != parameter.VAR_KEYWORD
     ]
     assert untyped == []
+
+
+def test_a_slice_has_its_own_ending():
+    whole = er.curve(POINTS, [0, 3], gap=0.5)
+    assert (whole.stop_reason, whole[1:].stop_reason) == ("gap", "gap")
+    assert whole[:1].finished and not whole[:1].notes
+    with pytest.raises(er.InputError, match="a budget or more"):
+        whole[:0].plot()
+
+
+def test_sinkhorn_has_finished_only_if_it_has_converged():
+    assert er.sinkhorn(POINTS, BALL, reg=0.01, max_iterations=1).stop_reason == "iteration limit"
+
+
+@pytest.mark.parametrize("labels", [[True, False, True], [20240101.0, 20240102.0, 20240101.0]])
+def test_labels_print_as_themselves(labels):
+    names = r"\s+".join(map(str, sorted(set(labels))))
+    for result in (er.audit(None, POINTS.X, labels, BALL), er.sweep(POINTS.X, labels, BALL, pairs=True, n_jobs=1)):
+        assert re.search(names, str(result))
+
+
+def test_a_flaw_in_json_names_flags(tmp_path, capsys):
+    path = str(tmp_path / "proof.json")
+    assert main(["solve", "three-points", "--eps", "3", "--certificate", path]) == 0
+    capsys.readouterr()
+    assert main(["verify", path, "three-points", "--priors", "1,1,4", "--json"]) == 1
+    assert "--features x1,x2" in json.loads(capsys.readouterr().out)["flaw"]
+
+
+def test_results_of_plain_numbers_compare_by_value():
+    for name in ("faces", "w_infinity", "capacity", "population"):
+        assert CALLS[name]() == CALLS[name]()
+    assert CALLS["w_infinity"]() != er.w_infinity([[0, 0]], [[1, 2]])
+
+
+def test_plots_take_their_result_by_name():
+    for plot, name, made in (
+        (er.plot_attack, "solution", "solve"),
+        (er.plot_curve, "curve", "curve"),
+        (er.plot_tradeoff, "result", "tradeoff"),
+    ):
+        ax = Figure().subplots()
+        assert plot(**{name: CALLS[made]()}, ax=ax) is ax and ax.has_data()
+
+
+def test_a_solution_stands_for_its_certificate_and_a_dataset_can_be_scored():
+    data = er.load("iris", priors=[1, 1, 8])
+    solution = er.solve(data, er.Ball(0.5))
+    assert er.verify(solution, data).risk == solution.risk
+    right = solution.classifier.predict(data.X) == data.y
+    assert solution.classifier.score(data) == pytest.approx(data.weights.floats() @ right) != right.mean()
+    assert er.OptimalClassifier().fit(data).score(data) == 1

@@ -15,7 +15,7 @@ from exactrisk.certify.audit.linear_risk import linear_risk
 from exactrisk.data import Array
 from exactrisk.ledger import LongCall
 from exactrisk.results.causes import Causes, PairCause, RowCause
-from exactrisk.results.proof import Bounded
+from exactrisk.results.proof import known_risk
 from exactrisk.results.solution import Solution
 from exactrisk.threats.abilities import Columnwise
 
@@ -23,13 +23,16 @@ Found = TypeVar("Found")
 MANY_FEATURES = 50  # past this, a solve for each is done only when `.features` is asked for
 
 
-@dataclass(frozen=True)
-class FeatureCause(Bounded):
+class FeatureCause(NamedTuple):
     """Bounds on the optimal risk if the attacker could not change this one feature."""
 
     feature: str
     lower: Fraction
     upper: Fraction
+
+    @property
+    def risk(self) -> Fraction:
+        return known_risk(self.lower, self.upper)
 
 
 class RangeRisk(NamedTuple):

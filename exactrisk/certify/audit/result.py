@@ -18,10 +18,10 @@ from exactrisk.certify.audit.extras import (
     find_features,
     find_ranges,
 )
-from exactrisk.data import Array, brief, decimal, listing, one_of
-from exactrisk.errors import InputError, NotOptimalError
+from exactrisk.data import Array, decimal, listing, one_of
+from exactrisk.errors import InputError
 from exactrisk.results.causes import PairCause, RowCause
-from exactrisk.results.proof import statement
+from exactrisk.results.proof import known_risk, statement
 from exactrisk.results.solution import Solution
 from exactrisk.runtime import PathLike
 from exactrisk.text import Fact, Record, Result, interval, value
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import pandas
 
 
-TABLES = {"rows": RowCause._fields, "pairs": PairCause._fields, "features": ("feature", "lower", "upper")}
+TABLES = {"rows": RowCause._fields, "pairs": PairCause._fields, "features": FeatureCause._fields}
 SCOPE = (
     "The verdict holds only for these rows, in this space: "
     "it says nothing of another split, and a budget on embeddings says nothing about pixels"
@@ -68,12 +68,7 @@ class Audit(Result):
         """The model's robust risk, where it is known exactly."""
         if self.lower is None or self.upper is None:
             raise InputError("this audit had no model; the optimal risk is in .solution")
-        if self.lower != self.upper:
-            raise NotOptimalError(
-                f"the model's risk is only known to lie between {brief(self.lower)} and {brief(self.upper)}; "
-                "use .lower and .upper"
-            )
-        return self.lower
+        return known_risk(self.lower, self.upper, "the model's risk")
 
     @property
     def excess(self) -> Fraction | None:
@@ -127,7 +122,7 @@ class Audit(Result):
         if self.claimed_accuracy is not None:
             claim = {"accuracy": self.claimed_accuracy, "verdict": self.verdict, "scope": SCOPE}
         rows = [cause._asdict() | {"meets": sorted(cause.meets)} for cause in self.rows]
-        causes = {"pairs": self.pairs, "rows": rows, "features": list(map(vars, self._cheap_features()))}
+        causes = {"pairs": self.pairs, "rows": rows, "features": self._cheap_features()}
         return self.solution.entries() | {"model": model, "claim": claim} | causes
 
     def facts(self) -> list[Fact]:
@@ -205,7 +200,7 @@ class Audit(Result):
             return [pair._asdict() for pair in self.pairs]
         if not self.features:
             raise self.solution.threat.refusal("the table of features", "it needs a Box in which some feature moves")
-        return list(map(vars, self.features))
+        return [cause._asdict() for cause in self.features]
 
     def to_frame(self, table: str = "rows") -> pandas.DataFrame:
         """The table of "rows", of class "pairs" or of "features"."""

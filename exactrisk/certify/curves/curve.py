@@ -37,6 +37,17 @@ CHOSEN_RANGE = 60.0  # seconds of solving, unless a limit or a gap is given: its
 BESIDE_TRUNCATION = 10.0  # seconds for groups of any size, or as long as the truncated problems took
 
 
+def plot_curve(curve: Curve, ax: OptionalAxes = None, *, label: str | None = None) -> Any:
+    """The risk against the budget: a dot where it is exact, and a bar where it is only bounded.
+
+    The risk never falls, so between two budgets it lies in the pale band. A line is drawn only where it is known.
+    """
+    if not isinstance(curve, Curve) or not curve:
+        raise InputError("only a curve with a budget or more can be drawn so; a solution has its own plot")
+    bounds = [(one.lower, one.upper) for one in curve]
+    return draw_curve(ax, curve.threats, bounds, curve.path(), curve.truncated, label)
+
+
 class Curve(Series[Solution]):
     """One solution a budget, in the order given."""
 
@@ -62,34 +73,30 @@ class Curve(Series[Solution]):
         return family_terms(self[0].data, self[0].threat) if self else [("Budgets", "none")]
 
     def records(self) -> list[Record]:
-        return [_budget_record(solution.threat) | solution.bounds_record() for solution in self]
+        return list(map(_record, self))
 
     def tables(self) -> dict[str, list[Record]]:
-        return {"": [{f"{one.threat.budget_name}": budget_text(one.threat)} | one.bounds_record() for one in self]}
+        return {"": list(map(_line, self))}
 
     def path(self) -> list[tuple[float, float]]:
         """If the risk is known between the budgets too: the corners of a line that draws it."""
         return []
 
-    def plot(self, ax: OptionalAxes = None, *, label: str | None = None) -> Any:
-        """The risk against the budget: a dot where it is exact, and a bar where it is only bounded.
-
-        The risk never falls, so between two budgets it lies in the pale band. A line is drawn only where it is known.
-        """
-        return draw_curve(
-            ax, self.threats, [(one.lower, one.upper) for one in self], self.path(), self.truncated, label
-        )
+    plot = plot_curve
 
 
-plot_curve = Curve.plot
-
-
-def _budget_record(threat: Threat) -> Record:
-    """A float to compute with, and as text the budget and the power of it that is surely rational."""
+def _record(solution: Solution) -> Record:
+    """The budget is a float to compute with, and also text, as is the power of it that is surely rational."""
+    threat = solution.threat
     name, power = f"{threat.budget_name}", threat.degree
     raised = f"exact_{name}_squared" if power == 2 else f"exact_{name}_to_the_{power}"
-    record = {name: threat.position, f"exact_{name}": as_json(threat.budget)}
+    record = {name: threat.position} | solution.bounds_record() | {f"exact_{name}": as_json(threat.budget)}
     return record | {raised: spell(threat.strength)} if power > 1 else record
+
+
+def _line(solution: Solution) -> Record:
+    """As it is printed, with the risk first."""
+    return {f"{solution.threat.budget_name}": budget_text(solution.threat), "risk": None} | solution.bounds_record()
 
 
 @takes_dataset

@@ -35,9 +35,16 @@ class Steps(Curve):
     def _sliced(self, index: slice) -> Curve:
         start, stop, stride = index.indices(len(self))
         if stride != 1 or start >= stop:  # the risk between such budgets is not known
-            return Curve(self.solutions[index], notes=self.notes)
-        end = self.end if stop == len(self) else (self.below or self)[stop - 1].threat
-        return replace(self, solutions=self.solutions[index], below=self.below[start:stop], end=end)
+            return Curve(self.solutions[index])
+        if stop == len(self):
+            return replace(self, solutions=self.solutions[index], below=self.below[start:])
+        end = self[stop if self.below else stop - 1].threat
+        return Steps(self.solutions[index], self.below[start:stop], end)
+
+    @property
+    def _ends_at_a_jump(self) -> bool:
+        """As a slice may. The risk at `end` itself is then the next step's."""
+        return len(self.below) == len(self)
 
     def risk_at(self, eps: Number | None = None, *, eps_squared: Number | None = None) -> Fraction:
         """The optimal risk at any budget."""
@@ -49,6 +56,8 @@ class Steps(Curve):
             raise InputError(f"these steps start at the {first.describe()}")
         if self.end is not None and threat.strength > self.end.strength:
             raise InputError(f"these steps end at the {self.end.describe()}")
+        if self._ends_at_a_jump and threat == self.end:
+            raise InputError(f"these steps end at the {threat.describe()}, where the next one starts")
         following = bisect_right(self, threat.strength, key=lambda step: step.threat.strength)
         step, slope = self[following - 1], self[following].certificate.multiplier if following < len(self) else 0
         return step.risk + slope * (threat.strength - step.threat.strength)
@@ -56,7 +65,8 @@ class Steps(Curve):
     @property
     def between(self) -> str:
         """What holds between the budgets, in words."""
-        end = "for every budget" if self.end is None else f"up to {self.end.budget_name} = {budget_text(self.end)}"
+        limit = "below" if self._ends_at_a_jump else "up to"
+        end = "for every budget" if self.end is None else f"{limit} {self.end.budget_name} = {budget_text(self.end)}"
         if self[0].threat.hard:
             return f"each risk holds from its budget, included, to the next; the steps are complete {end}"
         return f"the risk is linear in radius^power from each line to the next; the corners are complete {end}"

@@ -135,12 +135,12 @@ def _check_cells(table: Table, roles: Roles, rows: Array, needs: Needs, settled:
         remedies.append("leave out the rows that have a missing cell with `complete_rows=True`")
     lines.append(", or ".join(remedies) + ".")
     if needs.mixed and (wordy := [j for j in columns if j in features]):
-        how = f"`move={table.typed(wordy[:1])}=0`" if isinstance(needs.moved, Mapping) else "`features=`"
+        how = _fixing(table, wordy[0]) if isinstance(needs.moved, Mapping) else "`features=`"
         lines.append(f"With text among its numbers a column is one of categories. If it is meant so, say {how}.")
     elif features.intersection(columns):
-        hamming = ", and `metric=hamming` (in Python also categorical=True) compares categories"
+        hamming = ", and `categorical=True` compares categories"
         lines.append(
-            "What is left out changes the risk. A Box (`move=`; in Python also mixed=True) takes text and missing "
+            "What is left out changes the risk. A Box (`mixed=True`) takes text and missing "
             f"cells as they are{hamming if text.any() and not needs.categorical else ''}."
         )
     # Numbers that a box is to move are no less wanted for being badly written.
@@ -154,10 +154,16 @@ def _ask_about_declared_numerals(table: Table, features: list[int], needs: Needs
         return
     unnamed = (j for j in features if j in table.textual and table.names[j] not in needs.moved)
     if doubtful := [j for j in unnamed if not table.text_counts[j] and not table.has_codes(j)]:
+        names = listing(list(map(table.key, doubtful)))
         raise InputError(
-            f"{table.source} calls {table.typed(doubtful)} text or categories, but the cells are numerals. "
-            f"Give each a move of its own, such as `move={table.typed(doubtful[:1])}=0` to fix it."
+            f"{table.source} calls {names} text or categories, but the cells are numerals. "
+            f"Give each a move of its own, such as {_fixing(table, doubtful[0])} to fix it."
         )
+
+
+def _fixing(table: Table, j: int) -> str:
+    """The move that keeps a column as it is."""
+    return f"`move={excerpt(table.key(j) + '=0')}`"
 
 
 def _flaw(table: Table, row: int, j: int, what: str) -> InputError:

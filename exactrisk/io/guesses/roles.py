@@ -100,7 +100,7 @@ def find_roles(table: Table, options: DataOptions, needs: Needs) -> Roles:
     if not named:
         _ask_about_one_hot(table, features, label)
         _ask_about_identifiers(table, features, label, needs)
-        table.notes += [f"column {table.typed([j])} is left out: {reason}" for j, reason in useless.items()]
+        table.notes += [f"column {listing([table.key(j)])} is left out: {reason}" for j, reason in useless.items()]
     return Roles(label, features, weight)
 
 

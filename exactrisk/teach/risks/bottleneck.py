@@ -25,7 +25,7 @@ from exactrisk.threats.metric import Metric
 Coupling = dict[tuple[int, int], Fraction]
 
 
-class Bottleneck(Result):
+class Bottleneck(Result, eq=True):
     """`squared` and `distance` are exact. An irrational `distance` is None; `float()` always works.
 
     `coupling` maps (row of the first sample, row of the second) to a mass. Where the space allows no

@@ -39,7 +39,7 @@ class Move(NamedTuple):
     mass: Fraction
 
 
-class Faces(Result):
+class Faces(Result, eq=True):
     """The five risks, and the risk with no attack.
 
     `attack` is a best transport map. `boundary` lists the rows to which closed expansion charges a loss
@@ -221,7 +221,7 @@ def _best_measures(moves: Moves, classes: Array, masses: Rationals, losses: Arra
     return cells, labels, _maximize(matrix.tocsc(), rhs, gains).take(slice(len(seat), None))
 
 
-class Capacity(Result):
+class Capacity(Result, eq=True):
     """v(S) = mu(S expanded by eps), for two sets, their union and their intersection."""
 
     first: Fraction
