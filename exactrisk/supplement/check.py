@@ -505,7 +505,7 @@ class Penalty(Threat):
         if self.closed_form(group):
             return False if self.cost_floor(group, True) < needed else None
         for part, listed in self.listed(group):
-            if listed and self.dual_floor(part, np.reshape(listed, (len(part), -1))) >= needed:
+            if listed and self.dual_floor(part, np.reshape(listed, self.exact[part].shape)) >= needed:
                 return True
         gaps = self.exact[group] * FINE  # from z, which starts at the mean
         gaps -= sum(gaps) // len(group)

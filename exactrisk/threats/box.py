@@ -395,6 +395,7 @@ class BoxGeometry(Geometry):
 
     # No check rests on the rest.
 
+    @np.errstate(over="ignore")
     def _middles(self, members: Array, exactly: bool) -> Array:
         """For groups of one size: the middle of what all can reach, or a whole number near it if they hold such.
 
@@ -403,7 +404,7 @@ class BoxGeometry(Geometry):
         points, attacked = coordinates(self.data, members, exactly), self.attacked[members]
         middles, sliding = points[np.arange(len(members)), attacked.argmin(axis=1)], points[..., self.slide]
         lowest, highest = sliding.min(axis=1), sliding.max(axis=1)
-        down, up = self._finite_ends.astype(points.dtype)
+        down, up = self._finite_ends if exactly else np.clip(self._finite_ends, -(10**308), 10**308).astype(float)
         low = np.maximum((sliding + attacked[..., None] * down).max(axis=1), lowest)
         high = np.minimum((sliding + attacked[..., None] * up).min(axis=1), highest)
         middle = low + (high - low) / 2

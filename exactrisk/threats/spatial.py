@@ -41,7 +41,7 @@ class MetricThreat(Threat):
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Threat:
-        numbers = {name: json_number(term, name) for name, term in fields.items() if name not in ("kind", "metric")}
+        numbers = {name: json_number(term, name) for name, term in cls.own_terms(fields).items() if name != "metric"}
         if "power" not in numbers and not cls.hard:  # it must not be left to a default
             raise KeyError("power")
         return cls(metric=fields["metric"], **numbers)

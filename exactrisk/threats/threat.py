@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from fractions import Fraction
 from functools import cached_property
@@ -53,7 +54,12 @@ class Threat(ABC):
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Threat:
-        return cls(**{name: term for name, term in fields.items() if name != "kind"})
+        return cls(**cls.own_terms(fields))
+
+    @classmethod
+    def own_terms(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Without the keys that are none of its arguments."""
+        return {name: fields[name] for name in inspect.signature(cls).parameters if name in fields}
 
     def __repr__(self) -> str:
         terms = (f"{name}={term!r}" for name, term in self.to_json().items() if name != "kind")

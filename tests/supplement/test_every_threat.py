@@ -175,3 +175,19 @@ def test_long_runs_show_progress_on_standard_error(tmp_path, capsys, monkeypatch
     slow = capsys.readouterr()
     assert not quick.err and slow.out == quick.out
     assert "checked 2 of 3 rows' potentials" in slow.err
+
+
+@pytest.mark.parametrize("values", [[-1, 0, 1], [-1] * 3 + [0] * 3 + [1] * 3], ids=["narrow", "wide"])
+def test_a_witness_needs_one_number_for_each_cell(values):
+    """Broadcast over the features, these vectors would prove a cost above the true one, which is 0.283."""
+    data = as_dataset([[0, 0], [1, 1], [2, 2]], list("abc"))
+    fields = only_potentials(Penalty(10, 1), ["0.44"] * 3)
+    assert "exceed 1 plus their cost" in flaw(fields, data)
+    with pytest.raises(plain.DAMAGE, match="reshape"):
+        flaw(fields | {"witnesses": [{"rows": [0, 1, 2], "values": values}]}, data)
+
+
+@pytest.mark.parametrize("threat", [Ball(3), Penalty(20), Wasserstein(1)], ids=repr)
+def test_unknown_keys_of_a_threat_are_ignored(threat):
+    fields = solve(CORNERS, threat).certificate.to_json()
+    assert accepted(fields | {"threat": fields["threat"] | {"note": "mine"}}, CORNERS)

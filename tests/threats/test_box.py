@@ -153,3 +153,8 @@ def test_the_command_line(tmp_path, capsys):
     assert [rows["3"][name] for name in LOANS.columns] == ["305", "", "own", "B"]
     for wrong in (["--move", "Income"], ["--move", "Income=1", "--tau", "1"], ["--eps", "1", "--attacked", "bad"], []):
         assert main(["solve", str(path), *wrong]) == 2
+
+
+def test_an_endless_move_on_the_largest_floats():
+    attack = solve(np.array([[1e308], [0.0]]), [0, 1], Box([(0, "inf")])).attack
+    assert attack.coordinates(np.arange(1)).tolist() == [[1e308]]
