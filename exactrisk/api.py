@@ -11,7 +11,7 @@ from exactrisk.errors import InputError
 from exactrisk.ledger import Ledger, LongCall, Progress
 from exactrisk.ledger.starts import Start, best_of, read_starts, resume
 from exactrisk.proof.certificate import Certificate
-from exactrisk.results.ambiguity import rounding_notes
+from exactrisk.results.ambiguity import look_ahead, rounding_notes
 from exactrisk.results.scale import scale_notes
 from exactrisk.results.solution import Solution
 from exactrisk.solvers.randomized.fast import solve_fast
@@ -51,6 +51,7 @@ def solve(
         raise InputError(f"the {method} program is over randomized classifiers; leave out the method")
     starts = read_starts(start, threat)
     ledger = Ledger(threat.on(data), deterministic=deterministic)
+    look_ahead(ledger)
 
     def by_method(own: Ledger, method: str, starts: list[Certificate]) -> object:
         """Fill a ledger, and return the solution's `details`."""

@@ -35,6 +35,7 @@ class Ledger(ProvedBounds):
         self.weights = pooled_weights(self.data)
         self.rows = np.flatnonzero(self.weights.numerators)  # one of each set of twins, if it has weight
         self.finder = Finder(geometry)
+        self.wider: Geometry | None = None  # at a larger budget, whose conflicts will be wanted too
         # The solver's notes, from which a later run on this ledger goes on.
         self.estimate: Array | None = None  # of the optimal potentials
         self.defended: tuple[float, ...] | None = None  # the last upper bound's share of the rows, and its times
@@ -45,6 +46,8 @@ class Ledger(ProvedBounds):
 
     def conflicts(self, observer: Callable[[list[Pairs]], None] | None = None) -> Conflicts:
         """The conflict graph on `rows`."""
+        if self.wider and not self.store.covers(self.geometry):
+            self.store.of(self.wider, self.rows, observer)
         return self.store.of(self.geometry, self.rows, observer)
 
     def conflicts_among(self, rows: Array) -> Conflicts:

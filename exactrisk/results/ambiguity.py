@@ -15,7 +15,7 @@ from exactrisk.runtime import current, for_at_most
 from exactrisk.threats import Geometry
 from exactrisk.threats.abilities import Charted, free_moves
 
-SMALL = 10**9  # rows squared times features, up to which one more pass over the distances goes unnoticed
+SMALL = 10**9  # rows squared times features, up to which the pairs just past the budget are always looked at
 SECONDS = 5.0  # or else as long as the answer itself took
 
 
@@ -29,6 +29,21 @@ def rounding_notes(ledger: Ledger, solved: Solver) -> list[str]:
         with for_at_most(max(SECONDS, current().elapsed)):
             _examine(ledger, width, solved, notes)
     return notes[-1:]
+
+
+def look_ahead(ledger: Ledger) -> None:
+    """On small data, let the solver's pass over the distances also find the pairs that the note will ask about."""
+    if _is_small(ledger) and (width := _width(ledger.geometry)):
+        ledger.wider = _widened(ledger.geometry, width)
+
+
+def _is_small(ledger: Ledger) -> bool:
+    return len(ledger.rows) ** 2 * ledger.data.dimension <= SMALL
+
+
+def _widened(geometry: Geometry, width: Fraction) -> Geometry | None:
+    threat, budget = geometry.threat, Fraction(geometry.threat.position) + width
+    return geometry.under(threat.with_budget(budget)) if budget < (threat.budget_bound or math.inf) else None
 
 
 def _width(geometry: Geometry) -> Fraction:
@@ -54,15 +69,13 @@ def _examine(ledger: Ledger, width: Fraction, solved: Solver, notes: list[str]) 
     inside = len(conflicts) - len(sure)
     # Rounding scatters ties to both sides, so in large data they show as a surplus just inside the budget.
     scattered = inside > 10 + 3 * (len(sure) - len(lowest.narrow(sure)))
-    small = len(ledger.rows) ** 2 * geometry.data.dimension <= SMALL
     if inside:
         groups, masses, least = ledger.attack.groups, ledger.attack.masses, Ledger(lower)
         meet = lower.ceilings(groups, least.finder).finite
         if least.offer_plan(groups.take(meet), masses.take(meet)) < ledger.attack.lower:
             notes.append(_note(inside, f"without them it is at least {_spelt(least.lower, math.floor)}"))
-    if not (small or scattered) or budget + width >= (threat.budget_bound or math.inf):
+    if not (_is_small(ledger) or scattered) or not (higher := _widened(geometry, width)):
         return
-    higher = geometry.under(threat.with_budget(budget + width))
     possible = ledger.store.of(higher, ledger.rows)
     if len(possible) == len(sure):
         return

@@ -5,8 +5,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from exactrisk import Ball, solve
+from exactrisk import Ball, solve, verify
 from exactrisk.results import ambiguity
+from exactrisk.threats import Geometry
 
 PIXELS = np.array([[10 * k + gap] for k in range(25) for gap in (0, 4)])
 LABELS = [0, 1] * 25
@@ -33,3 +34,11 @@ def test_large_data_pays_for_no_second_pass_unless_the_ties_show(monkeypatch):
 def test_no_note_on_a_grid_or_away_from_ties():
     assert not solve(PIXELS / 255, LABELS, Ball("2/255")).notes
     assert not solve(STANDARD, LABELS, Ball(EPS * Fraction(11, 10))).notes
+
+
+def test_small_data_pays_for_one_pass_over_the_distances(monkeypatch):
+    passes, conflicts = [], Geometry.conflicts
+    monkeypatch.setattr(Geometry, "conflicts", lambda *given: passes.append(1) or conflicts(*given))
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    solution = solve(X, np.arange(200) % 3, Ball(0.3, "l1"))
+    assert len(passes) == 1 and solution.risk == verify(solution, X, np.arange(200) % 3).risk > 0
