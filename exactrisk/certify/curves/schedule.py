@@ -28,11 +28,9 @@ from exactrisk.proof.certificate import Certificate
 from exactrisk.proof.check import Violation
 from exactrisk.results.solution import Solution
 from exactrisk.runtime import tick
-from exactrisk.runtime.memory import free_bytes
-from exactrisk.solvers.randomized.dense import count_conflicts
+from exactrisk.solvers.randomized.dense import count_conflicts, fits
 from exactrisk.solvers.randomized.greedy import stack_classes
 from exactrisk.threats import Groups, Threat
-from exactrisk.threats.base import BYTES_PER_CONFLICT
 
 QUICK_SHARE = 0.25  # of the time, for the first pass
 LATER_SHARE = 0.9  # of a budget's part of the time left, for its next turn
@@ -230,9 +228,13 @@ class Schedule:
         self.call.subject = self.tasks[index].threat.describe()
         later = [self.tasks[i].threat for i in self._open() if i > index]
         threats = [self.tasks[index].threat, *later]
-        most = min(MOST_CONFLICTS, free_bytes() / BYTES_PER_CONFLICT / 2)
         cheap = max(FEW_CONFLICTS, CONFLICTS_A_SECOND * self.call.remaining, 4 * self._conflict_count(threats[0]))
-        reach = bisect_right(threats, min(cheap, most), key=self._conflict_count)
+
+        def is_dear(threat: Threat) -> bool:
+            count = self._conflict_count(threat)
+            return count > min(cheap, MOST_CONFLICTS) or not fits(2 * count)
+
+        reach = bisect_left(threats, True, key=is_dear)
         try:
             if reach:
                 self.family.widen(threats[reach - 1])

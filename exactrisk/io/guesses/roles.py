@@ -13,7 +13,7 @@ from exactrisk.data import Array, DataOptions, excerpt, listing
 from exactrisk.data.dataset import is_one_hot
 from exactrisk.data.floats import Rule
 from exactrisk.errors import InputError
-from exactrisk.io.formats.table import NUMBER, TEXT, Table
+from exactrisk.io.formats.table import HEAD, NUMBER, TEXT, Table
 from exactrisk.io.guesses.questions import Question
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
@@ -275,6 +275,8 @@ def _looks_issued(table: Table, j: int, spans: dict[int, float]) -> bool:
 
     `spans` has the width of each feature's range.
     """
+    if has_fractions(table.floats[:HEAD, j]):  # the quick answer for most columns
+        return False
     values = table.floats[table.kinds[:, j] == NUMBER, j]
     if not len(values) or has_fractions(values) or not RARE * len(table) - 1 <= np.ptp(values) < 2**64:
         return False
