@@ -9,7 +9,7 @@ from pathlib import Path
 
 from exactrisk import Ball, curve, load
 from exactrisk.data.rationals import decimal
-from exactrisk.results.style import save
+from exactrisk.plots.style import save
 from exactrisk.runtime.files import records_csv, write_text
 
 SECONDS = {"digits": 50, "mnist": 240}  # for one curve; the small data sets need none of their ten

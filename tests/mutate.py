@@ -24,7 +24,7 @@ ROOT = Path(__file__).parent.parent
 OPERATORS = [(ast.Lt, ast.LtE), (ast.Gt, ast.GtE), (ast.Eq, ast.NotEq), (ast.BitAnd, ast.BitOr)]
 CALLS = [("min", "max"), ("floor", "ceil"), ("any", "all"), ("float_below", "float_above")]
 SWAPS = {a: b for pair in OPERATORS + CALLS for a, b in (pair, pair[::-1])}
-MARGINS = {"SLACK", "ULP", "_WIDEN", "margin", "relative", "absolute", "leeway", "skew"}
+MARGINS = {"SLACK", "ULP", "margin", "relative", "absolute", "leeway", "skew"}
 
 
 def replacements(node):
