@@ -271,3 +271,11 @@ def test_a_solution_stands_for_its_certificate_and_a_dataset_can_be_scored():
     right = solution.classifier.predict(data.X) == data.y
     assert solution.classifier.score(data) == pytest.approx(data.weights.floats() @ right) != right.mean()
     assert er.OptimalClassifier().fit(data).score(data) == 1
+
+
+def test_a_slice_of_steps_ends_at_its_jump_however_the_budget_is_written():
+    X, y = [list("aaaa"), list("bbbb")], [0, 1]
+    first = er.breakpoints(X, y, "hamming")[:1]
+    assert first.risk_at("1.5") == 0 < er.solve(X, y, er.Ball("2.5", "hamming")).risk
+    with pytest.raises(er.InputError, match="end at"):
+        first.risk_at("2.5")  # as strong as 2, where the risk jumps

@@ -56,8 +56,8 @@ class Steps(Curve):
             raise InputError(f"these steps start at the {first.describe()}")
         if self.end is not None and threat.strength > self.end.strength:
             raise InputError(f"these steps end at the {self.end.describe()}")
-        if self._ends_at_a_jump and threat == self.end:
-            raise InputError(f"these steps end at the {threat.describe()}, where the next one starts")
+        if self.end is not None and threat.strength == self.end.strength and self._ends_at_a_jump:
+            raise InputError(f"these steps end at the {self.end.describe()}, where the next one starts")
         following = bisect_right(self, threat.strength, key=lambda step: step.threat.strength)
         step, slope = self[following - 1], self[following].certificate.multiplier if following < len(self) else 0
         return step.risk + slope * (threat.strength - step.threat.strength)
