@@ -23,6 +23,7 @@ from exactrisk.formulations.base import (
     support,
 )
 from exactrisk.formulations.names import Index
+from exactrisk.lp.program import totals
 from exactrisk.points.atoms import Atoms, Meeting, place_words, summed
 from exactrisk.points.codec import named
 from exactrisk.runtime import blocks, reserve, tick
@@ -38,11 +39,6 @@ def distinct(first: Array, second: Array) -> tuple[Array, Array, Array]:
     """The distinct pairs of two arrays, in order: both their halves, and which of them each given pair is."""
     _, places, inverse = np.unique(first * (second.max() + 1) + second, return_index=True, return_inverse=True)
     return first[places], second[places], inverse
-
-
-def totals(bins: Array) -> scipy.sparse.csc_array:
-    """The matrix that adds up the variables in each bin."""
-    return Groups.columns(bins).incidence(bins.max() + 1)
 
 
 class OnSites(Formulation):

@@ -16,7 +16,8 @@ import numpy as np
 from exactrisk.data import Array, Rationals, excerpt
 from exactrisk.formulations.base import GroupMasses
 from exactrisk.formulations.names import Family, Index
-from exactrisk.formulations.sites import OnSites, distinct, totals
+from exactrisk.formulations.sites import OnSites, distinct
+from exactrisk.lp.program import totals
 from exactrisk.threats import Group, Groups
 from exactrisk.threats.groups import spans
 

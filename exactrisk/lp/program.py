@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactrisk.data import Array, Rationals, integers
+from exactrisk.threats import Groups
 
 RELATIONS = {"<": "<=", "=": "=", ">": ">="}
 
@@ -33,6 +34,11 @@ class Vertex:
     values: Rationals
     duals: Rationals
     objective: Fraction
+
+
+def totals(bins: Array) -> Any:
+    """The sparse matrix that adds up the variables in each bin."""
+    return Groups.columns(bins).incidence(bins.max() + 1)
 
 
 def product(matrix: Any, vector: Rationals) -> Rationals:

@@ -17,13 +17,8 @@ from exactrisk.threats import Groups, Threat
 Record = dict[str, Any]
 Fact = tuple[str, str]  # a heading, and what is said under it
 
-LABELS = (
-    "label",
-    "first",
-    "second",
-    "first_class",
-    "second_class",
-)  # these columns hold names, even if they are numbers
+# These columns hold names, even if they are numbers.
+LABELS = ("label", "first", "second", "first_class", "second_class")
 
 
 def as_json(thing: Any) -> Any:

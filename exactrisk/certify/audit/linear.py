@@ -59,8 +59,7 @@ class LinearModel:
         import pandas
 
         order = in_order(pandas.Series(range(len(columns)), self.names), columns, "coef").to_numpy()
-        ones = Rationals.ones(len(order))
-        return self.behind(len(order), np.argsort(order), ones, ones * 0)
+        return self.behind(len(order), np.argsort(order), Rationals.ones(len(order)), Rationals.zeros(len(order)))
 
     def behind(self, width: int, sources: Array, factors: Rationals, shifts: Rationals) -> LinearModel:
         """The model of `width` features x that feeds this one `x[sources] * factors + shifts`."""

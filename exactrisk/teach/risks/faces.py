@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 
 from exactrisk.data import Array, Dataset, Number, Rationals, as_array, as_dataset, brief, excerpt, listing, read
 from exactrisk.errors import InputError
-from exactrisk.formulations.sites import totals
 from exactrisk.lp.exact import solve_exactly
-from exactrisk.lp.program import LinearProgram
+from exactrisk.lp.program import LinearProgram, totals
 from exactrisk.runtime import interruptible, reserve
 from exactrisk.teach.risks.intervals import Intervals
 from exactrisk.teach.risks.spaces import Finite, Line, Moves, Region, Sources, Space, distance_table
